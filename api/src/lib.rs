@@ -1,0 +1,1 @@
+//! Pawl's gRPC messages, its links between pods, and its Rust client.

@@ -1,0 +1,1 @@
+//! Pawl's Kubernetes operator: the SequenceCluster, the arbiter and the injector.

@@ -1,0 +1,1 @@
+//! Pawl's rules, as state machines that do no I/O.

@@ -1,0 +1,1 @@
+//! Pawl's allocator, and its gRPC, HTTP and Redis doors.

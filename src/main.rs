@@ -1,0 +1,3 @@
+//! The `pawl` binary.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Pawl's store of limits: the replica on redb, and its clients.
