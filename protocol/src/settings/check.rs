@@ -1,0 +1,186 @@
+//! The checks that settings pass before any table carries them.
+
+use std::{collections::BTreeSet, fmt::Debug, ops::RangeInclusive, time::Duration};
+
+use super::*;
+use crate::{HIGHEST_VALUE, WorkerId};
+
+/// A setting that cannot be used, named as in a `SequenceCluster`'s `spec`.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{field} {problem}")]
+pub struct BadSetting {
+    /// The field's path.
+    pub field: String,
+    /// What is wrong with it.
+    pub problem: String,
+}
+
+type Checked = Result<(), BadSetting>;
+
+fn require(holds: bool, field: &str, problem: impl Into<String>) -> Checked {
+    if holds { Ok(()) } else { Err(BadSetting { field: field.into(), problem: problem.into() }) }
+}
+
+fn within<T: PartialOrd + Debug>(field: &str, value: T, range: RangeInclusive<T>) -> Checked {
+    let (low, high) = (range.start(), range.end());
+    let problem = format!("must be from {low:?} to {high:?}, but is {value:?}");
+    require(range.contains(&value), field, problem)
+}
+
+fn item(list: &str, name: &str, checked: Checked) -> Checked {
+    checked.map_err(|bad| BadSetting { field: format!("{list}[{name:?}].{}", bad.field), ..bad })
+}
+
+fn distinct<'a>(list: &str, mut names: impl Iterator<Item = &'a String>) -> Checked {
+    let mut seen = BTreeSet::new();
+    names.try_for_each(|name| require(seen.insert(name), list, format!("has {name:?} twice")))
+}
+
+impl Shape {
+    /// Checks each field, and that the quorums meet.
+    pub fn check(&self) -> Checked {
+        within("sets", self.sets, 1..=MAX_SETS)?;
+        within("sections", self.sections, 1..=MAX_SECTIONS)?;
+        within("sectionSize", self.section_size, 1..=HIGHEST_VALUE)?;
+        let Quorums { replicas, read, write } = self.quorums;
+        within("store.replicas", replicas, 1..=MAX_REPLICAS)?;
+        within("store.readQuorum", read, replicas.min(2)..=replicas)?;
+        within("store.writeQuorum", write, replicas.min(2)..=replicas)?;
+        require(
+            read + write > replicas,
+            "store.readQuorum",
+            "plus writeQuorum must exceed replicas",
+        )
+    }
+}
+
+impl Settings {
+    /// Checks each field, and the fields against one another.
+    pub fn check(&self) -> Checked {
+        let (ms, seconds) = (Duration::from_millis, Duration::from_secs);
+        self.shape.check()?;
+        within("step", self.step, 1..=1_000_000_000)?;
+        within("maxValue", self.max_value, 1..=HIGHEST_VALUE)?;
+        within("floor", self.floor, 0..=self.max_value - 1)?;
+        within("headroom", self.headroom, self.step..=HIGHEST_VALUE)?;
+        within("randomIncrement", self.random_increment, 1..=MAX_COUNT)?;
+        within("lease", self.lease, ms(500)..=seconds(60))?;
+        within("maxOwners", self.max_owners, 1..=1024)?;
+        within("sidecar.counterMemory", self.counter_memory, 1 << 20..=1 << 40)?;
+        within("sidecar.deadline", self.deadline, ms(10)..=seconds(300))?;
+        within("maxClockSkew", self.max_clock_skew, seconds(1)..=seconds(3600))?;
+        within("the number of segments", self.tags.len(), 0..=MAX_TAGS)?;
+        within("the number of snowflakes", self.layouts.len(), 0..=MAX_LAYOUTS)?;
+        distinct("segments", self.tags.iter().map(|tag| &tag.name))?;
+        distinct("snowflakes", self.layouts.iter().map(|layout| &layout.name))?;
+        self.tags.iter().try_for_each(|tag| item("segments", &tag.name, tag.check()))?;
+        self.layouts.iter().try_for_each(|layout| item("snowflakes", &layout.name, layout.check()))
+    }
+
+    /// Checks that nothing fixed has changed since `earlier`, and that nothing rising has fallen.
+    pub fn check_follows(&self, earlier: &Self) -> Checked {
+        let problem = format!("hold {}, and cannot become {}", earlier.shape, self.shape);
+        require(self.shape == earlier.shape, "the stored data's fixed settings", problem)?;
+        only_rises("floor", earlier.floor, self.floor)?;
+        for tag in &self.tags {
+            if let Some(old) = earlier.tags.iter().find(|old| old.name == tag.name) {
+                item("segments", &tag.name, tag.check_follows(old))?;
+            }
+        }
+        for layout in &self.layouts {
+            if let Some(old) = earlier.layout(&layout.name) {
+                let problem =
+                    "is fixed, as are timeUnit and the bits; add a layout of another name";
+                item("snowflakes", &old.name, require(layout.packs_like(old), "epoch", problem))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn only_rises(field: &str, old: u64, new: u64) -> Checked {
+    require(new >= old, field, format!("only rises, and was {old}"))
+}
+
+impl Tag {
+    fn check(&self) -> Checked {
+        within("tag's length in bytes", self.name.len(), 1..=MAX_NAME_BYTES)?;
+        within("maxValue", self.max_value, 1..=HIGHEST_VALUE)?;
+        within("start", self.start, 1..=self.max_value)?;
+        within("blockSize", self.block_size, 1..=MAX_COUNT)?;
+        within("headroom", self.headroom, self.block_size.into()..=HIGHEST_VALUE)?;
+        within("randomIncrement", self.random_increment, 1..=MAX_COUNT)?;
+        self.cycle.iter().try_for_each(|cycle| within("retain", cycle.retain, 1..=400))
+    }
+
+    fn check_follows(&self, earlier: &Self) -> Checked {
+        let calendar = |tag: &Self| tag.cycle.clone().map(|cycle| (cycle.every, cycle.time_zone));
+        only_rises("start", earlier.start, self.start)?;
+        require(self.in_blocks() == earlier.in_blocks(), "ordered", "is fixed")?;
+        require(calendar(self) == calendar(earlier), "period", "is fixed, as is timeZone")
+    }
+}
+
+impl Layout {
+    fn check(&self) -> Checked {
+        within("name's length in bytes", self.name.len(), 1..=MAX_NAME_BYTES)?;
+        within("epoch in milliseconds", self.epoch.0, 0..=1 << 48)?;
+        within("timeUnit", self.time_unit, Duration::from_millis(1)..=Duration::from_secs(1))?;
+        let whole = self.time_unit.subsec_nanos().is_multiple_of(1_000_000);
+        require(whole, "timeUnit", "must be whole milliseconds")?;
+        within("timeBits", self.time_bits, 20..=48)?;
+        within("workerBits", self.worker_bits, 1..=16)?;
+        within("sequenceBits", self.sequence_bits, 1..=24)?;
+        let bits = self.time_bits + self.worker_bits + self.sequence_bits;
+        require(bits <= 63, "timeBits", "plus workerBits and sequenceBits must be at most 63")?;
+        let (WorkerId(min), WorkerId(max)) = self.worker_ids.clone().into_inner();
+        within("workerIds.max", max, 0..=u16::MAX >> (16 - self.worker_bits))?;
+        within("workerIds.min", min, 0..=max)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::WallTime;
+
+    fn with_tag() -> Settings {
+        let settings = Settings::default();
+        Settings { tags: vec![Tag { start: 5, ..Tag::new("order", &settings) }], ..settings }
+    }
+
+    fn changed(change: impl FnOnce(&mut Settings)) -> Settings {
+        let mut settings = with_tag();
+        change(&mut settings);
+        settings
+    }
+
+    #[test]
+    fn a_bad_setting_is_named_with_its_range() {
+        assert_eq!(with_tag().check(), Ok(()));
+        let message = |change| changed(change).check().unwrap_err().to_string();
+        let cases: [(fn(&mut Settings), &str); 5] = [
+            (|s| s.lease = Duration::ZERO, "lease must be from 500ms to 60s, but is 0ns"),
+            (|s| s.shape.quorums.read = 1, "store.readQuorum must be from 2 to 3, but is 1"),
+            (|s| s.tags.push(s.tags[0].clone()), "segments has \"order\" twice"),
+            (|s| s.tags[0].block_size = 0, "segments[\"order\"].blockSize must be from 1 to"),
+            (|s| s.layouts[0].time_bits = 42, "snowflakes[\"default\"].timeBits plus workerBits"),
+        ];
+        for (change, expected) in cases {
+            assert!(message(change).starts_with(expected), "{}", message(change));
+        }
+    }
+
+    #[test]
+    fn fixed_settings_stay_and_rising_ones_rise() {
+        let follows =
+            |change: fn(&mut Settings)| changed(change).check_follows(&with_tag()).is_ok();
+        assert!(follows(|s| s.tags[0].start = 6));
+        assert!(follows(|s| s.tags.clear()));
+        assert!(follows(|s| s.layouts[0].not_before = WallTime(1)));
+        assert!(!follows(|s| s.tags[0].start = 4));
+        assert!(!follows(|s| s.tags[0].ordered = true));
+        assert!(!follows(|s| s.shape.sections = 8));
+        assert!(!follows(|s| s.layouts[0].epoch = WallTime(0)));
+    }
+}
