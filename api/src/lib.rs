@@ -1,1 +1,3 @@
 //! Pawl's gRPC messages, its links between pods, and its Rust client.
+
+pub mod v1;

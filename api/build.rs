@@ -1,0 +1,38 @@
+//! Compiles every file under `proto/`, with no `protoc`.
+
+use std::{
+    env,
+    error::Error,
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use prost::Message;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=proto");
+    let all = protox::compile(files_under(Path::new("proto"))?, ["proto"])?;
+
+    // Reflection shows callers the public API, and nothing that passes between pods.
+    let mut public = all.clone();
+    public.file.retain(|file| file.package() == "pawl.v1");
+    fs::write(Path::new(&env::var("OUT_DIR")?).join("pawl.v1.bin"), public.encode_to_vec())?;
+
+    tonic_prost_build::configure().bytes(".").compile_fds(all)?;
+    Ok(())
+}
+
+/// Sorted, so that every build generates the same code.
+fn files_under(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        if path.is_dir() {
+            files.extend(files_under(&path)?);
+        } else if path.extension().is_some_and(|extension| extension == "proto") {
+            files.push(path);
+        }
+    }
+    files.sort();
+    Ok(files)
+}
