@@ -1,3 +1,54 @@
-//! The `pawl` binary.
+//! The `pawl` binary: flags, the roles' start-up, and the tools. No rules live here.
 
-fn main() {}
+mod commands;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::output::Output;
+
+/// IDs from a localhost sidecar: per-key sequences, segments, Snowflake and UUID.
+#[derive(Parser)]
+#[command(name = "pawl", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print for people, or for programs.
+    #[arg(long, short, env = "PAWL_OUTPUT", global = true, value_enum, default_value_t)]
+    output: Output,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Completions(commands::completions::Args),
+}
+
+fn main() -> ExitCode {
+    let Cli { command, output } = Cli::parse();
+    output.conclude(match command {
+        Command::Completions(args) => args.run(),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn every_flag_has_help_and_a_pawl_variable() {
+        Cli::command().debug_assert();
+        let mut commands = vec![Cli::command()];
+        while let Some(command) = commands.pop() {
+            for flag in command.get_arguments().filter(|flag| !flag.is_positional()) {
+                let variable = flag.get_env().and_then(|name| name.to_str()).unwrap_or_default();
+                assert!(variable.starts_with("PAWL_"), "{command} {}", flag.get_id());
+                assert!(flag.get_help().is_some(), "{command} {}", flag.get_id());
+            }
+            commands.extend(command.get_subcommands().cloned());
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! The commands that run to an end, one module each.
+
+pub mod completions;

@@ -1,0 +1,50 @@
+//! How commands print results and errors.
+
+use std::{
+    fmt::Display,
+    io::{self, Write},
+    process::ExitCode,
+};
+
+use anyhow::Result;
+use serde::Serialize;
+
+/// Whom the output is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Output {
+    /// Plain lines and tables.
+    #[default]
+    Text,
+    /// One JSON object, with 64-bit values as strings.
+    Json,
+}
+
+impl Output {
+    /// Writes a result to standard output.
+    pub fn print(self, result: &(impl Display + Serialize)) -> Result<()> {
+        self.write(io::stdout().lock(), result)
+    }
+
+    /// Writes a result, and a newline.
+    pub fn write(self, mut to: impl Write, result: &(impl Display + Serialize)) -> Result<()> {
+        match self {
+            Self::Text => writeln!(to, "{result}")?,
+            Self::Json => writeln!(to, "{}", serde_json::to_string(result)?)?,
+        }
+        Ok(())
+    }
+
+    /// Reports a command's error, with its causes, on standard error.
+    pub fn conclude(self, outcome: Result<()>) -> ExitCode {
+        let Err(error) = outcome else { return ExitCode::SUCCESS };
+        // A reader such as `head` has all that it wanted.
+        if error.downcast_ref().is_some_and(|e: &io::Error| e.kind() == io::ErrorKind::BrokenPipe) {
+            return ExitCode::FAILURE;
+        }
+        match self {
+            Self::Text => eprintln!("error: {error:#}"),
+            Self::Json => eprintln!("{}", serde_json::json!({ "error": format!("{error:#}") })),
+        }
+        ExitCode::FAILURE
+    }
+}
