@@ -1,5 +1,6 @@
 //! Pawl's rules, as state machines that do no I/O.
 
+pub mod history;
 mod key;
 pub mod settings;
 pub mod snowflake;
