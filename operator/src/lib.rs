@@ -1,1 +1,3 @@
-//! Pawl's Kubernetes operator: the SequenceCluster, the arbiter and the injector.
+//! Pawl's Kubernetes operator.
+
+pub mod cluster;

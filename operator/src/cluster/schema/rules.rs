@@ -1,0 +1,168 @@
+//! What the API server refuses. `Settings::check` and `check_follows` are the same in Rust.
+
+use pawl_protocol::settings::{
+    MAX_COUNT, MAX_LAYOUTS, MAX_NAME_BYTES, MAX_REPLICAS, MAX_SECTIONS, MAX_SETS, MAX_TAGS,
+};
+
+use super::Field;
+
+const PLACES_KEYS: &str = "it decides where each key's limit is stored";
+const SERVICE_NAME: &str = "^[a-z]([-a-z0-9]*[a-z0-9])?$";
+
+pub(super) fn add(resource: &mut Field) {
+    resource.rule(
+        &format!("self.metadata.name.matches('{SERVICE_NAME}') && size(self.metadata.name) <= 40"),
+        "the name must be at most 40 lower-case letters, digits and hyphens, and start with a \
+         letter, because Services are named after it",
+    );
+    resource.at("status").at("conditions").keyed_by("type");
+    let spec = &mut resource.at("spec");
+    sequences(spec);
+    store(&mut spec.at("store"));
+    sidecar(&mut spec.at("sidecar"));
+    allocators(&mut spec.at("allocators"));
+    spec.at("allowedNamespaces").items(256).set("maxLength", 63);
+    segment(&mut spec.at("segments").keyed_by("tag").items(MAX_TAGS));
+    snowflake(&mut spec.at("snowflakes").keyed_by("name").items(MAX_LAYOUTS));
+}
+
+fn sequences(spec: &mut Field) {
+    spec.at("sets").within(1, MAX_SETS).fixed(PLACES_KEYS);
+    spec.at("sections").within(1, MAX_SECTIONS).fixed(PLACES_KEYS);
+    spec.at("sectionSize").set("minimum", 1).fixed(PLACES_KEYS);
+    spec.at("step").within(1, 1_000_000_000_u32);
+    spec.at("floor").rule("self >= oldSelf", "only rises");
+    spec.at("randomIncrement").within(1, MAX_COUNT);
+    spec.at("lease").duration("500ms", "60s");
+    spec.at("maxOwners").within(1, 1024_u16);
+    spec.at("maxClockSkew").duration("1s", "1h");
+    spec.rule("self.floor < self.maxValue", "floor must be below maxValue")
+        .rule("self.headroom >= self.step", "headroom must be at least step")
+        .rule(
+            "self.segments.all(s, has(s.maxValue) || s.start <= self.maxValue)",
+            "a tag's start must be at most maxValue",
+        );
+}
+
+fn store(store: &mut Field) {
+    const QUORUMS: &str = "the stored limits rest on quorums that overlap";
+    let quorum = |of, name| format!("(has({of}.{name}) ? {of}.{name} : {of}.replicas / 2 + 1)");
+    store.at("replicas").within(1, MAX_REPLICAS).fixed(QUORUMS);
+    for name in ["readQuorum", "writeQuorum"] {
+        let (new, old) = (quorum("self", name), quorum("oldSelf", name));
+        store.rule(&format!("{new} == {old}"), &format!("{name} is fixed, because {QUORUMS}"));
+        store.rule(
+            &format!("{new} <= self.replicas && {new} >= (self.replicas == 1 ? 1 : 2)"),
+            &format!("{name} must be from 2 to replicas, or 1 with one replica"),
+        );
+    }
+    let (read, write) = (quorum("self", "readQuorum"), quorum("self", "writeQuorum"));
+    store.rule(
+        &format!("{read} + {write} > self.replicas"),
+        "readQuorum plus writeQuorum must exceed replicas",
+    );
+
+    let storage = &mut store.at("storage");
+    storage.fixed("a StatefulSet's claims cannot change");
+    storage.at("className").set("maxLength", 253);
+    storage.at("size").set("maxLength", 32).rule("isQuantity(self)", "must be a size like 1Gi");
+
+    store.rule(
+        "has(self.etcd) == has(oldSelf.etcd)",
+        "etcd cannot be added or removed, because the limits would stay behind",
+    );
+    let etcd = &mut store.at("etcd");
+    etcd.fixed("running sidecars would keep using the old one");
+    etcd.at("secretName").set("maxLength", 253);
+    (etcd.at("endpoints").set("minItems", 1).items(16).set("maxLength", 512))
+        .rule("self.matches('^https?://[^, ]+$')", "must be a URL like https://etcd-0.etcd:2379");
+}
+
+fn sidecar(sidecar: &mut Field) {
+    sidecar.at("deadline").duration("10ms", "5m");
+    sidecar.at("counterMemory").set("maxLength", 16).rule(
+        "self.matches('^[0-9]+(k|M|G|Ki|Mi|Gi)?$') && !quantity(self).isLessThan(quantity('1Mi')) \
+         && !quantity(self).isGreaterThan(quantity('1Ti'))",
+        "must be a whole size from 1Mi to 1024Gi",
+    );
+    ports(&mut sidecar.at("ports"), 1024, &["grpc", "http", "resp", "peer", "admin"]);
+}
+
+fn allocators(allocators: &mut Field) {
+    let service = &mut allocators.at("service");
+    service.at("name").set("maxLength", 63).set("pattern", SERVICE_NAME);
+    ports(&mut service.at("ports"), 1, &["grpc", "http", "resp"]);
+}
+
+fn ports(ports: &mut Field, lowest: u32, names: &[&str]) {
+    let mut pairs = Vec::new();
+    for (i, name) in names.iter().enumerate() {
+        ports.at(name).within(lowest, u16::MAX);
+        pairs.extend(names[..i].iter().map(|other| format!("self.{other} != self.{name}")));
+    }
+    ports.rule(&pairs.join(" && "), "the ports must differ");
+}
+
+fn name(name: &mut Field) {
+    name.set("minLength", 1).set("maxLength", MAX_NAME_BYTES).rule(
+        &format!("size(bytes(self)) <= {MAX_NAME_BYTES}"),
+        &format!("must be at most {MAX_NAME_BYTES} bytes"),
+    );
+}
+
+fn segment(tag: &mut Field) {
+    name(&mut tag.at("tag"));
+    tag.at("description").set("maxLength", 1024);
+    tag.at("start").set("minimum", 1).rule("self >= oldSelf", "only rises");
+    tag.at("blockSize").within(1, MAX_COUNT);
+    tag.at("ordered").fixed("sidecars may still hold blocks");
+    tag.at("period").set("maxLength", 5);
+    tag.at("timeZone").set("maxLength", 64);
+    tag.at("retain").within(1, 400_u16);
+    tag.at("randomIncrement").within(1, MAX_COUNT);
+    for (name, unset) in [("period", ""), ("timeZone", "UTC")] {
+        let value = |of| format!("(has({of}.{name}) ? {of}.{name} : '{unset}')");
+        tag.rule(
+            &format!("{} == {}", value("self"), value("oldSelf")),
+            &format!("{name} is fixed, because a period could begin twice; use another tag"),
+        );
+    }
+    tag.rule(
+        "has(self.period) || !has(self.timeZone) && !has(self.retain)",
+        "timeZone and retain need a period",
+    )
+    .rule("!has(self.maxValue) || self.start <= self.maxValue", "start must be at most maxValue")
+    .rule(
+        "!has(self.headroom) || self.headroom >= self.blockSize",
+        "headroom must be at least blockSize",
+    );
+}
+
+fn snowflake(layout: &mut Field) {
+    const PACKING: &str = "new IDs could equal old ones; add a layout of another name";
+    name(&mut layout.at("name"));
+    layout.at("epoch").set("format", "date-time").fixed(PACKING);
+    layout.at("notBefore").set("format", "date-time");
+    (layout.at("timeUnit").set("maxLength", 8).fixed(PACKING))
+        .rule("self.matches('^([1-9][0-9]{0,2}ms|1000ms|1s)$')", "must be from 1ms to 1s");
+    layout.at("timeBits").within(20, 48_u8).fixed(PACKING);
+    layout.at("workerBits").within(1, 16_u8).fixed(PACKING);
+    layout.at("sequenceBits").within(1, 24_u8).fixed(PACKING);
+    layout
+        .at("workerIds")
+        .rule("!has(self.max) || self.min <= self.max", "min must be at most max");
+    // CEL has no shift.
+    let ids: Vec<u32> = (0..=16).map(|bits| 1 << bits).collect();
+    layout
+        .rule(
+            "self.timeBits + self.workerBits + self.sequenceBits <= 63",
+            "timeBits, workerBits and sequenceBits must add up to at most 63",
+        )
+        .rule(
+            &format!(
+                "!has(self.workerIds) || (has(self.workerIds.max) ? self.workerIds.max : \
+                 self.workerIds.min) < {ids:?}[self.workerBits]"
+            ),
+            "workerIds must fit in workerBits",
+        );
+}

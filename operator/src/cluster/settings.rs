@@ -1,0 +1,187 @@
+//! From a spec to the settings that travel in tables.
+
+use std::time::Duration;
+
+use pawl_protocol::{
+    Quorums, Settings, Shape, WallTime, WorkerId,
+    settings::{BadSetting, Cycle, Every, Tag},
+    snowflake::Layout,
+};
+
+use super::{Period, Segment, SequenceClusterSpec, Snowflake, StoreSpec};
+
+impl SequenceClusterSpec {
+    /// The settings that this spec means, checked.
+    pub fn settings(&self) -> Result<Settings, BadSetting> {
+        let mut settings = Settings {
+            shape: self.shape(),
+            step: self.step,
+            floor: self.floor,
+            max_value: self.max_value,
+            headroom: self.headroom,
+            random_increment: self.random_increment,
+            lease: duration("lease", &self.lease)?,
+            max_owners: self.max_owners,
+            counter_memory: bytes("sidecar.counterMemory", &self.sidecar.counter_memory)?,
+            deadline: duration("sidecar.deadline", &self.sidecar.deadline)?,
+            max_clock_skew: duration("maxClockSkew", &self.max_clock_skew)?,
+            tags: Vec::new(),
+            layouts: self.snowflakes.iter().map(Snowflake::layout).collect::<Result<_, _>>()?,
+        };
+        settings.tags =
+            self.segments.iter().map(|it| it.declared(&settings)).collect::<Result<_, _>>()?;
+        settings.check()?;
+        Ok(settings)
+    }
+
+    pub(crate) fn shape(&self) -> Shape {
+        let Self { sets, sections, section_size, .. } = *self;
+        Shape { sets, sections, section_size, quorums: self.store.quorums() }
+    }
+}
+
+impl StoreSpec {
+    fn quorums(&self) -> Quorums {
+        if self.etcd.is_some() {
+            return Quorums::majority(1);
+        }
+        let majority = Quorums::majority(self.replicas);
+        Quorums {
+            read: self.read_quorum.unwrap_or(majority.read),
+            write: self.write_quorum.unwrap_or(majority.write),
+            ..majority
+        }
+    }
+}
+
+impl Segment {
+    fn declared(&self, cluster: &Settings) -> Result<Tag, BadSetting> {
+        let max_value = self.max_value.unwrap_or(cluster.max_value);
+        // A recovery jumps by the headroom, which must not use up a short tag.
+        let headroom = cluster.headroom.min(max_value / 100).max(self.block_size.into());
+        Ok(Tag {
+            name: self.tag.clone(),
+            start: self.start,
+            block_size: self.block_size,
+            ordered: self.ordered,
+            max_value,
+            headroom: self.headroom.unwrap_or(headroom),
+            random_increment: self.random_increment.unwrap_or(1),
+            cycle: self.cycle()?,
+        })
+    }
+
+    fn cycle(&self) -> Result<Option<Cycle>, BadSetting> {
+        let field = |name| format!("segments[{:?}].{name}", self.tag);
+        let every = match self.period {
+            Some(Period::Day) => Every::Day,
+            Some(Period::Month) => Every::Month,
+            None if self.time_zone.is_none() && self.retain.is_none() => return Ok(None),
+            None => return Err(bad(field("period"), "is needed with timeZone or retain")),
+        };
+        let time_zone = self.time_zone.clone().unwrap_or_else(|| "UTC".into());
+        if jiff::tz::TimeZone::get(&time_zone).is_err() {
+            let problem = format!("must be an IANA name like Asia/Shanghai, but is {time_zone:?}");
+            return Err(bad(field("timeZone"), problem));
+        }
+        Ok(Some(Cycle { every, time_zone, retain: self.retain.unwrap_or(7) }))
+    }
+}
+
+impl Snowflake {
+    fn layout(&self) -> Result<Layout, BadSetting> {
+        let field = |name| format!("snowflakes[{:?}].{name}", self.name);
+        let ids = self.worker_ids.unwrap_or_default();
+        let last_id = u16::MAX >> (16 - self.worker_bits.clamp(1, 16));
+        let not_before = self.not_before.as_ref().map(|text| time(&field("notBefore"), text));
+        Ok(Layout {
+            name: self.name.clone(),
+            epoch: time(&field("epoch"), &self.epoch)?,
+            time_unit: duration(&field("timeUnit"), &self.time_unit)?,
+            time_bits: self.time_bits,
+            worker_bits: self.worker_bits,
+            sequence_bits: self.sequence_bits,
+            worker_ids: WorkerId(ids.min)..=WorkerId(ids.max.unwrap_or(last_id)),
+            not_before: not_before.transpose()?.unwrap_or_default(),
+        })
+    }
+}
+
+fn bad(field: impl Into<String>, problem: impl Into<String>) -> BadSetting {
+    BadSetting { field: field.into(), problem: problem.into() }
+}
+
+fn duration(field: &str, text: &str) -> Result<Duration, BadSetting> {
+    humantime::parse_duration(text)
+        .map_err(|_| bad(field, format!("must be a duration like 2s or 500ms, but is {text:?}")))
+}
+
+fn time(field: &str, text: &str) -> Result<WallTime, BadSetting> {
+    let millis = text.parse::<jiff::Timestamp>().map(|time| time.as_millisecond());
+    millis.ok().and_then(|millis| millis.try_into().ok()).map(WallTime).ok_or_else(|| {
+        bad(field, format!("must be a time after 1970 like 2026-01-31T00:00:00Z, but is {text:?}"))
+    })
+}
+
+fn bytes(field: &str, text: &str) -> Result<u64, BadSetting> {
+    let digits = text.trim_end_matches(char::is_alphabetic);
+    let unit = match &text[digits.len()..] {
+        "" => Some(1),
+        "k" => Some(1_000),
+        "M" => Some(1_000_000),
+        "G" => Some(1_000_000_000),
+        "Ki" => Some(1 << 10),
+        "Mi" => Some(1 << 20),
+        "Gi" => Some(1 << 30),
+        _ => None,
+    };
+    let size = digits.parse::<u64>().ok().zip(unit).and_then(|(n, unit)| n.checked_mul(unit));
+    size.ok_or_else(|| bad(field, format!("must be a whole size like 64Mi, but is {text:?}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn settings(spec: &str) -> Result<Settings, BadSetting> {
+        serde_yaml::from_str::<SequenceClusterSpec>(spec).unwrap().settings()
+    }
+
+    #[test]
+    fn an_empty_spec_means_the_protocols_defaults() {
+        assert_eq!(settings("{}"), Ok(Settings::default()));
+        let tags = settings("segments: [{tag: order}]").unwrap().tags;
+        assert_eq!(tags, [Tag::new("order", &Settings::default())]);
+    }
+
+    #[test]
+    fn a_short_tag_gets_a_short_headroom() {
+        let headroom = |tag| settings(&format!("segments: [{tag}]")).unwrap().tags[0].headroom;
+        assert_eq!(headroom("{tag: a, maxValue: 99999999}"), 999_999);
+        assert_eq!(headroom("{tag: a, maxValue: 9999}"), 1000);
+        assert_eq!(headroom("{tag: a, maxValue: 9999, headroom: 5000}"), 5000);
+    }
+
+    #[test]
+    fn quorums_are_majorities_unless_given_and_etcd_is_one_replica() {
+        let quorums = |store| settings(&format!("store: {store}")).unwrap().shape.quorums;
+        assert_eq!(quorums("{replicas: 5}"), Quorums { replicas: 5, read: 3, write: 3 });
+        assert_eq!(quorums("{writeQuorum: 3}"), Quorums { replicas: 3, read: 2, write: 3 });
+        assert_eq!(quorums("{etcd: {endpoints: ['http://etcd:2379']}}"), Quorums::majority(1));
+    }
+
+    #[test]
+    fn a_bad_value_is_refused_by_its_path() {
+        for (spec, field) in [
+            ("lease: soon", "lease"),
+            ("lease: 1ms", "lease"),
+            ("sidecar: {counterMemory: 1.5Gi}", "sidecar.counterMemory"),
+            ("segments: [{tag: a, period: day, timeZone: Mars}]", "segments[\"a\"].timeZone"),
+            ("segments: [{tag: a, retain: 3}]", "segments[\"a\"].period"),
+            ("snowflakes: [{epoch: '1969-01-01T00:00:00Z'}]", "snowflakes[\"default\"].epoch"),
+            ("snowflakes: [{workerBits: 0}]", "snowflakes[\"default\"].workerBits"),
+        ] {
+            assert_eq!(settings(spec).unwrap_err().field, field);
+        }
+    }
+}
