@@ -1,3 +1,4 @@
 //! The commands that run to an end, one module each.
 
 pub mod completions;
+pub mod crd;

@@ -22,12 +22,14 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Crd(commands::crd::Args),
     Completions(commands::completions::Args),
 }
 
 fn main() -> ExitCode {
     let Cli { command, output } = Cli::parse();
     output.conclude(match command {
+        Command::Crd(args) => args.run(output),
         Command::Completions(args) => args.run(),
     })
 }

@@ -1,3 +1,22 @@
-//! Development tasks, run as `cargo xtask`.
+//! Development tasks, run as `cargo xtask TASK`. Each task is one module.
 
-fn main() {}
+mod crds;
+mod image;
+mod shell;
+
+use clap::Parser;
+
+/// Pawl's development tasks.
+#[derive(Parser)]
+#[command(name = "cargo xtask", bin_name = "cargo xtask")]
+enum Task {
+    Crds(crds::Args),
+    Image(image::Args),
+}
+
+fn main() -> anyhow::Result<()> {
+    match Task::parse() {
+        Task::Crds(args) => args.run(),
+        Task::Image(args) => args.run(),
+    }
+}

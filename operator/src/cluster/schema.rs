@@ -3,7 +3,7 @@
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
-use super::SequenceCluster;
+use super::{SequenceCluster, SequenceClusterSpec};
 
 mod rules;
 
@@ -17,7 +17,7 @@ pub fn definition() -> Value {
     let schema = &mut version["schema"]["openAPIV3Schema"];
     tidy(schema);
     // Transition rules are skipped where there is no old value, so the spec is always there.
-    schema["properties"]["spec"]["default"] = json!({});
+    schema["properties"]["spec"]["default"] = json!(SequenceClusterSpec::default());
     remove(schema, "required");
     rules::add(&mut Field(schema));
     definition

@@ -1,0 +1,150 @@
+//! `cargo xtask image`.
+
+use std::{
+    fs::{self, File},
+    io::Write,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::shell::{built, cargo};
+
+/// Build an image of one static binary, with no container engine.
+///
+/// The archive is both an OCI layout and what `docker save` writes, so docker, podman, kind, ctr,
+/// skopeo and crane all read it.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The image's name, such as registry.example.com/pawl:0.1.0.
+    #[arg(long, value_name = "REF")]
+    tag: String,
+    /// Where to write the archive.
+    #[arg(long, value_name = "FILE", default_value = "pawl.tar")]
+    out: PathBuf,
+    /// The cargo profile to build with.
+    #[arg(long, default_value = "release")]
+    profile: String,
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        let name = full_name(&self.tag)?;
+        write(&binary(&self.profile)?, &name, &self.out)?;
+        println!("wrote {name} to {}", self.out.display());
+        Ok(())
+    }
+}
+
+/// Builds `pawl`, linked statically.
+pub fn binary(profile: &str) -> Result<Vec<u8>> {
+    ensure!(cfg!(target_os = "linux"), "this needs Linux; elsewhere, use the Dockerfile");
+    // Given to the last step alone, the flags leave the dependencies' build shared.
+    let flags = ["-C", "target-feature=+crt-static", "-C", "strip=symbols"];
+    let mut rustc = cargo("rustc");
+    rustc.args(["--locked", "--package", "pawl-ids", "--bin", "pawl", "--profile", profile]);
+    Ok(fs::read(built(&mut rustc, "pawl", &flags)?)?)
+}
+
+/// Writes an image named `name` that holds `binary` as /pawl.
+pub fn write(binary: &[u8], name: &str, out: &Path) -> Result<()> {
+    let mut layer = tar::Builder::new(Vec::new());
+    append(&mut layer, "pawl", 0o755, binary)?;
+    let layer = layer.into_inner()?;
+
+    let file = File::create(out).with_context(|| format!("cannot write {}", out.display()))?;
+    let mut image = tar::Builder::new(file);
+    let layer = blob(&mut image, "layer.v1.tar", &layer)?;
+    let config = json!({
+        "os": "linux",
+        "architecture": architecture()?,
+        "config": {"Entrypoint": ["/pawl"], "User": "65532:65532", "Env": ["PATH=/"]},
+        "rootfs": {"type": "layers", "diff_ids": [layer["digest"]]},
+    });
+    let config = blob(&mut image, "config.v1+json", config.to_string().as_bytes())?;
+    let manifest = json!({
+        "schemaVersion": 2,
+        "mediaType": "application/vnd.oci.image.manifest.v1+json",
+        "config": config,
+        "layers": [layer],
+    });
+    let mut manifest = blob(&mut image, "manifest.v1+json", manifest.to_string().as_bytes())?;
+    manifest["annotations"] =
+        json!({"io.containerd.image.name": name, "org.opencontainers.image.ref.name": name});
+    let for_docker =
+        json!([{"Config": path(&config), "Layers": [path(&layer)], "RepoTags": [name]}]);
+    for (file, content) in [
+        ("oci-layout", json!({"imageLayoutVersion": "1.0.0"})),
+        ("index.json", json!({"schemaVersion": 2, "manifests": [manifest]})),
+        ("manifest.json", for_docker),
+    ] {
+        append(&mut image, file, 0o644, content.to_string().as_bytes())?;
+    }
+    Ok(image.finish()?)
+}
+
+/// Adds content under its digest, and returns its descriptor.
+fn blob(image: &mut tar::Builder<File>, kind: &str, content: &[u8]) -> Result<Value> {
+    let digest: String = Sha256::digest(content).iter().map(|byte| format!("{byte:02x}")).collect();
+    let descriptor = json!({
+        "mediaType": format!("application/vnd.oci.image.{kind}"),
+        "digest": format!("sha256:{digest}"),
+        "size": content.len(),
+    });
+    append(image, &path(&descriptor), 0o644, content)?;
+    Ok(descriptor)
+}
+
+fn path(descriptor: &Value) -> String {
+    format!("blobs/{}", descriptor["digest"].as_str().unwrap_or_default().replace(':', "/"))
+}
+
+// The header has no time and no owner, so that one binary always makes the same image.
+fn append(to: &mut tar::Builder<impl Write>, path: &str, mode: u32, content: &[u8]) -> Result<()> {
+    let mut header = tar::Header::new_ustar();
+    header.set_mode(mode);
+    header.set_uid(0);
+    header.set_gid(0);
+    header.set_size(content.len() as u64);
+    Ok(to.append_data(&mut header, path, content)?)
+}
+
+fn architecture() -> Result<&'static str> {
+    match std::env::consts::ARCH {
+        "x86_64" => Ok("amd64"),
+        "aarch64" => Ok("arm64"),
+        other => bail!("no image architecture is known for {other}"),
+    }
+}
+
+/// The name under which a kubelet looks for `reference`.
+fn full_name(reference: &str) -> Result<String> {
+    let allowed = |c: char| c.is_ascii_alphanumeric() || "._-/:".contains(c);
+    let last = reference.rsplit('/').next().unwrap_or_default();
+    let tagged =
+        last.split_once(':').is_some_and(|(name, tag)| !name.is_empty() && !tag.is_empty());
+    ensure!(
+        tagged && reference.chars().all(allowed),
+        "--tag must be a repository and a tag, like registry.example.com/pawl:0.1.0"
+    );
+    Ok(match reference.split_once('/') {
+        None => format!("docker.io/library/{reference}"),
+        Some((host, _)) if host.contains(['.', ':']) || host == "localhost" => reference.into(),
+        Some(_) => format!("docker.io/{reference}"),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_name_is_completed_as_a_kubelet_would() {
+        assert_eq!(full_name("pawl:1").unwrap(), "docker.io/library/pawl:1");
+        assert_eq!(full_name("team/pawl:1").unwrap(), "docker.io/team/pawl:1");
+        assert_eq!(full_name("localhost:5000/pawl:1").unwrap(), "localhost:5000/pawl:1");
+        assert!(full_name("localhost:5000/pawl").is_err());
+    }
+}
