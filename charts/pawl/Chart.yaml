@@ -1,0 +1,11 @@
+apiVersion: v2
+name: pawl
+description: "IDs from a localhost sidecar: per-key sequences, segments, Snowflake and UUID"
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+# Native sidecar containers are stable from 1.33.
+kubeVersion: ">=1.33.0-0"
+keywords: [ids, sequences, snowflake, operator]
+annotations:
+  artifacthub.io/license: Apache-2.0

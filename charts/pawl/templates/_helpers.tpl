@@ -1,0 +1,26 @@
+{{/*
+A Kubernetes cluster has one Pawl operator, so names do not depend on the release's. Running pods
+hold the Service's name, and must find it again after a reinstall.
+*/}}
+
+{{- define "pawl.selector" -}}
+app.kubernetes.io/name: pawl
+app.kubernetes.io/component: operator
+{{- end }}
+
+{{- define "pawl.labels" -}}
+{{ include "pawl.selector" . }}
+app.kubernetes.io/instance: {{ .Release.Name }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{- define "pawl.metadata" -}}
+name: pawl-operator
+namespace: {{ .Release.Namespace }}
+labels: {{- include "pawl.labels" . | nindent 2 }}
+{{- end }}
+
+{{- define "pawl.image" -}}
+{{ printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+{{- end }}

@@ -1,0 +1,978 @@
+{{- if .Values.crd.install }}
+# Generated from operator/src/cluster by `cargo xtask crds`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+  name: sequenceclusters.pawl.dev
+spec:
+  group: pawl.dev
+  names:
+    kind: SequenceCluster
+    plural: sequenceclusters
+    shortNames:
+    - seqc
+    singular: sequencecluster
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="StoreReady")].reason
+      name: Store
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Degraded")].status
+      name: Degraded
+      type: string
+    - jsonPath: .status.members
+      name: Members
+      type: integer
+    - jsonPath: .status.ceilings.sequences
+      name: Ceiling
+      priority: 1
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A store, and the sidecars that serve IDs from it. A pod joins with the label pawl.dev/cluster.
+        properties:
+          spec:
+            default:
+              allocators:
+                replicas: 0
+                service:
+                  ports:
+                    grpc: 7410
+                    http: 7411
+                    resp: 7412
+              allowedNamespaces: []
+              floor: 0
+              headroom: 100000000000
+              lease: 2s
+              maxClockSkew: 5s
+              maxOwners: 64
+              maxValue: 9007199254740991
+              randomIncrement: 1
+              sectionSize: 1000
+              sections: 4096
+              segments: []
+              sets: 1
+              sidecar:
+                counterMemory: 64Mi
+                deadline: 4500ms
+                ports:
+                  admin: 7414
+                  grpc: 7410
+                  http: 7411
+                  peer: 7413
+                  resp: 7412
+                weight: 1
+              snowflakes:
+              - epoch: 2010-11-04T01:42:54.657Z
+                name: default
+                sequenceBits: 12
+                timeBits: 41
+                timeUnit: 1ms
+                workerBits: 10
+              step: 10000
+              store:
+                replicas: 3
+                storage:
+                  retain: true
+                  size: 1Gi
+            description: How a cluster makes IDs, and the pods that it runs. Every field is optional.
+            properties:
+              allocators:
+                default:
+                  replicas: 0
+                  service:
+                    ports:
+                      grpc: 7410
+                      http: 7411
+                      resp: 7412
+                description: Sidecars with no application, behind a Service.
+                properties:
+                  affinity:
+                    description: A pod's affinity. The pods are spread over nodes and zones either way.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: More annotations for the pods.
+                    type: object
+                  image:
+                    description: The container's image; the operator's if unset.
+                    type: string
+                  imagePullSecrets:
+                    description: Secrets for pulling the image.
+                    items:
+                      description: LocalObjectReference contains enough information to let you locate the referenced object inside the same namespace.
+                      properties:
+                        name:
+                          description: 'Name of the referent. This field is effectively required, but due to backwards compatibility is allowed to be empty. Instances of this type with an empty value here are almost certainly wrong. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names'
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type: array
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: More labels for the pods.
+                    type: object
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    description: Labels that a node must have.
+                    type: object
+                  priorityClassName:
+                    description: The pods' PriorityClass.
+                    type: string
+                  replicas:
+                    default: 0
+                    description: How many to run.
+                    format: int64
+                    maximum: 65535
+                    minimum: 0
+                    type: integer
+                  resources:
+                    description: The container's requests and limits.
+                    properties:
+                      claims:
+                        description: Claims lists the names of resources, defined in spec.resourceClaims, that are used by this container. This is an alpha field and requires enabling the DynamicResourceAllocation feature gate. This field is immutable. It can only be set for containers.
+                        items:
+                          description: ResourceClaim references one entry in PodSpec.ResourceClaims.
+                          properties:
+                            name:
+                              description: Name must match the name of one entry in pod.spec.resourceClaims of the Pod where this field is used. It makes that resource available inside a container.
+                              type: string
+                            request:
+                              description: Request is the name chosen for a request in the referenced claim. If empty, everything from the claim is made available, otherwise only the result of this request.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        type: array
+                      limits:
+                        additionalProperties:
+                          description: 'Quantity is a fixed-point representation of a number. It provides convenient marshaling/unmarshaling in JSON and YAML, in addition to String() and AsInt64() accessors. The serialization format is: ``` <quantity> ::= <signedNumber><suffix> (Note that <suffix> may be empty, from the "" case in <decimalSI>.) <digit> ::= 0 | 1 | ... | 9 <digits> ::= <digit> | <digit><digits> <number> ::= <digits> | <digits>.<digits> | <digits>. | .<digits> <sign> ::= "+" | "-" <signedNumber> ::= <number> | <sign><number> <suffix> ::= <binarySI> | <decimalExponent> | <decimalSI> <binarySI> ::= Ki | Mi | Gi | Ti | Pi | Ei (International System of units; See: http://physics.nist.gov/cuu/Units/binary.html) <decimalSI> ::= m | "" | k | M | G | T | P | E (Note that 1024 = 1Ki but 1000 = 1k; I didn''t choose the capitalization.) <decimalExponent> ::= "e" <signedNumber> | "E" <signedNumber> ``` No matter which of the three exponent forms is used, no quantity may represent a number greater than 2^63-1 in magnitude, nor may it have more than 3 decimal places. Numbers larger or more precise will be capped or rounded up. (E.g.: 0.1m will rounded up to 1m.) This may be extended in the future if we require larger or smaller quantities. When a Quantity is parsed from a string, it will remember the type of suffix it had, and will use the same type again when it is serialized. Before serializing, Quantity will be put in "canonical form". This means that Exponent/suffix will be adjusted up or down (with a corresponding increase or decrease in Mantissa) such that: - No precision is lost - No fractional digits will be emitted - The exponent (or suffix) is as large as possible. The sign will be omitted unless the number is negative. Examples: - 1.5 will be serialized as "1500m" - 1.5Gi will be serialized as "1536Mi" Note that the quantity will NEVER be internally represented by a floating point number. That is the whole point of this exercise. Non-canonical values will still parse as long as they are well formed, but will be re-emitted in their canonical form. (So always use canonical form, or don''t diff.) This format is intended to make it difficult to use these numbers without writing some sort of special handling code in the hopes that that will cause implementors to also use a fixed point implementation.'
+                          x-kubernetes-int-or-string: true
+                        description: 'Limits describes the maximum amount of compute resources allowed. More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/'
+                        type: object
+                      requests:
+                        additionalProperties:
+                          description: 'Quantity is a fixed-point representation of a number. It provides convenient marshaling/unmarshaling in JSON and YAML, in addition to String() and AsInt64() accessors. The serialization format is: ``` <quantity> ::= <signedNumber><suffix> (Note that <suffix> may be empty, from the "" case in <decimalSI>.) <digit> ::= 0 | 1 | ... | 9 <digits> ::= <digit> | <digit><digits> <number> ::= <digits> | <digits>.<digits> | <digits>. | .<digits> <sign> ::= "+" | "-" <signedNumber> ::= <number> | <sign><number> <suffix> ::= <binarySI> | <decimalExponent> | <decimalSI> <binarySI> ::= Ki | Mi | Gi | Ti | Pi | Ei (International System of units; See: http://physics.nist.gov/cuu/Units/binary.html) <decimalSI> ::= m | "" | k | M | G | T | P | E (Note that 1024 = 1Ki but 1000 = 1k; I didn''t choose the capitalization.) <decimalExponent> ::= "e" <signedNumber> | "E" <signedNumber> ``` No matter which of the three exponent forms is used, no quantity may represent a number greater than 2^63-1 in magnitude, nor may it have more than 3 decimal places. Numbers larger or more precise will be capped or rounded up. (E.g.: 0.1m will rounded up to 1m.) This may be extended in the future if we require larger or smaller quantities. When a Quantity is parsed from a string, it will remember the type of suffix it had, and will use the same type again when it is serialized. Before serializing, Quantity will be put in "canonical form". This means that Exponent/suffix will be adjusted up or down (with a corresponding increase or decrease in Mantissa) such that: - No precision is lost - No fractional digits will be emitted - The exponent (or suffix) is as large as possible. The sign will be omitted unless the number is negative. Examples: - 1.5 will be serialized as "1500m" - 1.5Gi will be serialized as "1536Mi" Note that the quantity will NEVER be internally represented by a floating point number. That is the whole point of this exercise. Non-canonical values will still parse as long as they are well formed, but will be re-emitted in their canonical form. (So always use canonical form, or don''t diff.) This format is intended to make it difficult to use these numbers without writing some sort of special handling code in the hopes that that will cause implementors to also use a fixed point implementation.'
+                          x-kubernetes-int-or-string: true
+                        description: 'Requests describes the minimum amount of compute resources required. If Requests is omitted for a container, it defaults to Limits if that is explicitly specified, otherwise to an implementation-defined value. Requests cannot exceed Limits. More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/'
+                        type: object
+                    type: object
+                  service:
+                    default:
+                      ports:
+                        grpc: 7410
+                        http: 7411
+                        resp: 7412
+                    description: The Service in front of them.
+                    properties:
+                      name:
+                        description: Its name; the cluster's if unset.
+                        maxLength: 63
+                        pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      ports:
+                        default:
+                          grpc: 7410
+                          http: 7411
+                          resp: 7412
+                        description: Its ports. Leaf's clients expect http on 8080.
+                        properties:
+                          grpc:
+                            default: 7410
+                            description: gRPC.
+                            format: int64
+                            maximum: 65535
+                            minimum: 1
+                            type: integer
+                          http:
+                            default: 7411
+                            description: HTTP, with Leaf's routes.
+                            format: int64
+                            maximum: 65535
+                            minimum: 1
+                            type: integer
+                          resp:
+                            default: 7412
+                            description: The Redis protocol.
+                            format: int64
+                            maximum: 65535
+                            minimum: 1
+                            type: integer
+                        type: object
+                        x-kubernetes-validations:
+                        - message: the ports must differ
+                          rule: self.grpc != self.http && self.grpc != self.resp && self.http != self.resp
+                    type: object
+                  tokenSecret:
+                    description: A Secret whose key "token" callers must present, as a bearer token or with AUTH.
+                    type: string
+                  tolerations:
+                    description: Taints that the pods tolerate.
+                    items:
+                      description: The pod this Toleration is attached to tolerates any taint that matches the triple <key,value,effect> using the matching operator <operator>.
+                      properties:
+                        effect:
+                          description: Effect indicates the taint effect to match. Empty means match all taint effects. When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                          type: string
+                        key:
+                          description: Key is the taint key that the toleration applies to. Empty means match all taint keys. If the key is empty, operator must be Exists; this combination means to match all values and all keys.
+                          type: string
+                        operator:
+                          description: Operator represents a key's relationship to the value. Valid operators are Exists and Equal. Defaults to Equal. Exists is equivalent to wildcard for value, so that a pod can tolerate all taints of a particular category.
+                          type: string
+                        tolerationSeconds:
+                          description: TolerationSeconds represents the period of time the toleration (which must be of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default, it is not set, which means tolerate the taint forever (do not evict). Zero and negative values will be treated as 0 (evict immediately) by the system.
+                          format: int64
+                          type: integer
+                        value:
+                          description: Value is the taint value the toleration matches to. If the operator is Exists, the value should be empty, otherwise just a regular string.
+                          type: string
+                      type: object
+                    type: array
+                type: object
+              allowedNamespaces:
+                default: []
+                description: Other namespaces whose pods may join, with the label and the annotation pawl.dev/namespace.
+                items:
+                  maxLength: 63
+                  type: string
+                maxItems: 256
+                type: array
+              floor:
+                default: 0
+                description: Every sequence value is above this. Only rises.
+                format: int64
+                minimum: 0
+                type: integer
+                x-kubernetes-validations:
+                - message: only rises
+                  rule: self >= oldSelf
+              headroom:
+                default: 100000000000
+                description: 'How far the ceiling runs ahead of the highest limit: the jump after losing every disk.'
+                format: int64
+                minimum: 0
+                type: integer
+              lease:
+                default: 2s
+                description: How long a sidecar may serve without hearing from the store. Failover takes a little longer.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration from 500ms to 60s
+                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('500ms') && duration(self) <= duration('60s')
+              maxClockSkew:
+                default: 5s
+                description: How far a sidecar's wall clock may be from its peers' and still make Snowflake IDs.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration from 1s to 1h
+                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1s') && duration(self) <= duration('1h')
+              maxOwners:
+                default: 64
+                description: The most sidecars that own sections in each set. The others only forward.
+                format: int64
+                maximum: 1024
+                minimum: 1
+                type: integer
+              maxValue:
+                default: 9007199254740991
+                description: No sequence value is above this. The default is safe in JavaScript.
+                format: int64
+                minimum: 0
+                type: integer
+              randomIncrement:
+                default: 1
+                description: Above 1, each call advances a sequence by a random amount up to this.
+                format: int64
+                maximum: 1000000
+                minimum: 1
+                type: integer
+              sectionSize:
+                default: 1000
+                description: How many adjacent uids stay in one section. Fixed.
+                format: int64
+                minimum: 1
+                type: integer
+                x-kubernetes-validations:
+                - message: is fixed, because it decides where each key's limit is stored
+                  rule: self == oldSelf
+              sections:
+                default: 4096
+                description: Units of ownership in each set. A section's keys share one stored limit. Fixed.
+                format: int64
+                maximum: 16384
+                minimum: 1
+                type: integer
+                x-kubernetes-validations:
+                - message: is fixed, because it decides where each key's limit is stored
+                  rule: self == oldSelf
+              segments:
+                default: []
+                description: Named counters, served from blocks or in order.
+                items:
+                  description: A named counter.
+                  properties:
+                    blockSize:
+                      default: 1000
+                      description: The smallest block that a sidecar takes.
+                      format: int64
+                      maximum: 1000000
+                      minimum: 1
+                      type: integer
+                    description:
+                      description: A note for people. Pawl does not read it.
+                      maxLength: 1024
+                      type: string
+                    headroom:
+                      description: How far the tag's ceiling runs ahead. If unset it is the cluster's, but at most a hundredth of the tag's maxValue and at least its blockSize.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    maxValue:
+                      description: No value is above this; the cluster's maxValue if unset.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    ordered:
+                      default: false
+                      description: Sends every call to the tag's owner, so that values rise across all pods. Fixed.
+                      type: boolean
+                      x-kubernetes-validations:
+                      - message: is fixed, because sidecars may still hold blocks
+                        rule: self == oldSelf
+                    period:
+                      description: Gives each day or month an ordered counter of its own. Fixed.
+                      enum:
+                      - day
+                      - month
+                      maxLength: 5
+                      type: string
+                    randomIncrement:
+                      description: Above 1, each value is a random amount up to this above the last; 1 if unset.
+                      format: int64
+                      maximum: 1000000
+                      minimum: 1
+                      type: integer
+                    retain:
+                      description: How many periods before the present one keep their counters; 7 if unset.
+                      format: int64
+                      maximum: 400
+                      minimum: 1
+                      type: integer
+                    start:
+                      default: 1
+                      description: The least value. Only rises.
+                      format: int64
+                      minimum: 1
+                      type: integer
+                      x-kubernetes-validations:
+                      - message: only rises
+                        rule: self >= oldSelf
+                    tag:
+                      description: The name that callers ask for.
+                      maxLength: 512
+                      minLength: 1
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be at most 512 bytes
+                        rule: size(bytes(self)) <= 512
+                    timeZone:
+                      description: The IANA zone whose midnight begins a period; UTC if unset. Fixed.
+                      maxLength: 64
+                      type: string
+                  required:
+                  - tag
+                  type: object
+                  x-kubernetes-validations:
+                  - message: period is fixed, because a period could begin twice; use another tag
+                    rule: '(has(self.period) ? self.period : '''') == (has(oldSelf.period) ? oldSelf.period : '''')'
+                  - message: timeZone is fixed, because a period could begin twice; use another tag
+                    rule: '(has(self.timeZone) ? self.timeZone : ''UTC'') == (has(oldSelf.timeZone) ? oldSelf.timeZone : ''UTC'')'
+                  - message: timeZone and retain need a period
+                    rule: has(self.period) || !has(self.timeZone) && !has(self.retain)
+                  - message: start must be at most maxValue
+                    rule: '!has(self.maxValue) || self.start <= self.maxValue'
+                  - message: headroom must be at least blockSize
+                    rule: '!has(self.headroom) || self.headroom >= self.blockSize'
+                maxItems: 1000
+                type: array
+                x-kubernetes-list-map-keys:
+                - tag
+                x-kubernetes-list-type: map
+              sets:
+                default: 1
+                description: Shares of the keys, each with its own store, so that a fault stays inside one. Fixed.
+                format: int64
+                maximum: 16
+                minimum: 1
+                type: integer
+                x-kubernetes-validations:
+                - message: is fixed, because it decides where each key's limit is stored
+                  rule: self == oldSelf
+              sidecar:
+                default:
+                  counterMemory: 64Mi
+                  deadline: 4500ms
+                  ports:
+                    admin: 7414
+                    grpc: 7410
+                    http: 7411
+                    peer: 7413
+                    resp: 7412
+                  weight: 1
+                description: The container that labelled pods get.
+                properties:
+                  counterMemory:
+                    default: 64Mi
+                    description: The memory that one sidecar spends on counters. Past it, idle keys jump ahead.
+                    maxLength: 16
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a whole size from 1Mi to 1024Gi
+                      rule: self.matches('^[0-9]+(k|M|G|Ki|Mi|Gi)?$') && !quantity(self).isLessThan(quantity('1Mi')) && !quantity(self).isGreaterThan(quantity('1Ti'))
+                  deadline:
+                    default: 4500ms
+                    description: How long a call waits through a handover when its caller gave no deadline.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 10ms to 5m
+                      rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('10ms') && duration(self) <= duration('5m')
+                  image:
+                    description: The container's image; the operator's if unset.
+                    type: string
+                  ports:
+                    default:
+                      admin: 7414
+                      grpc: 7410
+                      http: 7411
+                      peer: 7413
+                      resp: 7412
+                    description: The ports that the sidecar takes in a pod. A change applies to new pods.
+                    properties:
+                      admin:
+                        default: 7414
+                        description: Metrics, health and the status page.
+                        format: int64
+                        maximum: 65535
+                        minimum: 1024
+                        type: integer
+                      grpc:
+                        default: 7410
+                        description: gRPC.
+                        format: int64
+                        maximum: 65535
+                        minimum: 1024
+                        type: integer
+                      http:
+                        default: 7411
+                        description: HTTP, with Leaf's routes.
+                        format: int64
+                        maximum: 65535
+                        minimum: 1024
+                        type: integer
+                      peer:
+                        default: 7413
+                        description: Other sidecars and the operator.
+                        format: int64
+                        maximum: 65535
+                        minimum: 1024
+                        type: integer
+                      resp:
+                        default: 7412
+                        description: The Redis protocol.
+                        format: int64
+                        maximum: 65535
+                        minimum: 1024
+                        type: integer
+                    type: object
+                    x-kubernetes-validations:
+                    - message: the ports must differ
+                      rule: self.grpc != self.http && self.grpc != self.resp && self.http != self.resp && self.grpc != self.peer && self.http != self.peer && self.resp != self.peer && self.grpc != self.admin && self.http != self.admin && self.resp != self.admin && self.peer != self.admin
+                  resources:
+                    description: The container's requests and limits.
+                    properties:
+                      claims:
+                        description: Claims lists the names of resources, defined in spec.resourceClaims, that are used by this container. This is an alpha field and requires enabling the DynamicResourceAllocation feature gate. This field is immutable. It can only be set for containers.
+                        items:
+                          description: ResourceClaim references one entry in PodSpec.ResourceClaims.
+                          properties:
+                            name:
+                              description: Name must match the name of one entry in pod.spec.resourceClaims of the Pod where this field is used. It makes that resource available inside a container.
+                              type: string
+                            request:
+                              description: Request is the name chosen for a request in the referenced claim. If empty, everything from the claim is made available, otherwise only the result of this request.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        type: array
+                      limits:
+                        additionalProperties:
+                          description: 'Quantity is a fixed-point representation of a number. It provides convenient marshaling/unmarshaling in JSON and YAML, in addition to String() and AsInt64() accessors. The serialization format is: ``` <quantity> ::= <signedNumber><suffix> (Note that <suffix> may be empty, from the "" case in <decimalSI>.) <digit> ::= 0 | 1 | ... | 9 <digits> ::= <digit> | <digit><digits> <number> ::= <digits> | <digits>.<digits> | <digits>. | .<digits> <sign> ::= "+" | "-" <signedNumber> ::= <number> | <sign><number> <suffix> ::= <binarySI> | <decimalExponent> | <decimalSI> <binarySI> ::= Ki | Mi | Gi | Ti | Pi | Ei (International System of units; See: http://physics.nist.gov/cuu/Units/binary.html) <decimalSI> ::= m | "" | k | M | G | T | P | E (Note that 1024 = 1Ki but 1000 = 1k; I didn''t choose the capitalization.) <decimalExponent> ::= "e" <signedNumber> | "E" <signedNumber> ``` No matter which of the three exponent forms is used, no quantity may represent a number greater than 2^63-1 in magnitude, nor may it have more than 3 decimal places. Numbers larger or more precise will be capped or rounded up. (E.g.: 0.1m will rounded up to 1m.) This may be extended in the future if we require larger or smaller quantities. When a Quantity is parsed from a string, it will remember the type of suffix it had, and will use the same type again when it is serialized. Before serializing, Quantity will be put in "canonical form". This means that Exponent/suffix will be adjusted up or down (with a corresponding increase or decrease in Mantissa) such that: - No precision is lost - No fractional digits will be emitted - The exponent (or suffix) is as large as possible. The sign will be omitted unless the number is negative. Examples: - 1.5 will be serialized as "1500m" - 1.5Gi will be serialized as "1536Mi" Note that the quantity will NEVER be internally represented by a floating point number. That is the whole point of this exercise. Non-canonical values will still parse as long as they are well formed, but will be re-emitted in their canonical form. (So always use canonical form, or don''t diff.) This format is intended to make it difficult to use these numbers without writing some sort of special handling code in the hopes that that will cause implementors to also use a fixed point implementation.'
+                          x-kubernetes-int-or-string: true
+                        description: 'Limits describes the maximum amount of compute resources allowed. More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/'
+                        type: object
+                      requests:
+                        additionalProperties:
+                          description: 'Quantity is a fixed-point representation of a number. It provides convenient marshaling/unmarshaling in JSON and YAML, in addition to String() and AsInt64() accessors. The serialization format is: ``` <quantity> ::= <signedNumber><suffix> (Note that <suffix> may be empty, from the "" case in <decimalSI>.) <digit> ::= 0 | 1 | ... | 9 <digits> ::= <digit> | <digit><digits> <number> ::= <digits> | <digits>.<digits> | <digits>. | .<digits> <sign> ::= "+" | "-" <signedNumber> ::= <number> | <sign><number> <suffix> ::= <binarySI> | <decimalExponent> | <decimalSI> <binarySI> ::= Ki | Mi | Gi | Ti | Pi | Ei (International System of units; See: http://physics.nist.gov/cuu/Units/binary.html) <decimalSI> ::= m | "" | k | M | G | T | P | E (Note that 1024 = 1Ki but 1000 = 1k; I didn''t choose the capitalization.) <decimalExponent> ::= "e" <signedNumber> | "E" <signedNumber> ``` No matter which of the three exponent forms is used, no quantity may represent a number greater than 2^63-1 in magnitude, nor may it have more than 3 decimal places. Numbers larger or more precise will be capped or rounded up. (E.g.: 0.1m will rounded up to 1m.) This may be extended in the future if we require larger or smaller quantities. When a Quantity is parsed from a string, it will remember the type of suffix it had, and will use the same type again when it is serialized. Before serializing, Quantity will be put in "canonical form". This means that Exponent/suffix will be adjusted up or down (with a corresponding increase or decrease in Mantissa) such that: - No precision is lost - No fractional digits will be emitted - The exponent (or suffix) is as large as possible. The sign will be omitted unless the number is negative. Examples: - 1.5 will be serialized as "1500m" - 1.5Gi will be serialized as "1536Mi" Note that the quantity will NEVER be internally represented by a floating point number. That is the whole point of this exercise. Non-canonical values will still parse as long as they are well formed, but will be re-emitted in their canonical form. (So always use canonical form, or don''t diff.) This format is intended to make it difficult to use these numbers without writing some sort of special handling code in the hopes that that will cause implementors to also use a fixed point implementation.'
+                          x-kubernetes-int-or-string: true
+                        description: 'Requests describes the minimum amount of compute resources required. If Requests is omitted for a container, it defaults to Limits if that is explicitly specified, otherwise to an implementation-defined value. Requests cannot exceed Limits. More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/'
+                        type: object
+                    type: object
+                  weight:
+                    default: 1
+                    description: A pod's share of the sections. The pod annotation pawl.dev/weight overrides it, and a Job's pods default to 0.
+                    format: int64
+                    maximum: 65535
+                    minimum: 0
+                    type: integer
+                type: object
+              snowflakes:
+                default:
+                - epoch: 2010-11-04T01:42:54.657Z
+                  name: default
+                  sequenceBits: 12
+                  timeBits: 41
+                  timeUnit: 1ms
+                  workerBits: 10
+                description: Named Snowflake layouts. A list given here replaces the default one.
+                items:
+                  description: A division of an ID into time, worker id and sequence. The defaults are Twitter's and Leaf's.
+                  properties:
+                    epoch:
+                      default: 2010-11-04T01:42:54.657Z
+                      description: The time of tick 0, in RFC 3339. Fixed.
+                      format: date-time
+                      type: string
+                      x-kubernetes-validations:
+                      - message: is fixed, because new IDs could equal old ones; add a layout of another name
+                        rule: self == oldSelf
+                    name:
+                      description: The name that callers ask for.
+                      maxLength: 512
+                      minLength: 1
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be at most 512 bytes
+                        rule: size(bytes(self)) <= 512
+                    notBefore:
+                      description: No ID carries an earlier time than this, in RFC 3339.
+                      format: date-time
+                      type: string
+                    sequenceBits:
+                      default: 12
+                      description: Bits of sequence within a tick. Fixed.
+                      format: int64
+                      maximum: 24
+                      minimum: 1
+                      type: integer
+                      x-kubernetes-validations:
+                      - message: is fixed, because new IDs could equal old ones; add a layout of another name
+                        rule: self == oldSelf
+                    timeBits:
+                      default: 41
+                      description: Bits of ticks. Fixed.
+                      format: int64
+                      maximum: 48
+                      minimum: 20
+                      type: integer
+                      x-kubernetes-validations:
+                      - message: is fixed, because new IDs could equal old ones; add a layout of another name
+                        rule: self == oldSelf
+                    timeUnit:
+                      default: 1ms
+                      description: 'The length of a tick: whole milliseconds, up to 1s. Fixed.'
+                      maxLength: 8
+                      type: string
+                      x-kubernetes-validations:
+                      - message: is fixed, because new IDs could equal old ones; add a layout of another name
+                        rule: self == oldSelf
+                      - message: must be from 1ms to 1s
+                        rule: self.matches('^([1-9][0-9]{0,2}ms|1000ms|1s)$')
+                    workerBits:
+                      default: 10
+                      description: Bits of worker id. Fixed.
+                      format: int64
+                      maximum: 16
+                      minimum: 1
+                      type: integer
+                      x-kubernetes-validations:
+                      - message: is fixed, because new IDs could equal old ones; add a layout of another name
+                        rule: self == oldSelf
+                    workerIds:
+                      description: The worker ids that Pawl may use, to keep clear of another generator; all if unset.
+                      properties:
+                        max:
+                          description: The highest; the last that workerBits can hold if unset.
+                          format: int64
+                          maximum: 65535
+                          minimum: 0
+                          type: integer
+                        min:
+                          default: 0
+                          description: The lowest.
+                          format: int64
+                          maximum: 65535
+                          minimum: 0
+                          type: integer
+                      type: object
+                      x-kubernetes-validations:
+                      - message: min must be at most max
+                        rule: '!has(self.max) || self.min <= self.max'
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: timeBits, workerBits and sequenceBits must add up to at most 63
+                    rule: self.timeBits + self.workerBits + self.sequenceBits <= 63
+                  - message: workerIds must fit in workerBits
+                    rule: '!has(self.workerIds) || (has(self.workerIds.max) ? self.workerIds.max : self.workerIds.min) < [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768, 65536][self.workerBits]'
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              step:
+                default: 10000
+                description: The least by which a stored limit rises, and so the usual gap after a crash.
+                format: int64
+                maximum: 1000000000
+                minimum: 1
+                type: integer
+              store:
+                default:
+                  replicas: 3
+                  storage:
+                    retain: true
+                    size: 1Gi
+                description: Where the limits are kept.
+                properties:
+                  affinity:
+                    description: A pod's affinity. The pods are spread over nodes and zones either way.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: More annotations for the pods.
+                    type: object
+                  etcd:
+                    description: Keeps the limits in this etcd, and runs no store pods. Cannot be added or removed later.
+                    properties:
+                      endpoints:
+                        description: The members' client URLs. Fixed.
+                        items:
+                          maxLength: 512
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a URL like https://etcd-0.etcd:2379
+                            rule: self.matches('^https?://[^, ]+$')
+                        maxItems: 16
+                        minItems: 1
+                        type: array
+                      secretName:
+                        description: A Secret with ca.crt, tls.crt and tls.key, in each namespace whose pods join. Fixed.
+                        maxLength: 253
+                        type: string
+                    required:
+                    - endpoints
+                    type: object
+                    x-kubernetes-validations:
+                    - message: is fixed, because running sidecars would keep using the old one
+                      rule: self == oldSelf
+                  image:
+                    description: The container's image; the operator's if unset.
+                    type: string
+                  imagePullSecrets:
+                    description: Secrets for pulling the image.
+                    items:
+                      description: LocalObjectReference contains enough information to let you locate the referenced object inside the same namespace.
+                      properties:
+                        name:
+                          description: 'Name of the referent. This field is effectively required, but due to backwards compatibility is allowed to be empty. Instances of this type with an empty value here are almost certainly wrong. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names'
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type: array
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: More labels for the pods.
+                    type: object
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    description: Labels that a node must have.
+                    type: object
+                  priorityClassName:
+                    description: The pods' PriorityClass.
+                    type: string
+                  readQuorum:
+                    description: How many replicas answer a read; a majority if unset. Fixed.
+                    format: int64
+                    maximum: 255
+                    minimum: 0
+                    type: integer
+                  replicas:
+                    default: 3
+                    description: Replicas in each set's store. Fixed.
+                    format: int64
+                    maximum: 7
+                    minimum: 1
+                    type: integer
+                    x-kubernetes-validations:
+                    - message: is fixed, because the stored limits rest on quorums that overlap
+                      rule: self == oldSelf
+                  resources:
+                    description: The container's requests and limits.
+                    properties:
+                      claims:
+                        description: Claims lists the names of resources, defined in spec.resourceClaims, that are used by this container. This is an alpha field and requires enabling the DynamicResourceAllocation feature gate. This field is immutable. It can only be set for containers.
+                        items:
+                          description: ResourceClaim references one entry in PodSpec.ResourceClaims.
+                          properties:
+                            name:
+                              description: Name must match the name of one entry in pod.spec.resourceClaims of the Pod where this field is used. It makes that resource available inside a container.
+                              type: string
+                            request:
+                              description: Request is the name chosen for a request in the referenced claim. If empty, everything from the claim is made available, otherwise only the result of this request.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        type: array
+                      limits:
+                        additionalProperties:
+                          description: 'Quantity is a fixed-point representation of a number. It provides convenient marshaling/unmarshaling in JSON and YAML, in addition to String() and AsInt64() accessors. The serialization format is: ``` <quantity> ::= <signedNumber><suffix> (Note that <suffix> may be empty, from the "" case in <decimalSI>.) <digit> ::= 0 | 1 | ... | 9 <digits> ::= <digit> | <digit><digits> <number> ::= <digits> | <digits>.<digits> | <digits>. | .<digits> <sign> ::= "+" | "-" <signedNumber> ::= <number> | <sign><number> <suffix> ::= <binarySI> | <decimalExponent> | <decimalSI> <binarySI> ::= Ki | Mi | Gi | Ti | Pi | Ei (International System of units; See: http://physics.nist.gov/cuu/Units/binary.html) <decimalSI> ::= m | "" | k | M | G | T | P | E (Note that 1024 = 1Ki but 1000 = 1k; I didn''t choose the capitalization.) <decimalExponent> ::= "e" <signedNumber> | "E" <signedNumber> ``` No matter which of the three exponent forms is used, no quantity may represent a number greater than 2^63-1 in magnitude, nor may it have more than 3 decimal places. Numbers larger or more precise will be capped or rounded up. (E.g.: 0.1m will rounded up to 1m.) This may be extended in the future if we require larger or smaller quantities. When a Quantity is parsed from a string, it will remember the type of suffix it had, and will use the same type again when it is serialized. Before serializing, Quantity will be put in "canonical form". This means that Exponent/suffix will be adjusted up or down (with a corresponding increase or decrease in Mantissa) such that: - No precision is lost - No fractional digits will be emitted - The exponent (or suffix) is as large as possible. The sign will be omitted unless the number is negative. Examples: - 1.5 will be serialized as "1500m" - 1.5Gi will be serialized as "1536Mi" Note that the quantity will NEVER be internally represented by a floating point number. That is the whole point of this exercise. Non-canonical values will still parse as long as they are well formed, but will be re-emitted in their canonical form. (So always use canonical form, or don''t diff.) This format is intended to make it difficult to use these numbers without writing some sort of special handling code in the hopes that that will cause implementors to also use a fixed point implementation.'
+                          x-kubernetes-int-or-string: true
+                        description: 'Limits describes the maximum amount of compute resources allowed. More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/'
+                        type: object
+                      requests:
+                        additionalProperties:
+                          description: 'Quantity is a fixed-point representation of a number. It provides convenient marshaling/unmarshaling in JSON and YAML, in addition to String() and AsInt64() accessors. The serialization format is: ``` <quantity> ::= <signedNumber><suffix> (Note that <suffix> may be empty, from the "" case in <decimalSI>.) <digit> ::= 0 | 1 | ... | 9 <digits> ::= <digit> | <digit><digits> <number> ::= <digits> | <digits>.<digits> | <digits>. | .<digits> <sign> ::= "+" | "-" <signedNumber> ::= <number> | <sign><number> <suffix> ::= <binarySI> | <decimalExponent> | <decimalSI> <binarySI> ::= Ki | Mi | Gi | Ti | Pi | Ei (International System of units; See: http://physics.nist.gov/cuu/Units/binary.html) <decimalSI> ::= m | "" | k | M | G | T | P | E (Note that 1024 = 1Ki but 1000 = 1k; I didn''t choose the capitalization.) <decimalExponent> ::= "e" <signedNumber> | "E" <signedNumber> ``` No matter which of the three exponent forms is used, no quantity may represent a number greater than 2^63-1 in magnitude, nor may it have more than 3 decimal places. Numbers larger or more precise will be capped or rounded up. (E.g.: 0.1m will rounded up to 1m.) This may be extended in the future if we require larger or smaller quantities. When a Quantity is parsed from a string, it will remember the type of suffix it had, and will use the same type again when it is serialized. Before serializing, Quantity will be put in "canonical form". This means that Exponent/suffix will be adjusted up or down (with a corresponding increase or decrease in Mantissa) such that: - No precision is lost - No fractional digits will be emitted - The exponent (or suffix) is as large as possible. The sign will be omitted unless the number is negative. Examples: - 1.5 will be serialized as "1500m" - 1.5Gi will be serialized as "1536Mi" Note that the quantity will NEVER be internally represented by a floating point number. That is the whole point of this exercise. Non-canonical values will still parse as long as they are well formed, but will be re-emitted in their canonical form. (So always use canonical form, or don''t diff.) This format is intended to make it difficult to use these numbers without writing some sort of special handling code in the hopes that that will cause implementors to also use a fixed point implementation.'
+                          x-kubernetes-int-or-string: true
+                        description: 'Requests describes the minimum amount of compute resources required. If Requests is omitted for a container, it defaults to Limits if that is explicitly specified, otherwise to an implementation-defined value. Requests cannot exceed Limits. More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/'
+                        type: object
+                    type: object
+                  storage:
+                    default:
+                      retain: true
+                      size: 1Gi
+                    description: Each replica's volume. Fixed.
+                    properties:
+                      className:
+                        description: The StorageClass; the Kubernetes cluster's default if unset.
+                        maxLength: 253
+                        type: string
+                      retain:
+                        default: true
+                        description: If false, deleting the SequenceCluster deletes its volumes and its ledger, and a new one of the same name starts from 1 again.
+                        type: boolean
+                      size:
+                        default: 1Gi
+                        description: The size to claim.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a size like 1Gi
+                          rule: isQuantity(self)
+                    type: object
+                    x-kubernetes-validations:
+                    - message: is fixed, because a StatefulSet's claims cannot change
+                      rule: self == oldSelf
+                  tolerations:
+                    description: Taints that the pods tolerate.
+                    items:
+                      description: The pod this Toleration is attached to tolerates any taint that matches the triple <key,value,effect> using the matching operator <operator>.
+                      properties:
+                        effect:
+                          description: Effect indicates the taint effect to match. Empty means match all taint effects. When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                          type: string
+                        key:
+                          description: Key is the taint key that the toleration applies to. Empty means match all taint keys. If the key is empty, operator must be Exists; this combination means to match all values and all keys.
+                          type: string
+                        operator:
+                          description: Operator represents a key's relationship to the value. Valid operators are Exists and Equal. Defaults to Equal. Exists is equivalent to wildcard for value, so that a pod can tolerate all taints of a particular category.
+                          type: string
+                        tolerationSeconds:
+                          description: TolerationSeconds represents the period of time the toleration (which must be of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default, it is not set, which means tolerate the taint forever (do not evict). Zero and negative values will be treated as 0 (evict immediately) by the system.
+                          format: int64
+                          type: integer
+                        value:
+                          description: Value is the taint value the toleration matches to. If the operator is Exists, the value should be empty, otherwise just a regular string.
+                          type: string
+                      type: object
+                    type: array
+                  writeQuorum:
+                    description: How many replicas acknowledge a write; a majority if unset. Fixed.
+                    format: int64
+                    maximum: 255
+                    minimum: 0
+                    type: integer
+                type: object
+                x-kubernetes-validations:
+                - message: readQuorum is fixed, because the stored limits rest on quorums that overlap
+                  rule: '(has(self.readQuorum) ? self.readQuorum : self.replicas / 2 + 1) == (has(oldSelf.readQuorum) ? oldSelf.readQuorum : oldSelf.replicas / 2 + 1)'
+                - message: readQuorum must be from 2 to replicas, or 1 with one replica
+                  rule: '(has(self.readQuorum) ? self.readQuorum : self.replicas / 2 + 1) <= self.replicas && (has(self.readQuorum) ? self.readQuorum : self.replicas / 2 + 1) >= (self.replicas == 1 ? 1 : 2)'
+                - message: writeQuorum is fixed, because the stored limits rest on quorums that overlap
+                  rule: '(has(self.writeQuorum) ? self.writeQuorum : self.replicas / 2 + 1) == (has(oldSelf.writeQuorum) ? oldSelf.writeQuorum : oldSelf.replicas / 2 + 1)'
+                - message: writeQuorum must be from 2 to replicas, or 1 with one replica
+                  rule: '(has(self.writeQuorum) ? self.writeQuorum : self.replicas / 2 + 1) <= self.replicas && (has(self.writeQuorum) ? self.writeQuorum : self.replicas / 2 + 1) >= (self.replicas == 1 ? 1 : 2)'
+                - message: readQuorum plus writeQuorum must exceed replicas
+                  rule: '(has(self.readQuorum) ? self.readQuorum : self.replicas / 2 + 1) + (has(self.writeQuorum) ? self.writeQuorum : self.replicas / 2 + 1) > self.replicas'
+                - message: etcd cannot be added or removed, because the limits would stay behind
+                  rule: has(self.etcd) == has(oldSelf.etcd)
+            type: object
+            x-kubernetes-validations:
+            - message: floor must be below maxValue
+              rule: self.floor < self.maxValue
+            - message: headroom must be at least step
+              rule: self.headroom >= self.step
+            - message: a tag's start must be at most maxValue
+              rule: self.segments.all(s, has(s.maxValue) || s.start <= self.maxValue)
+          status:
+            description: What the operator last saw.
+            properties:
+              ceilings:
+                description: No value ever returned is above these. They are the whole backup.
+                properties:
+                  segments:
+                    additionalProperties:
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    description: For each segment tag. A tag that is no longer declared is listed as "#" and its hash.
+                    type: object
+                  sequences:
+                    description: For the sequences.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  snowflakeTime:
+                    description: For the time in Snowflake IDs, in milliseconds since 1970.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                type: object
+              conditions:
+                description: StoreReady, Ready, Degraded and StoreLost, each with a message that says what to do.
+                items:
+                  description: Condition contains details for one aspect of the current state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is the last time the condition transitioned from one status to another. This should be when the underlying condition changed. If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is a human readable message indicating details about the transition. This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration represents the .metadata.generation that the condition was set based upon. For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date with respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: reason contains a programmatic identifier indicating the reason for the condition's last transition. Producers of specific condition types may define expected values and meanings for this field, and whether the values are considered a guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              floor:
+                description: The floor that every owner enforces.
+                format: int64
+                minimum: 0
+                type: integer
+              members:
+                description: Sidecars that answer and hold a lease.
+                format: int64
+                minimum: 0
+                type: integer
+              observedGeneration:
+                description: The metadata.generation that this status describes.
+                format: int64
+                type: integer
+              outdatedMembers:
+                description: Sidecars of another release than the operator's. Restarting their pods updates them.
+                format: int64
+                minimum: 0
+                type: integer
+              recoveryToken:
+                description: While the store is lost, the value of the annotation pawl.dev/recover that approves recovery. It is good once.
+                type: string
+              sets:
+                description: Each set's counts.
+                items:
+                  description: One set's counts.
+                  properties:
+                    formatted:
+                      description: Whether its store has ever been formatted.
+                      type: boolean
+                    owners:
+                      description: Sidecars that own sections.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    readyReplicas:
+                      description: Store replicas that answer and hold data.
+                      format: int64
+                      maximum: 255
+                      minimum: 0
+                      type: integer
+                    servedSections:
+                      description: Sections that are being served.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    set:
+                      description: The set's number.
+                      format: int64
+                      maximum: 65535
+                      minimum: 0
+                      type: integer
+                  type: object
+                type: array
+            type: object
+        title: SequenceCluster
+        type: object
+        x-kubernetes-validations:
+        - message: the name must be at most 40 lower-case letters, digits and hyphens, and start with a letter, because Services are named after it
+          rule: self.metadata.name.matches('^[a-z]([-a-z0-9]*[a-z0-9])?$') && size(self.metadata.name) <= 40
+    served: true
+    storage: true
+    subresources:
+      status: {}
+{{- end }}
