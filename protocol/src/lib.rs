@@ -1,15 +1,53 @@
-//! Pawl's rules, as state machines that do no I/O.
+//! Pawl's rules, as state machines that do no I/O and read no clock.
+//!
+//! ```text
+//!              tables                    Renew, Acquire, Raise
+//!   Arbiter ───────────▶ Member ───────────────────────────────▶ Replica × N
+//!      │                   │ fills                                  ▲
+//!      │ swaps             ▼                                        │ Publish
+//!      ▼                  Desk ◀── callers                          │
+//!   ledger ─────────────────────────────────────────────────────────┘
+//! ```
+//!
+//! For one key, with each part driven as its own documentation says:
+//!
+//! - **Unique**: no value is returned twice, as long as acknowledged writes survive, or else the
+//!   ledger. This does not rest on clocks, pauses, the network, or there being one arbiter.
+//! - **Ordered** and **Current**: a call that begins after another has returned sees a larger
+//!   value. These also need the fastest monotonic clock to run at most 1.05 times the slowest, and
+//!   the ledger not to be rolled back unnoticed.
+//!
+//! Nothing here promises that values are adjacent, or that a call is answered during a fault.
 
+pub mod arbiter;
+mod call;
+mod desk;
 pub mod history;
 mod key;
+pub mod member;
+pub mod quorum;
+mod record;
+pub mod replica;
+#[cfg(feature = "sabotage")]
+pub mod sabotage;
+#[cfg(not(feature = "sabotage"))]
+mod sabotage;
+mod section;
+pub mod segment;
 pub mod settings;
 pub mod snowflake;
+pub mod table;
 #[cfg(test)]
 mod testing;
 pub mod time;
 mod words;
 
+pub use call::{Answer, Call, Reply};
+pub use desk::{Desk, Leased};
 pub use key::{BadKey, Counter, Key, MAX_KEY_BYTES, Period, Place};
+pub use record::{Limits, Record, RecordId};
+pub use section::{Demand, Handover, Memory, Miss, Op};
 pub use settings::{Quorums, Settings, Shape};
+pub use table::Table;
 pub use time::{Moment, Now, WallTime};
 pub use words::*;

@@ -5,5 +5,7 @@
 //! duplicate. Clocks decide only how true the time in an ID is.
 
 mod layout;
+mod mint;
 
 pub use layout::{Layout, Parts};
+pub(crate) use mint::Mint;

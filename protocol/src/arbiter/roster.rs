@@ -1,0 +1,211 @@
+//! What the arbiter knows of the pods, from Kubernetes and from its probes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::*;
+use crate::{member::Report, table::Peer};
+
+/// How often a member is probed when something depends on it, and when nothing does.
+const PROBE_OWNERS: Duration = Duration::from_millis(200);
+const PROBE_OTHERS: Duration = Duration::from_secs(1);
+/// How late an answer may be before its member counts as silent.
+const PATIENCE: Duration = Duration::from_millis(500);
+/// How long joins are gathered before they change the table.
+pub(super) const DEBOUNCE: Duration = Duration::from_secs(1);
+
+/// A pod with a sidecar.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pod {
+    /// For people.
+    pub name: String,
+    /// Its peer port, as `host:port`.
+    pub address: String,
+    /// Its share of the sections, relative to the others'.
+    pub weight: u32,
+    /// Whether Kubernetes is ending it.
+    pub terminating: bool,
+}
+
+/// How a member is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Health {
+    /// It answers, and has a lease.
+    Healthy,
+    /// It answers, but cannot reach the store.
+    Unleased,
+    /// It has not answered, but that may be the arbiter's fault.
+    Presumed,
+    /// It is silent, or its pod is gone.
+    Absent,
+}
+
+#[derive(Debug)]
+struct Sighting {
+    pod: Pod,
+    /// Whether the pod should own sections of this set rather than another's.
+    home: bool,
+    silent_at: Moment,
+    healthy_since: Moment,
+    report: Option<Report>,
+    /// Its wall clock less the arbiter's, in milliseconds.
+    offset: i64,
+}
+
+/// The pods of a cluster, by address.
+#[derive(Debug, Default)]
+pub struct Roster {
+    sightings: BTreeMap<String, Sighting>,
+}
+
+impl Roster {
+    /// Replaces the list of pods. `is_home` says whether a pod belongs to this set.
+    pub fn list(&mut self, now: Moment, pods: &[Pod], is_home: impl Fn(&Pod) -> bool) {
+        let mut old = std::mem::take(&mut self.sightings);
+        for pod in pods {
+            let (pod, home) = (pod.clone(), is_home(pod));
+            let sighting = match old.remove(&pod.address) {
+                Some(sighting) => Sighting { pod, home, ..sighting },
+                None => {
+                    let silent_at = now + PROBE_OTHERS;
+                    Sighting { pod, home, silent_at, healthy_since: now, report: None, offset: 0 }
+                }
+            };
+            self.sightings.insert(sighting.pod.address.clone(), sighting);
+        }
+    }
+
+    /// Takes in the answer to a probe, and says how soon to probe again.
+    pub fn heard(&mut self, now: Now, address: &str, report: Report) -> Duration {
+        let watched = report.owning || report.leaving || !report.leased;
+        let interval = if watched { PROBE_OWNERS } else { PROBE_OTHERS };
+        if let Some(sighting) = self.sightings.get_mut(address) {
+            let same = |last: &Report| last.leased && last.member == report.member;
+            if now.moment >= sighting.silent_at || !sighting.report.as_ref().is_some_and(same) {
+                sighting.healthy_since = now.moment;
+            }
+            sighting.silent_at = now.moment + interval + PATIENCE;
+            sighting.offset = report.wall.0.wrapping_sub(now.wall.0) as i64;
+            sighting.report = Some(report);
+        }
+        interval
+    }
+
+    fn reports(&self) -> impl Iterator<Item = &Report> {
+        self.sightings.values().filter_map(|sighting| sighting.report.as_ref())
+    }
+
+    pub(super) fn newest_version(&self) -> Version {
+        self.reports().map(|report| report.version).max().unwrap_or_default()
+    }
+
+    pub(super) fn highest_fence(&self) -> Epoch {
+        self.reports().map(|report| report.highest_fence).max().unwrap_or_default()
+    }
+
+    /// The highest limits that any member has wanted.
+    pub fn demand(&self, table: &Table) -> Bounds {
+        let mut all = Demand::default();
+        self.reports().for_each(|report| all.lift(&report.demand));
+        let named = |(id, limit)| Some((table.tag(id)?.name.clone(), limit));
+        let tags = all.tags.into_iter().filter_map(named).collect();
+        Bounds { sequences: all.sequences, time: all.time, tags }
+    }
+
+    /// Judges every member. `renewing` is whom the store has heard from lately.
+    pub fn view<'a>(&'a self, now: Now, table: &Table, renewing: &BTreeSet<MemberId>) -> View<'a> {
+        let answering = self.sightings.values().filter(|it| now.moment < it.silent_at);
+        let answering: Vec<_> =
+            answering.filter_map(|it| Some((it, it.report.as_ref()?))).collect();
+        let median = median(answering.iter().map(|(sighting, _)| sighting.offset).collect());
+        let seen = |&(sighting, report): &(&'a Sighting, &'a Report)| Seen {
+            pod: &sighting.pod,
+            report,
+            home: sighting.home,
+            healthy_for: now.moment.since(sighting.healthy_since),
+            skew: Duration::from_millis(sighting.offset.abs_diff(median)),
+        };
+        let members: BTreeMap<_, _> = answering.iter().map(|it| (it.1.member, seen(it))).collect();
+
+        let unheard = self.sightings.values().filter(|it| it.report.is_none());
+        let unheard: BTreeSet<_> =
+            unheard.filter(|it| now.moment < it.silent_at).map(|it| &it.pod.address).collect();
+        let not_yet_asked = table.peers.iter().filter(|(_, peer)| unheard.contains(&peer.address));
+        let mut presumed: BTreeSet<_> = not_yet_asked.map(|(member, _)| *member).collect();
+        // When most pods are silent at once, the fault is likelier to be here.
+        if members.len() * 2 < self.sightings.len() {
+            presumed.extend(renewing);
+        }
+        View { members, presumed, settling: !unheard.is_empty() }
+    }
+}
+
+/// The middle offset. Of two, the one nearer the arbiter's own clock, so that it is some member's.
+fn median(mut offsets: Vec<i64>) -> i64 {
+    offsets.sort_unstable();
+    let middle = [offsets.len().saturating_sub(1) / 2, offsets.len() / 2];
+    let middle = middle.into_iter().filter_map(|index| offsets.get(index).copied());
+    middle.min_by_key(|offset| offset.unsigned_abs()).unwrap_or(0)
+}
+
+/// The members at one moment.
+#[derive(Debug)]
+pub struct View<'a> {
+    /// Those that answer.
+    pub members: BTreeMap<MemberId, Seen<'a>>,
+    presumed: BTreeSet<MemberId>,
+    /// Whether some pod has had no chance to answer yet.
+    pub(super) settling: bool,
+}
+
+/// A member that answers.
+#[derive(Debug)]
+pub struct Seen<'a> {
+    /// Where it runs.
+    pub pod: &'a Pod,
+    /// What it last said.
+    pub report: &'a Report,
+    /// How far its wall clock is from the members' median.
+    pub skew: Duration,
+    pub(super) home: bool,
+    pub(super) healthy_for: Duration,
+}
+
+impl View<'_> {
+    /// How a member is doing.
+    pub fn health(&self, member: MemberId) -> Health {
+        match self.members.get(&member) {
+            Some(seen) if seen.report.leased => Health::Healthy,
+            Some(_) => Health::Unleased,
+            None if self.presumed.contains(&member) => Health::Presumed,
+            None => Health::Absent,
+        }
+    }
+
+    /// Whether a section is being served under this fence, by its owner's last word.
+    pub fn serves(&self, section: Section, fence: Fence) -> bool {
+        self.members.get(&fence.member).is_some_and(|Seen { report, .. }| {
+            report.leased
+                && Epoch::from(report.version) >= fence.epoch
+                && !report.taking.contains(&section)
+                && !self.has_ended(RecordId::Section(section), fence)
+        })
+    }
+
+    pub(super) fn has_ended(&self, id: RecordId, fence: Fence) -> bool {
+        self.members.get(&fence.member).is_some_and(|it| it.report.ended.get(&id) == Some(&fence))
+    }
+
+    pub(super) fn healthy(&self) -> impl Iterator<Item = &Seen<'_>> {
+        self.members.values().filter(|seen| seen.report.leased)
+    }
+}
+
+impl Seen<'_> {
+    pub(super) fn is_leaving(&self) -> bool {
+        self.report.leaving || self.pod.terminating
+    }
+
+    pub(super) fn peer(&self) -> Peer {
+        Peer { name: self.pod.name.clone(), address: self.pod.address.clone() }
+    }
+}

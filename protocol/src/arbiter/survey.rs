@@ -1,0 +1,127 @@
+//! What the replicas' statuses say, held against the ledger.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::*;
+
+pub(super) struct Survey<'a> {
+    quorums: Quorums,
+    ledger: Option<&'a Arc<Table>>,
+    /// By the replicas' own ids, so that none counts twice.
+    statuses: BTreeMap<ReplicaId, &'a Status>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(wishes: &Wishes, ledger: Option<&'a Arc<Table>>, statuses: &'a [Status]) -> Self {
+        let quorums = wishes.settings.shape.quorums;
+        let ours = statuses.iter().filter(|status| status.replica.0 < quorums.replicas);
+        Self { quorums, ledger, statuses: ours.map(|status| (status.replica, status)).collect() }
+    }
+
+    pub fn state(&self) -> StoreState {
+        let replicas = usize::from(self.quorums.replicas);
+        match self.ledger.or(self.newest()) {
+            Some(table) if !table.formatting && self.is_lost() => {
+                StoreState::Lost { token: table.digest() }
+            }
+            Some(table) if !table.formatting && self.has_quorum() => {
+                let holds =
+                    |id: &ReplicaId| self.statuses.get(id).is_some_and(|it| it.holds.is_some());
+                let all = (0..self.quorums.replicas).map(ReplicaId);
+                StoreState::Ready { missing: all.filter(|id| !holds(id)).collect() }
+            }
+            Some(table) if !table.formatting => StoreState::Waiting {
+                answering: self.tables().count(),
+                needed: self.quorums.read.into(),
+            },
+            _ if self.is_complete() => StoreState::Formatting,
+            _ => StoreState::Waiting { answering: self.statuses.len(), needed: replicas },
+        }
+    }
+
+    /// Whether every replica has answered.
+    pub fn is_complete(&self) -> bool {
+        self.statuses.len() == usize::from(self.quorums.replicas)
+    }
+
+    fn has_quorum(&self) -> bool {
+        self.tables().count() >= self.quorums.read.into()
+    }
+
+    /// Whether too few replicas are left to recover the others, or they have been rolled back.
+    fn is_lost(&self) -> bool {
+        let left = usize::from(self.quorums.replicas) - self.empty().count();
+        let settled = self.ledger.map_or(Version(0), |ledger| ledger.settled);
+        let rolled_back = self.has_quorum() && self.tables().all(|table| table.version < settled);
+        left < self.quorums.donors() || rolled_back
+    }
+
+    fn tables(&self) -> impl Iterator<Item = &'a Arc<Table>> + '_ {
+        self.statuses.values().filter_map(|status| Some(&status.holds.as_ref()?.1))
+    }
+
+    fn empty(&self) -> impl Iterator<Item = (ReplicaId, BootId)> + '_ {
+        self.statuses.values().filter(|it| it.holds.is_none()).map(|it| (it.replica, it.boot))
+    }
+
+    pub fn newest(&self) -> Option<&'a Arc<Table>> {
+        self.tables().max_by_key(|table| table.version)
+    }
+
+    /// The highest number that has been used as a version or a generation.
+    pub fn highest_version(&self) -> u64 {
+        let held = self.statuses.values().filter_map(|status| status.holds.as_ref());
+        let held = held.map(|(generation, table)| generation.0.max(table.version.0));
+        held.fold(self.ledger.map_or(0, |ledger| ledger.version.0), u64::max)
+    }
+
+    /// Whether a replica is behind the ledger.
+    pub fn lags(&self) -> bool {
+        self.tables().any(|table| Some(table) != self.ledger)
+    }
+
+    /// The replicas that have not taken up the ledger's formatting.
+    pub fn unformatted(&self) -> Vec<(ReplicaId, BootId)> {
+        let barrier = self.ledger.map_or(Epoch(0), |ledger| ledger.barrier);
+        let done =
+            |it: &Status| it.holds.as_ref().is_some_and(|(_, table)| table.barrier >= barrier);
+        self.statuses.values().filter(|it| !done(it)).map(|it| (it.replica, it.boot)).collect()
+    }
+
+    /// One empty replica, if enough others are there to recover it.
+    pub fn recoverable(&self) -> Option<(ReplicaId, BootId)> {
+        self.empty().next().filter(|_| self.tables().count() >= self.quorums.donors())
+    }
+
+    pub fn renewing(&self) -> BTreeSet<MemberId> {
+        self.statuses.values().flat_map(|status| status.renewing.iter().copied()).collect()
+    }
+
+    /// The table that takes over a history which the ledger does not know, if there is one.
+    ///
+    /// `among_members` is the newest version that any member has.
+    pub fn adopt(&self, among_members: Version) -> Option<Contents> {
+        let unknown = |table: &&Arc<Table>| {
+            self.ledger.is_none_or(|ledger| table.version >= ledger.version && *table != ledger)
+        };
+        let stranger = self.tables().filter(unknown).max_by_key(|table| table.version);
+        let overtaken = self.ledger.filter(|ledger| among_members > ledger.version);
+        let base = stranger.or(overtaken)?;
+        // With fewer answers, a still newer table could hide behind the jump.
+        if !self.has_quorum() && !self.is_complete() {
+            return None;
+        }
+        let mut next = Contents::clone(base);
+        next.version = Version(self.highest_version().max(among_members.0) + SKIP);
+        next.lease_since = next.version;
+        for table in self.tables().chain(self.ledger) {
+            next.floors.lift(&table.floors);
+            next.ceilings.lift(&table.ceilings);
+            next.wait = next.wait.max(table.wait);
+            next.barrier = next.barrier.max(table.barrier);
+        }
+        next.formatting &= self.ledger.is_none_or(|ledger| ledger.formatting);
+        renew_epochs(&mut next);
+        Some(next)
+    }
+}

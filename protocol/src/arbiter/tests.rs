@@ -1,0 +1,137 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::*;
+use crate::{
+    member::Report,
+    replica::{Recovery, Replica, State},
+    testing::{at, pod, small_settings},
+};
+
+/// An arbiter, its ledger and three real replicas. Members are reports that take each table at once.
+struct Story {
+    arbiter: Arbiter,
+    wishes: Wishes,
+    ledger: Option<Arc<Table>>,
+    replicas: Vec<Replica>,
+    pods: Vec<Pod>,
+    reports: BTreeMap<u64, Report>,
+    /// The members that renew but do not answer probes.
+    unreachable: BTreeSet<u64>,
+    skews: BTreeMap<u64, u64>,
+    store: StoreState,
+    refused: Option<BadSetting>,
+    millis: u64,
+}
+
+impl Story {
+    /// Three members share 12 sections.
+    fn new() -> Self {
+        let mut story = Self {
+            arbiter: Arbiter::new(SetId(0)),
+            wishes: Wishes { settings: small_settings(12), ..Wishes::default() },
+            ledger: None,
+            replicas: (0..3).map(|id| Replica::new(ReplicaId(id), BootId(0), None)).collect(),
+            pods: Vec::new(),
+            reports: BTreeMap::new(),
+            unreachable: BTreeSet::new(),
+            skews: BTreeMap::new(),
+            store: StoreState::Formatting,
+            refused: None,
+            millis: 0,
+        };
+        (1..=3).for_each(|id| story.join(id));
+        story.pass(3000);
+        assert_eq!(story.shares(), [(1, 4), (2, 4), (3, 4)]);
+        story
+    }
+
+    fn join(&mut self, id: u64) {
+        self.pods.push(pod(id));
+        self.reports.insert(
+            id,
+            Report { member: MemberId(id), leased: true, owning: true, ..Report::default() },
+        );
+    }
+
+    fn report(&mut self, id: u64) -> &mut Report {
+        self.reports.get_mut(&id).unwrap()
+    }
+
+    fn wipe(&mut self, id: u8) {
+        self.replicas[usize::from(id)] = Replica::new(ReplicaId(id), BootId(self.millis), None);
+    }
+
+    fn pass(&mut self, millis: u64) {
+        for _ in 0..millis / 100 {
+            self.millis += 100;
+            self.probe();
+            self.round();
+        }
+    }
+
+    fn probe(&mut self) {
+        let now = at(self.millis);
+        self.arbiter.roster.list(now.moment, &self.pods, |_| true);
+        for (id, report) in &mut self.reports {
+            let renew = Call::Renew { member: report.member, version: Version(0) };
+            if let Ok(Reply { answer: Answer::Renewed { version, .. }, .. }) =
+                self.replicas[1].call(now.moment, Generation(0), &renew)
+            {
+                report.version = version.max(report.version);
+            }
+            report.wall = at(self.millis + self.skews.get(id).unwrap_or(&0)).wall;
+            if !self.unreachable.contains(id) {
+                self.arbiter.roster.heard(now, &pod(*id).address, report.clone());
+            }
+        }
+    }
+
+    fn round(&mut self) {
+        let now = at(self.millis);
+        let statuses: Vec<_> = self.replicas.iter_mut().map(|it| it.inspect(now.moment)).collect();
+        let decision = self.arbiter.decide(now, &self.wishes, self.ledger.as_ref(), &statuses);
+        (self.store, self.refused) = (decision.store, decision.refused);
+        self.ledger = decision.write.or(self.ledger.take());
+        let Some((task, table)) = decision.task.zip(self.ledger.clone()) else { return };
+        match task {
+            Task::Publish => {
+                for replica in &mut self.replicas {
+                    replica.call(now.moment, Generation(0), &Call::Publish(table.clone())).ok();
+                }
+                self.arbiter.published(now.moment, &table);
+            }
+            Task::Format(targets) => targets.into_iter().for_each(|(id, boot)| {
+                self.replicas[usize::from(id.0)]
+                    .install(boot, State::formatted(table.clone()))
+                    .unwrap();
+            }),
+            Task::Recover(id, boot, generation) => {
+                let mut recovery = Recovery::default();
+                let donations = self.replicas.iter_mut().flat_map(|it| it.donate(generation));
+                let state = donations.filter_map(|(id, state)| recovery.hear(id, state)).last();
+                self.replicas[usize::from(id.0)].install(boot, state.unwrap()).unwrap();
+            }
+        }
+    }
+
+    fn table(&self) -> Arc<Table> {
+        self.ledger.clone().unwrap()
+    }
+
+    fn shares(&self) -> Vec<(u64, usize)> {
+        self.table().shares().into_iter().map(|(member, share)| (member.0, share)).collect()
+    }
+
+    fn workers(&self) -> Vec<(u64, u16)> {
+        let holders = self.table().pools[&LayoutId::of("default")].holders.clone();
+        holders.into_iter().map(|(member, (worker, _))| (member.0, worker.0)).collect()
+    }
+
+    fn token(&self) -> u64 {
+        let StoreState::Lost { token } = self.store else { panic!("{:?}", self.store) };
+        token
+    }
+}
+
+mod members;
+mod store;

@@ -1,0 +1,137 @@
+use super::*;
+
+#[test]
+fn a_calm_cluster_writes_nothing() {
+    let mut story = Story::new();
+    let before = story.table();
+    story.pass(60_000);
+    assert_eq!(story.table(), before);
+}
+
+#[test]
+fn a_silent_owner_loses_its_sections_within_700_ms() {
+    let mut story = Story::new();
+    story.reports.remove(&2);
+    story.pass(700);
+    assert_eq!(story.shares(), [(1, 6), (3, 6)]);
+    assert!(story.table().peers.contains_key(&MemberId(2)), "it may still answer a release");
+}
+
+#[test]
+fn an_owner_cut_from_the_store_loses_its_sections() {
+    let mut story = Story::new();
+    story.report(2).leased = false;
+    story.pass(100);
+    assert_eq!(story.shares(), [(1, 6), (3, 6)]);
+}
+
+#[test]
+fn when_most_fall_silent_the_arbiter_believes_the_store() {
+    let mut story = Story::new();
+    story.unreachable.extend([1, 2]);
+    story.pass(5000);
+    assert_eq!(story.shares(), [(1, 4), (2, 4), (3, 4)]);
+    story.reports.remove(&2);
+    story.pass(1000);
+    assert_eq!(story.shares(), [(1, 4), (3, 8)]);
+}
+
+#[test]
+fn a_new_arbiter_moves_nothing_before_it_has_asked() {
+    let mut story = Story::new();
+    let before = story.table();
+    story.arbiter = Arbiter::new(SetId(0));
+    story.unreachable.insert(2);
+    story.pass(500);
+    story.unreachable.clear();
+    story.pass(2000);
+    assert_eq!(story.table(), before);
+}
+
+#[test]
+fn joins_are_gathered_and_only_served_sections_move() {
+    let mut story = Story::new();
+    story.report(1).taking = (0..12).map(Section).collect();
+    story.join(4);
+    story.pass(900);
+    assert_eq!(story.shares().len(), 3);
+    story.pass(300);
+    assert_eq!(story.shares(), [(1, 4), (2, 3), (3, 3), (4, 2)]);
+}
+
+#[test]
+fn weightless_and_leaving_members_own_only_when_nobody_else_can() {
+    let mut story = Story::new();
+    story.pods[0].weight = 0;
+    story.report(2).leaving = true;
+    story.pass(200);
+    assert_eq!(story.shares(), [(3, 12)]);
+    story.pods[2].terminating = true;
+    story.pass(200);
+    assert_eq!(story.shares(), [(1, 12)]);
+}
+
+#[test]
+fn no_more_than_max_owners_own() {
+    let mut story = Story::new();
+    story.wishes.settings.max_owners = 2;
+    story.pass(2000);
+    assert_eq!(story.shares(), [(1, 6), (2, 6)]);
+}
+
+#[test]
+fn an_ended_section_gets_an_epoch_above_the_stored_fence() {
+    let mut story = Story::new();
+    let fence = story.table().fence(Section(0)).unwrap();
+    story.report(fence.member.0).ended.insert(RecordId::Section(Section(0)), fence);
+    story.report(fence.member.0).highest_fence = Epoch(500);
+    story.pass(100);
+    assert_eq!(story.table().fence(Section(0)), Some(Fence { epoch: Epoch(501), ..fence }));
+}
+
+#[test]
+fn a_shorter_lease_keeps_the_old_wait_for_that_long() {
+    let mut story = Story::new();
+    story.wishes.settings.lease = Duration::from_secs(1);
+    story.pass(2200);
+    assert_eq!(story.table().wait, Duration::from_millis(2200));
+    story.pass(100);
+    assert_eq!(story.table().wait, Duration::from_millis(1100));
+}
+
+#[test]
+fn a_higher_floor_ends_every_section_and_a_lower_one_is_refused() {
+    let mut story = Story::new();
+    story.wishes.settings.floor = 500;
+    story.pass(100);
+    let table = story.table();
+    assert!(table.owned().all(|(_, fence)| fence.epoch == table.version.into()));
+    story.wishes.settings.floor = 0;
+    story.pass(100);
+    assert_eq!(story.refused.take().unwrap().to_string(), "floor only rises, and was 500");
+    assert_eq!(story.table().floors.sequences, Limit(500));
+}
+
+#[test]
+fn worker_ids_are_recycled_least_recently_used_first() {
+    let mut story = Story::new();
+    story.wishes.settings.layouts[0].worker_ids = WorkerId(0)..=WorkerId(3);
+    for gone in [2, 1] {
+        story.reports.remove(&gone);
+        story.pass(2000);
+    }
+    (4..=7).for_each(|id| story.join(id));
+    story.pass(2000);
+    assert_eq!(story.workers(), [(3, 2), (4, 3), (5, 1), (6, 0)]);
+}
+
+#[test]
+fn a_member_ten_seconds_from_its_peers_holds_no_worker_id() {
+    let mut story = Story::new();
+    story.skews.insert(2, 10_000);
+    story.pass(1100);
+    assert_eq!(story.workers(), [(1, 0), (3, 2)]);
+    story.reports.remove(&3);
+    story.pass(2000);
+    assert_eq!(story.workers(), [(1, 0)], "of two, the one nearer the arbiter's clock");
+}

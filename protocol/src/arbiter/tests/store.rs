@@ -1,0 +1,101 @@
+use super::*;
+
+const READY: StoreState = StoreState::Ready { missing: Vec::new() };
+
+#[test]
+fn one_empty_replica_is_recovered_under_a_fresh_generation() {
+    let mut story = Story::new();
+    story.pass(1000);
+    let before = story.table().version;
+    story.wipe(0);
+    story.pass(300);
+    assert_eq!(story.store, READY);
+    let (generation, _) = story.replicas[0].inspect(Moment(0)).holds.unwrap();
+    assert!(generation > before.into());
+}
+
+#[test]
+fn a_lost_quorum_waits_for_approval_and_then_starts_above_the_ceilings() {
+    let mut story = Story::new();
+    let before = story.table();
+    [0, 2].into_iter().for_each(|id| story.wipe(id));
+    story.pass(10_000);
+    assert_eq!(story.table(), before);
+
+    story.wishes.approved = vec![story.token()];
+    story.pass(500);
+    let after = story.table();
+    assert_eq!((&story.store, &after.floors), (&READY, &before.ceilings));
+    assert!(after.ceilings.sequences > after.floors.sequences);
+    assert!(after.owned().all(|(_, fence)| fence.epoch > after.barrier));
+
+    (0..3).for_each(|id| story.wipe(id));
+    story.pass(5000);
+    assert!(!story.wishes.approved.contains(&story.token()), "a token is good once");
+}
+
+#[test]
+fn volumes_restored_from_a_snapshot_count_as_lost() {
+    let mut story = Story::new();
+    let snapshots: Vec<_> =
+        story.replicas.iter_mut().flat_map(|it| it.donate(Generation(0))).collect();
+    for step in [20, 30] {
+        story.wishes.settings.step = step;
+        story.pass(100);
+    }
+    story.replicas =
+        snapshots.into_iter().map(|(id, it)| Replica::new(id, BootId(9), Some(it))).collect();
+    story.pass(1000);
+    assert!(matches!(story.store, StoreState::Lost { .. }));
+}
+
+#[test]
+fn surviving_volumes_are_adopted_when_the_ledger_is_lost() {
+    let mut story = Story::new();
+    let before = story.ledger.take().unwrap();
+    story.pass(300);
+    let after = story.table();
+    assert_eq!((&story.store, &after.ceilings), (&READY, &before.ceilings));
+    assert!(after.owned().all(|(_, fence)| fence.epoch.0 >= before.version.0 + SKIP));
+}
+
+#[test]
+fn losing_ledger_and_volumes_never_restarts_from_one_while_the_status_remembers() {
+    let mut story = Story::new();
+    let ceilings = story.ledger.take().unwrap().ceilings.clone();
+    (0..3).for_each(|id| story.wipe(id));
+    story.wishes.remembered = Some(ceilings.clone());
+    story.pass(1000);
+    story.wishes.approved = vec![story.token()];
+    story.pass(500);
+    assert_eq!(story.store, READY);
+    assert!(story.table().floors.sequences > ceilings.sequences);
+}
+
+#[test]
+fn nothing_is_formatted_until_every_replica_answers_empty() {
+    let empty = |id| Replica::new(ReplicaId(id), BootId(1), None).inspect(Moment(0));
+    let statuses = [empty(0), empty(1), empty(1)];
+    let decision = Arbiter::new(SetId(0)).decide(at(0), &Wishes::default(), None, &statuses);
+    assert_eq!(decision, Decision::only(StoreState::Waiting { answering: 2, needed: 3 }));
+}
+
+#[test]
+fn volumes_with_other_fixed_settings_are_left_alone() {
+    let mut story = Story::new();
+    story.ledger = None;
+    story.wishes.settings.shape.sections = 8;
+    story.pass(1000);
+    assert!(story.ledger.is_none() && story.refused.unwrap().problem.contains("sections 12"));
+}
+
+#[test]
+fn a_ceiling_moves_once_half_its_headroom_is_wanted() {
+    let mut story = Story::new();
+    let headroom = story.wishes.settings.headroom;
+    for (wanted, ceiling) in [(headroom / 2, headroom), (headroom / 2 + 1, headroom * 3 / 2 + 1)] {
+        story.report(1).demand.sequences = Limit(wanted);
+        story.pass(100);
+        assert_eq!(story.table().ceilings.sequences, Limit(ceiling));
+    }
+}

@@ -1,0 +1,103 @@
+//! The request path: what a member holds, shared with the threads that answer callers.
+
+use std::{
+    collections::BTreeMap,
+    mem,
+    sync::atomic::{AtomicU64, Ordering},
+};
+
+use parking_lot::{Mutex, MutexGuard};
+
+use crate::{section::Tally, snowflake::Mint, *};
+
+/// One member's sections and worker ids in one set.
+///
+/// Each section has its own lock, so ending it and taking a value from it exclude each other.
+pub struct Desk {
+    lease_until: AtomicU64,
+    sections: Box<[Mutex<Option<Box<Tally>>>]>,
+    mints: Mutex<BTreeMap<LayoutId, Mint>>,
+    /// Each section is here once at most, since it joins only as it starts to want a raise.
+    wanting: Mutex<Vec<Section>>,
+    wake: Box<dyn Fn() + Send + Sync>,
+}
+
+/// Proof that the lease was running after a request had been read. It covers that request alone.
+#[derive(Clone, Copy)]
+pub struct Leased<'a>(&'a Desk);
+
+impl Desk {
+    pub(crate) fn new(sections: u16, wake: Box<dyn Fn() + Send + Sync>) -> Self {
+        Self {
+            lease_until: AtomicU64::new(0),
+            sections: (0..sections).map(|_| Mutex::default()).collect(),
+            mints: Mutex::default(),
+            wanting: Mutex::default(),
+            wake,
+        }
+    }
+
+    /// Checks the lease. `now` must have been read after the request's bytes were.
+    ///
+    /// No timer can do this instead, because a paused process's timers are late.
+    #[inline]
+    pub fn leased(&self, now: Moment) -> Result<Leased<'_>, Miss> {
+        if now < self.lease_until() { Ok(Leased(self)) } else { Err(Miss::NoLease) }
+    }
+
+    /// The sections without the check, for [`sabotage::Break::SectionBeforeLease`].
+    #[cfg(feature = "sabotage")]
+    pub fn unchecked(&self) -> Leased<'_> {
+        Leased(self)
+    }
+
+    /// When the lease ends.
+    #[inline]
+    pub fn lease_until(&self) -> Moment {
+        Moment(self.lease_until.load(Ordering::Acquire))
+    }
+
+    /// Makes a Snowflake ID. It needs no lease, since it promises no order.
+    pub fn snowflake(&self, now: Now, layout: LayoutId, random: u32) -> Result<u64, Miss> {
+        let made = self.mints().get_mut(&layout).ok_or(Miss::NotServed)?.next(now, random);
+        if made == Err(Miss::Limit) {
+            (self.wake)();
+        }
+        made
+    }
+
+    /// The sections that the renewal's table ended must be gone before this is called.
+    pub(crate) fn extend_lease(&self, until: Moment) {
+        self.lease_until.fetch_max(until.0, Ordering::Release);
+    }
+
+    pub(crate) fn section(&self, section: Section) -> MutexGuard<'_, Option<Box<Tally>>> {
+        self.sections[usize::from(section.0)].lock()
+    }
+
+    pub(crate) fn mints(&self) -> MutexGuard<'_, BTreeMap<LayoutId, Mint>> {
+        self.mints.lock()
+    }
+
+    pub(crate) fn take_wanting(&self) -> Vec<Section> {
+        mem::take(&mut self.wanting.lock())
+    }
+}
+
+impl Leased<'_> {
+    /// Returns the last value taken, or the current one.
+    #[inline]
+    pub fn take(self, section: Section, op: Op) -> Result<u64, Miss> {
+        let Self(desk) = self;
+        let mut held = desk.sections.get(usize::from(section.0)).ok_or(Miss::NotServed)?.lock();
+        let tally = held.as_mut().ok_or(Miss::NotServed)?;
+        let wanted = tally.wants_raise();
+        let taken = tally.take(op);
+        if tally.wants_raise() && !wanted {
+            drop(held);
+            desk.wanting.lock().push(section);
+            (desk.wake)();
+        }
+        taken
+    }
+}

@@ -1,0 +1,241 @@
+//! One sidecar's part in one set: its lease, and the taking and ending of what it owns.
+//!
+//! ```text
+//!  table ─▶ Acquire ─▶ nobody served it ─┐
+//!                      or a release     ─┼─▶ Raise ─▶ serving ─▶ ended ─▶ kept for a release
+//!                      or the wait      ─┘
+//! ```
+//!
+//! Callers never come through here. They go to the [`Desk`].
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use crate::{
+    sabotage::{Break, broken},
+    *,
+};
+
+mod ending;
+mod messages;
+mod raising;
+mod taking;
+mod workers;
+
+use ending::Kept;
+pub use messages::{Action, Errand, Event, Release, Report};
+use taking::Claim;
+use workers::Worker;
+
+const RENEWALS_PER_LEASE: u32 = 6;
+/// The pause after a call has failed, and between renewals until there is a table.
+const RETRY: Duration = Duration::from_millis(100);
+
+/// What a member is started with.
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// Random, new for each run, and the same in every set.
+    pub id: MemberId,
+    /// The fixed settings. A table with others is ignored.
+    pub shape: Shape,
+    /// Shared by the sets.
+    pub memory: Arc<Memory>,
+    /// Whether something else, such as a lock on the store's file, proves every other member gone.
+    pub alone: bool,
+}
+
+/// The state machine.
+pub struct Member {
+    config: Config,
+    desk: Arc<Desk>,
+    table: Option<Arc<Table>>,
+    renew_at: Moment,
+    /// No `Acquire` or `Raise` is sent before this.
+    retry_at: Moment,
+    /// The epoch at which each section was last taken.
+    taken: Vec<Epoch>,
+    /// The sections that are being taken.
+    claims: BTreeMap<Section, Claim>,
+    /// The sections whose limits may need raising.
+    to_raise: BTreeSet<Section>,
+    kept: BTreeMap<Section, Kept>,
+    workers: BTreeMap<LayoutId, Worker>,
+    /// What the table gives this member but has ended.
+    ended: BTreeMap<RecordId, Fence>,
+    highest_fence: Epoch,
+    demand: Demand,
+    leaving: bool,
+}
+
+impl Member {
+    /// A member with no table. The desk calls `wake` when it needs an [`Event::Tick`] soon.
+    pub fn new(config: Config, wake: impl Fn() + Send + Sync + 'static) -> Self {
+        Self {
+            desk: Arc::new(Desk::new(config.shape.sections, Box::new(wake))),
+            table: None,
+            renew_at: Moment(0),
+            retry_at: Moment(0),
+            taken: vec![Epoch(0); config.shape.sections.into()],
+            claims: BTreeMap::new(),
+            to_raise: BTreeSet::new(),
+            kept: BTreeMap::new(),
+            workers: BTreeMap::new(),
+            ended: BTreeMap::new(),
+            highest_fence: Epoch(0),
+            demand: Demand::default(),
+            leaving: false,
+            config,
+        }
+    }
+
+    /// Where callers are served.
+    pub fn desk(&self) -> &Arc<Desk> {
+        &self.desk
+    }
+
+    /// The newest table adopted.
+    pub fn table(&self) -> Option<&Arc<Table>> {
+        self.table.as_ref()
+    }
+
+    /// Takes in an event, and says what to send. `now` must be read before anything is sent.
+    pub fn handle(&mut self, now: Now, event: Event) -> Vec<Action> {
+        match event {
+            Event::Tick => {}
+            Event::Leave => self.leaving = true,
+            Event::Table(table) => self.adopt(now.moment, table),
+            Event::Answered(errand, answer) => self.answered(now.moment, errand, answer),
+            Event::Released(release, handovers) => self.released(now.moment, &release, handovers),
+        }
+        self.kept.retain(|_, kept| kept.until > now.moment);
+        self.finish_waits(now.moment);
+        let mut calls = Vec::from_iter(self.renewal(now.moment));
+        if now.moment >= self.retry_at {
+            calls.extend(self.acquisition(now.moment));
+            calls.extend(self.raises(now));
+        }
+        let settled = self.table.as_ref().map_or(Version(0), |table| table.settled);
+        let errand = |call| Action::Call(Errand { call, sent: now.moment, settled });
+        calls.into_iter().map(errand).chain(self.ask_for_releases(now.moment)).collect()
+    }
+
+    /// When to send the next [`Event::Tick`], unless the desk asks sooner.
+    pub fn next_tick(&self, now: Moment) -> Moment {
+        let deadlines = self.claims.values().flat_map(Claim::deadlines).chain([self.retry_at]);
+        deadlines.filter(|deadline| *deadline > now).fold(self.renew_at, Moment::min)
+    }
+
+    /// Answers the arbiter's probe.
+    pub fn report(&self, now: Now) -> Report {
+        Report {
+            member: self.config.id,
+            version: self.version(),
+            leased: self.desk.leased(now.moment).is_ok(),
+            leaving: self.leaving,
+            owning: self.owns_sections(),
+            keeping: !self.kept.is_empty(),
+            taking: self.claims.keys().copied().collect(),
+            ended: self.ended.clone(),
+            highest_fence: self.highest_fence,
+            demand: self.demand.clone(),
+            wall: now.wall,
+        }
+    }
+
+    /// Whether the process can exit without making anyone wait.
+    pub fn has_handed_over(&self) -> bool {
+        !self.owns_sections() && self.kept.values().all(|kept| kept.collected)
+    }
+
+    fn owns_sections(&self) -> bool {
+        let mine = |table: &Arc<Table>| table.owned().any(|(_, it)| it.member == self.config.id);
+        self.table.as_ref().is_some_and(mine)
+    }
+
+    fn version(&self) -> Version {
+        self.table.as_ref().map_or(Version(0), |table| table.version)
+    }
+
+    fn renewal(&mut self, now: Moment) -> Option<Call> {
+        if now < self.renew_at {
+            return None;
+        }
+        let lease = self.table.as_ref().map(|table| table.settings.lease);
+        self.renew_at = now + lease.map_or(RETRY, |lease| lease / RENEWALS_PER_LEASE);
+        Some(Call::Renew { member: self.config.id, version: self.version() })
+    }
+
+    fn answered(&mut self, now: Moment, errand: Errand, answer: Option<Answer>) {
+        if answer.is_none() && errand.call.writes() {
+            self.retry_at = now + RETRY;
+        }
+        match (errand.call, answer) {
+            (Call::Renew { .. }, Some(Answer::Renewed { version, table })) => {
+                table.into_iter().for_each(|table| self.adopt(now, table));
+                // A store that is behind what it had acknowledged has been rolled back.
+                let sound = version >= errand.settled;
+                if let Some(table) = self.table.as_ref().filter(|it| sound && it.version >= version)
+                {
+                    // From before sending: the lease must not include the reply's delay.
+                    let start = if broken(Break::LeaseFromReply) { now } else { errand.sent };
+                    self.desk.extend_lease(start + table.settings.lease);
+                }
+            }
+            (Call::Acquire { claims, .. }, Some(Answer::Acquired(records))) => {
+                for ((id, fence), record) in claims.into_iter().zip(records) {
+                    self.acquired(now, id, fence, Some(record));
+                }
+            }
+            (Call::Acquire { claims, .. }, _) => {
+                claims.into_iter().for_each(|(id, fence)| self.acquired(now, id, fence, None));
+            }
+            (Call::Raise(raises), Some(Answer::Raised(fences))) => {
+                for ((id, fence, limits), stored) in raises.into_iter().zip(fences) {
+                    if stored > fence {
+                        self.refused(now, id, fence, stored);
+                    } else {
+                        self.raised(now, id, fence, Some(&limits));
+                    }
+                }
+            }
+            (Call::Raise(raises), _) => {
+                raises.into_iter().for_each(|(id, fence, _)| self.raised(now, id, fence, None));
+            }
+            (Call::Renew { .. } | Call::Publish(_), _) => {}
+        }
+    }
+
+    fn adopt(&mut self, now: Moment, table: Arc<Table>) {
+        if table.version <= self.version() || table.settings.shape != self.config.shape {
+            return;
+        }
+        let old = self.table.replace(table.clone());
+        self.config.memory.set_cap(table.settings.counter_memory);
+        let id = self.config.id;
+        for section in (0..self.config.shape.sections).map(Section) {
+            let mine = |table: &Arc<Table>| table.fence(section).filter(|fence| fence.member == id);
+            match (old.as_ref().and_then(mine), mine(&table)) {
+                (None, None) => {}
+                (before, after) if before == after => self.follow(section, &table),
+                (_, after) => {
+                    self.end(now, section);
+                    self.ended.remove(&RecordId::Section(section));
+                    after.into_iter().for_each(|fence| self.claim(section, fence));
+                }
+            }
+        }
+        self.adopt_workers(now, &table);
+    }
+
+    fn follow(&mut self, section: Section, table: &Arc<Table>) {
+        if self.desk.section(section).as_mut().is_some_and(|tally| tally.follow(table)) {
+            self.to_raise.insert(section);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,72 @@
+//! Ending a section, and keeping it a while for whoever takes it next.
+
+use super::*;
+
+/// How long an ended section is kept: longer than a healthy taker needs to ask for it.
+const KEEP: Duration = Duration::from_secs(10);
+
+/// An ended section.
+#[derive(Debug)]
+pub(super) struct Kept {
+    handover: Handover,
+    pub until: Moment,
+    /// Whether anyone has asked for it. It stays, in case the reply is lost or the taker is replaced.
+    pub collected: bool,
+}
+
+impl Member {
+    /// Stops serving these sections for good, and hands over those that it has.
+    pub fn release(&mut self, now: Moment, asked: &Release) -> Vec<(Section, Handover)> {
+        let mut handovers = Vec::new();
+        let sections = self.config.shape.sections;
+        for &(section, epoch) in asked.sections.iter().filter(|(it, _)| it.0 < sections) {
+            let fence = Fence { epoch, member: asked.member };
+            // The taker may have had the newer table first.
+            if self.desk.section(section).as_ref().is_some_and(|tally| tally.fence() == fence) {
+                self.end(now, section);
+                self.ended.insert(RecordId::Section(section), fence);
+                if broken(Break::FenceTakenTwice) {
+                    self.claim_again(section, fence);
+                }
+            }
+            handovers.extend(self.collect(section, fence).map(|handover| (section, handover)));
+        }
+        handovers
+    }
+
+    /// The handover of a section that this member served under `fence`.
+    pub(super) fn collect(&mut self, section: Section, fence: Fence) -> Option<Handover> {
+        let kept = self.kept.get_mut(&section)?;
+        let wanted = kept.handover.fence == fence || broken(Break::ReleaseFromWrongMember);
+        kept.collected |= wanted;
+        wanted.then(|| kept.handover.clone())
+    }
+
+    pub(super) fn end(&mut self, now: Moment, section: Section) {
+        self.claims.remove(&section);
+        let tally = self.desk.section(section).take();
+        if let Some(tally) = tally {
+            let kept = Kept { handover: tally.end(), until: now + KEEP, collected: false };
+            self.kept.insert(section, kept);
+        }
+    }
+
+    /// Ends what is held under `fence`, because the store has a higher one.
+    pub(super) fn refused(&mut self, now: Moment, id: RecordId, fence: Fence, stored: Fence) {
+        self.highest_fence = self.highest_fence.max(stored.epoch);
+        let held = match id {
+            RecordId::Section(section) => {
+                let held =
+                    self.table.as_ref().and_then(|table| table.fence(section)) == Some(fence);
+                if held {
+                    self.end(now, section);
+                }
+                held
+            }
+            RecordId::Worker(layout, _) => self.end_worker(layout, fence),
+        };
+        if held {
+            self.ended.insert(id, fence);
+        }
+    }
+}

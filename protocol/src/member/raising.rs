@@ -1,0 +1,46 @@
+//! Gathering the limits that need raising into one call.
+
+use super::*;
+
+impl Member {
+    pub(super) fn raises(&mut self, now: Now) -> Option<Call> {
+        let mut raises = self.heartbeats(now);
+        self.to_raise.extend(self.desk.take_wanting());
+        for section in std::mem::take(&mut self.to_raise) {
+            if let Some(tally) = self.desk.section(section).as_mut()
+                && let Some(limits) = tally.plan_raise(now.moment, &mut self.demand)
+            {
+                raises.push((RecordId::Section(section), tally.fence(), limits));
+            }
+        }
+        if broken(Break::RaiseBeforeWait) {
+            raises.extend(self.early_raises());
+        }
+        (!raises.is_empty()).then_some(Call::Raise(raises))
+    }
+
+    /// Takes in a `Raise` that was not refused: the limits that a quorum stored, if it had one.
+    pub(super) fn raised(
+        &mut self,
+        now: Moment,
+        id: RecordId,
+        fence: Fence,
+        limits: Option<&Limits>,
+    ) {
+        let section = match id {
+            RecordId::Section(section) => section,
+            RecordId::Worker(layout, _) => return self.raised_worker(layout, fence, limits),
+        };
+        let mut held = self.desk.section(section);
+        let Some(tally) = held.as_mut().filter(|tally| tally.fence() == fence) else { return };
+        match limits {
+            Some(limits) => {
+                tally.raised(now, limits);
+                self.claims.remove(&section);
+            }
+            None => tally.raise_failed(),
+        }
+        // Callers may have asked for more in the meantime.
+        self.to_raise.insert(section);
+    }
+}

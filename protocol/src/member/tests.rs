@@ -1,0 +1,147 @@
+use super::*;
+use crate::{
+    replica::{Replica, State},
+    table::Contents,
+    testing::{at, table_of},
+};
+
+/// Members 1 to 3 and a store of one replica, with one section. Messages take no time.
+struct Story {
+    members: Vec<Member>,
+    replica: Replica,
+    millis: u64,
+    /// The members that neither run nor answer.
+    paused: BTreeSet<u64>,
+}
+
+impl Story {
+    /// Member 1 owns the section, and has returned 1 and 2.
+    fn new() -> Self {
+        let table = table_of(1, &[(1, 1)]).seal();
+        let (shape, memory) = (table.settings.shape, Memory::new(1));
+        let config = |id| Config { id: MemberId(id), shape, memory: memory.clone(), alone: false };
+        let mut story = Self {
+            members: (1..=3).map(|id| Member::new(config(id), || ())).collect(),
+            replica: Replica::new(ReplicaId(0), BootId(1), Some(State::formatted(table))),
+            millis: 0,
+            paused: BTreeSet::new(),
+        };
+        story.pass(10);
+        assert_eq!([story.next(1), story.next(1)], [Ok(1), Ok(2)]);
+        story
+    }
+
+    fn member(&mut self, id: u64) -> &mut Member {
+        &mut self.members[id as usize - 1]
+    }
+
+    fn send(&mut self, id: u64, event: Event) {
+        let now = at(self.millis);
+        for action in self.member(id).handle(now, event) {
+            let event = match action {
+                Action::Call(errand) => {
+                    let reply = self.replica.call(now.moment, Generation(0), &errand.call);
+                    Event::Answered(errand, reply.ok().map(|reply| reply.answer))
+                }
+                Action::Ask(_, asked) if self.paused.contains(&asked.member.0) => {
+                    Event::Released(asked, None)
+                }
+                Action::Ask(_, asked) => {
+                    let handovers = self.member(asked.member.0).release(now.moment, &asked);
+                    Event::Released(asked, Some(handovers))
+                }
+            };
+            self.send(id, event);
+        }
+    }
+
+    fn pass(&mut self, millis: u64) {
+        for _ in 0..millis / 10 {
+            self.millis += 10;
+            let running = Vec::from_iter((1..=3).filter(|id| !self.paused.contains(id)));
+            running.into_iter().for_each(|id| self.send(id, Event::Tick));
+        }
+    }
+
+    /// Gives the section to a member, and tells that member alone.
+    fn give(&mut self, member: u64, version: u64) {
+        self.send(member, Event::Table(table_of(version, &[(member, version)]).seal()));
+    }
+
+    fn next(&mut self, id: u64) -> Result<u64, Miss> {
+        let (now, op) =
+            (at(self.millis).moment, Op { counter: Counter::Key(7), count: 1, skip: 0 });
+        self.member(id).desk().leased(now)?.take(Section(0), op)
+    }
+}
+
+#[test]
+fn a_planned_move_takes_no_time_and_leaves_no_gap() {
+    let mut story = Story::new();
+    story.give(2, 2);
+    assert_eq!([story.next(1), story.next(2)], [Err(Miss::NotServed), Ok(3)]);
+    story.pass(400);
+    assert!(story.member(1).has_handed_over() && !story.member(2).has_handed_over());
+}
+
+#[test]
+fn paused_owner_serves_nothing_after_its_lease() {
+    let mut story = Story::new();
+    story.paused.insert(1);
+    story.give(2, 2);
+    story.pass(2190);
+    assert_eq!([story.next(1), story.next(2)], [Err(Miss::NoLease), Err(Miss::NotServed)]);
+    story.pass(10);
+    assert_eq!(story.next(2), Ok(11));
+    story.paused.clear();
+    story.pass(10);
+    assert_eq!(story.next(1), Err(Miss::NotServed));
+}
+
+#[test]
+fn a_section_that_comes_back_does_not_resume_its_old_counters() {
+    let mut story = Story::new();
+    story.give(2, 2);
+    assert_eq!(story.next(2), Ok(3));
+    story.give(1, 3);
+    assert_eq!(story.next(1), Ok(4));
+}
+
+#[test]
+fn a_taker_that_never_raised_cannot_vouch_for_the_owner_before_it() {
+    let mut story = Story::new();
+    story.paused.insert(1);
+    story.give(2, 2);
+    story.pass(100);
+    story.give(3, 3);
+    story.pass(2190);
+    assert_eq!(story.next(3), Err(Miss::NotServed));
+    story.pass(10);
+    assert_eq!(story.next(3), Ok(11));
+}
+
+#[test]
+fn a_new_epoch_for_the_same_owner_is_released_at_once() {
+    let mut story = Story::new();
+    story.give(1, 2);
+    assert_eq!(story.next(1), Ok(3));
+}
+
+#[test]
+fn a_fence_is_never_taken_twice() {
+    let mut story = Story::new();
+    story.send(1, Event::Table(table_of(2, &[(2, 2)]).seal()));
+    story.send(1, Event::Table(table_of(3, &[(1, 1)]).seal()));
+    story.pass(3000);
+    assert_eq!(story.next(1), Err(Miss::NotServed));
+    assert!(story.member(1).report(at(0)).ended.contains_key(&RecordId::Section(Section(0))));
+}
+
+#[test]
+fn a_store_that_was_rolled_back_gives_no_lease() {
+    let mut story = Story::new();
+    let table = Contents { settled: Version(2), ..table_of(3, &[(1, 1)]) };
+    story.send(1, Event::Table(table.seal()));
+    story.pass(2000);
+    assert_eq!(story.next(1), Err(Miss::NoLease));
+}

@@ -1,0 +1,121 @@
+//! Holding Snowflake worker ids. There is no wait: a new holder starts above the stored limit.
+
+use super::*;
+use crate::snowflake::{Layout, Mint};
+
+/// A worker id that the table gives this member.
+#[derive(Debug)]
+pub(super) struct Worker {
+    id: WorkerId,
+    fence: Fence,
+    stage: Stage,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+enum Stage {
+    Due,
+    Acquiring,
+    Held,
+    Raising,
+    Ended,
+}
+
+/// No ID may carry this time or an earlier one.
+fn floor(table: &Table, layout: &Layout) -> WallTime {
+    WallTime(table.floors.time.0.max(layout.not_before.0.saturating_sub(1)))
+}
+
+impl Member {
+    pub(super) fn adopt_workers(&mut self, now: Moment, table: &Table) {
+        let mut old = std::mem::take(&mut self.workers);
+        let mut mints = self.desk.mints();
+        for layout in &table.settings.layouts {
+            let holders = table.pools.get(&layout.id()).map(|pool| &pool.holders);
+            let Some(&(id, epoch)) = holders.and_then(|it| it.get(&self.config.id)) else {
+                continue;
+            };
+            let fence = Fence { epoch, member: self.config.id };
+            let worker = old.remove(&layout.id()).filter(|it| (it.id, it.fence) == (id, fence));
+            match (&worker, mints.get_mut(&layout.id())) {
+                (Some(_), Some(mint)) => mint.lift(now, floor(table, layout)),
+                _ => drop(mints.remove(&layout.id())),
+            }
+            self.workers
+                .insert(layout.id(), worker.unwrap_or(Worker { id, fence, stage: Stage::Due }));
+        }
+        mints.retain(|layout, _| self.workers.contains_key(layout));
+        self.ended.retain(|id, _| match id {
+            RecordId::Section(_) => true,
+            RecordId::Worker(layout, id) => {
+                self.workers.get(layout).is_some_and(|it| it.id == *id && it.stage == Stage::Ended)
+            }
+        });
+    }
+
+    pub(super) fn due_workers(&mut self) -> Vec<(RecordId, Fence)> {
+        let due = self.workers.iter_mut().filter(|(_, worker)| worker.stage == Stage::Due);
+        due.map(|(layout, worker)| {
+            worker.stage = Stage::Acquiring;
+            (RecordId::Worker(*layout, worker.id), worker.fence)
+        })
+        .collect()
+    }
+
+    pub(super) fn acquired_worker(
+        &mut self,
+        now: Moment,
+        id: LayoutId,
+        fence: Fence,
+        stored: Option<Record>,
+    ) {
+        let Some(table) = &self.table else { return };
+        let Some(layout) = table.settings.layouts.iter().find(|it| it.id() == id) else { return };
+        let acquiring = |it: &&mut Worker| it.fence == fence && it.stage == Stage::Acquiring;
+        let Some(worker) = self.workers.get_mut(&id).filter(acquiring) else { return };
+        worker.stage = if stored.is_some() { Stage::Held } else { Stage::Due };
+        if let Some(stored) = stored {
+            let floor = floor(table, layout).max(WallTime(stored.limits.shared.0));
+            self.desk.mints().insert(id, Mint::above(now, layout.clone(), worker.id, floor));
+        }
+    }
+
+    /// The raises that keep each worker id's limit ahead of the clock.
+    pub(super) fn heartbeats(&mut self, now: Now) -> Vec<(RecordId, Fence, Limits)> {
+        let ceiling = self.table.as_ref().map(|table| table.ceilings.time).unwrap_or_default();
+        let mut raises = Vec::new();
+        for (layout, mint) in self.desk.mints().iter() {
+            let worker = self.workers.get_mut(layout).filter(|it| it.stage == Stage::Held);
+            let Some((worker, wish)) = worker.zip(mint.wish(now)) else { continue };
+            self.demand.time = self.demand.time.max(wish);
+            let limits = Limits { shared: wish.min(ceiling), ..Limits::default() };
+            if limits.shared > mint.limit() {
+                worker.stage = Stage::Raising;
+                raises.push((RecordId::Worker(*layout, worker.id), worker.fence, limits));
+            }
+        }
+        raises
+    }
+
+    pub(super) fn raised_worker(
+        &mut self,
+        layout: LayoutId,
+        fence: Fence,
+        limits: Option<&Limits>,
+    ) {
+        let raising = |it: &&mut Worker| it.fence == fence && it.stage == Stage::Raising;
+        let Some(worker) = self.workers.get_mut(&layout).filter(raising) else { return };
+        worker.stage = Stage::Held;
+        if let Some((mint, limits)) = self.desk.mints().get_mut(&layout).zip(limits) {
+            mint.raised(limits.shared);
+        }
+    }
+
+    /// Stops making IDs under `fence`. Says whether that is the present one.
+    pub(super) fn end_worker(&mut self, layout: LayoutId, fence: Fence) -> bool {
+        let worker = self.workers.get_mut(&layout).filter(|worker| worker.fence == fence);
+        let Some(worker) = worker else { return false };
+        worker.stage = Stage::Ended;
+        self.desk.mints().remove(&layout);
+        true
+    }
+}

@@ -1,0 +1,143 @@
+//! Counting replicas' replies until they make a quorum.
+
+use std::collections::BTreeSet;
+
+use crate::{
+    sabotage::{Break, broken},
+    *,
+};
+
+/// One sending of one call to every replica. A retry is a new round, and starts from nothing.
+#[derive(Debug)]
+pub struct Round {
+    quorums: Quorums,
+    outstanding: usize,
+    answered: BTreeSet<ReplicaId>,
+    so_far: Option<(Generation, Answer)>,
+}
+
+/// Where a round stands.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Progress {
+    /// More replies are needed.
+    Pending,
+    /// A quorum has answered.
+    Done(Answer),
+    /// The replies are of mixed generations. Send the call again at once, with this one.
+    Again(Generation),
+    /// Too many replicas have failed.
+    Failed,
+}
+
+impl Round {
+    /// A round in which each replica is yet to be heard from, once.
+    pub fn new(quorums: Quorums) -> Self {
+        Self {
+            quorums,
+            outstanding: quorums.replicas.into(),
+            answered: BTreeSet::new(),
+            so_far: None,
+        }
+    }
+
+    /// Counts one replica's reply to `call`, or with `None` its failure.
+    pub fn hear(&mut self, call: &Call, reply: Option<Reply>) -> Progress {
+        self.outstanding = self.outstanding.saturating_sub(1);
+        if let Some(reply) = reply
+            && call.is_answered_by(&reply.answer)
+            && reply.replica.0 < self.quorums.replicas
+            && self.answered.insert(reply.replica)
+        {
+            match &mut self.so_far {
+                None => self.so_far = Some((reply.generation, reply.answer)),
+                // The older reply may be from a disk that has been lost since.
+                Some((generation, _))
+                    if *generation != reply.generation
+                        && call.writes()
+                        && !broken(Break::NoGenerations) =>
+                {
+                    return Progress::Again(reply.generation.max(*generation));
+                }
+                Some((_, answer)) => answer.merge(reply.answer),
+            }
+        }
+        let missing = call.quorum(self.quorums).saturating_sub(self.answered.len());
+        match self.so_far.take_if(|_| missing == 0) {
+            Some((_, answer)) => Progress::Done(answer),
+            None if missing > self.outstanding => Progress::Failed,
+            None => Progress::Pending,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{collection::vec, option, prelude::*};
+
+    use super::*;
+    use crate::testing::{fence, seeded};
+
+    fn raise() -> Call {
+        Call::Raise(vec![(RecordId::Section(Section(0)), fence(1, 1), Limits::default())])
+    }
+
+    fn raised(replica: u8, generation: u64, epoch: u64) -> Option<Reply> {
+        let answer = Answer::Raised(vec![fence(1, epoch)]);
+        Some(Reply { replica: ReplicaId(replica), generation: Generation(generation), answer })
+    }
+
+    #[test]
+    fn an_acknowledgement_from_a_lost_disk_completes_no_quorum() {
+        let mut round = Round::new(Quorums::majority(3));
+        assert_eq!(round.hear(&raise(), raised(0, 1, 1)), Progress::Pending);
+        assert_eq!(round.hear(&raise(), raised(1, 7, 1)), Progress::Again(Generation(7)));
+    }
+
+    #[test]
+    fn an_answer_to_another_call_does_not_count() {
+        let mut round = Round::new(Quorums::majority(1));
+        let reply = Reply { answer: Answer::Raised(vec![]), ..raised(0, 1, 1).unwrap() };
+        assert_eq!(round.hear(&raise(), Some(reply)), Progress::Failed);
+    }
+
+    #[test]
+    fn donors_meet_every_quorum_that_the_lost_replica_was_in() {
+        for (replicas, read, write) in [(3, 2, 2), (3, 2, 3), (5, 3, 3), (5, 2, 4), (7, 4, 4)] {
+            let quorums = Quorums { replicas, read, write };
+            let others = 0u32..1 << (replicas - 1);
+            let of_size =
+                |size| others.clone().filter(move |set| set.count_ones() as usize == size);
+            let meet = |donors| {
+                let rest = usize::from(read.min(write)) - 1;
+                of_size(donors).all(|donors| of_size(rest).all(|rest| donors & rest != 0))
+            };
+            assert!(meet(quorums.donors()) && !meet(quorums.donors() - 1), "{quorums:?}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_round_ends_as_a_naive_count_of_distinct_replicas_says(
+            replies in vec(option::of((0u8..5, 1u64..4)), 5),
+        ) {
+            let mut firsts: Vec<(u8, u64)> = Vec::new();
+            for reply in replies.iter().flatten() {
+                if firsts.iter().all(|seen| seen.0 != reply.0) {
+                    firsts.push(*reply);
+                }
+            }
+            let expected = match firsts.get(..3).and_then(|it| it.iter().map(|it| it.1).max()) {
+                Some(epoch) => Progress::Done(Answer::Raised(vec![fence(1, epoch)])),
+                None => Progress::Failed,
+            };
+            let mut round = Round::new(Quorums::majority(5));
+            let ended = replies
+                .into_iter()
+                .map(|reply| round.hear(&raise(), reply.and_then(|it| raised(it.0, 1, it.1))))
+                .find(|progress| *progress != Progress::Pending);
+            prop_assert_eq!(ended, Some(expected));
+        }
+    }
+}

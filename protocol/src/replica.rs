@@ -1,0 +1,230 @@
+//! One replica of a set's store.
+//!
+//! It changes its memory at once and lists what changed. Its driver must put [`Replica::changes`]
+//! on disk before it sends the result of anything but a renewal or an inspection.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    mem,
+    sync::Arc,
+};
+
+use crate::*;
+
+/// The most members whose last renewal a replica remembers.
+const MAX_RENEWING: usize = 65_536;
+
+/// All that a replica stores, or the part of it that has changed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct State {
+    /// The newest generation seen.
+    pub generation: Generation,
+    /// The newest table seen.
+    pub table: Arc<Table>,
+    /// The records that have ever been acquired.
+    pub records: BTreeMap<RecordId, Record>,
+}
+
+impl State {
+    /// What a newly formatted replica holds.
+    pub fn formatted(table: Arc<Table>) -> Self {
+        Self { generation: table.version.into(), table, records: BTreeMap::new() }
+    }
+
+    /// Takes in another state: the largest of everything.
+    pub fn merge(&mut self, other: Self) {
+        self.generation = self.generation.max(other.generation);
+        if other.table.version > self.table.version {
+            self.table = other.table;
+        }
+        for (id, record) in other.records {
+            self.records.entry(id).or_default().merge(&record);
+        }
+    }
+}
+
+/// What the arbiter learns from one replica.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Status {
+    /// Which replica.
+    pub replica: ReplicaId,
+    /// Which run of it.
+    pub boot: BootId,
+    /// Its generation and table, unless it is empty.
+    pub holds: Option<(Generation, Arc<Table>)>,
+    /// The members that renewed in the last third of a lease.
+    pub renewing: Vec<MemberId>,
+}
+
+/// Why a replica gives no answer.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// It has no data, and cannot know what it has promised before.
+    #[error("the replica is empty, and waits for the operator to format or recover it")]
+    Empty,
+    /// The order was for an earlier run of it.
+    #[error("the replica has restarted since it was inspected")]
+    Restarted,
+    /// The table is of a cluster with other fixed settings.
+    #[error("the replica holds data with {stored}, but the table has {offered}")]
+    Shape {
+        /// What the data was written with.
+        stored: Shape,
+        /// What the table says.
+        offered: Shape,
+    },
+}
+
+/// The state machine.
+#[derive(Debug)]
+pub struct Replica {
+    id: ReplicaId,
+    boot: BootId,
+    state: Option<State>,
+    /// The records that have changed, or `None` if nothing at all has.
+    unsaved: Option<BTreeSet<RecordId>>,
+    renewals: BTreeMap<MemberId, Moment>,
+}
+
+impl Replica {
+    /// A replica that starts with what its disk held.
+    pub fn new(id: ReplicaId, boot: BootId, state: Option<State>) -> Self {
+        Self { id, boot, state, unsaved: None, renewals: BTreeMap::new() }
+    }
+
+    /// The newest table, unless the replica is empty.
+    pub fn table(&self) -> Option<&Arc<Table>> {
+        self.state.as_ref().map(|state| &state.table)
+    }
+
+    /// Answers a call from a client whose newest known generation is `generation`.
+    pub fn call(
+        &mut self,
+        now: Moment,
+        generation: Generation,
+        call: &Call,
+    ) -> Result<Reply, Refusal> {
+        let table = self.table().ok_or(Refusal::Empty)?.clone();
+        if call.writes() {
+            let table = call.table().unwrap_or(&table).clone();
+            self.merge(State { generation, table, records: BTreeMap::new() })?;
+        }
+        let answer = match call {
+            Call::Publish(_) => Answer::Published,
+            Call::Renew { member, version } => {
+                if self.renewals.len() == MAX_RENEWING {
+                    self.renewals.clear();
+                }
+                self.renewals.insert(*member, now);
+                Answer::renewed(&table, *version)
+            }
+            Call::Acquire { claims, .. } => {
+                let acquire = |(id, fence): &(RecordId, Fence)| {
+                    let record = self.record(*id)?;
+                    record.acquire(*fence);
+                    Ok(record.clone())
+                };
+                Answer::Acquired(claims.iter().map(acquire).collect::<Result<_, _>>()?)
+            }
+            Call::Raise(raises) => {
+                let raise = |(id, fence, limits): &(RecordId, Fence, Limits)| {
+                    let record = self.record(*id)?;
+                    record.raise(*fence, limits);
+                    Ok(record.fence)
+                };
+                Answer::Raised(raises.iter().map(raise).collect::<Result<_, _>>()?)
+            }
+        };
+        let generation = self.state.as_ref().ok_or(Refusal::Empty)?.generation;
+        Ok(Reply { replica: self.id, generation, answer })
+    }
+
+    /// Says how the replica stands, even when it is empty.
+    pub fn inspect(&mut self, now: Moment) -> Status {
+        let recent = self.table().map(|table| table.settings.lease / 3).unwrap_or_default();
+        self.renewals.retain(|_, renewed| now.since(*renewed) <= recent);
+        Status {
+            replica: self.id,
+            boot: self.boot,
+            holds: self.state.as_ref().map(|state| (state.generation, state.table.clone())),
+            renewing: self.renewals.keys().copied().collect(),
+        }
+    }
+
+    /// Adopts a generation and returns the whole state, in one step, to recover another replica.
+    ///
+    /// A write that this state lacks is acknowledged in the new generation, so it cannot make a
+    /// quorum with the lost disk.
+    pub fn donate(&mut self, generation: Generation) -> Result<(ReplicaId, State), Refusal> {
+        let state = self.state.as_mut().ok_or(Refusal::Empty)?;
+        state.generation = state.generation.max(generation);
+        self.unsaved.get_or_insert_default();
+        Ok((self.id, state.clone()))
+    }
+
+    /// Formats or recovers this run of the replica. Whatever it already holds is kept.
+    pub fn install(&mut self, boot: BootId, state: State) -> Result<(), Refusal> {
+        if boot != self.boot {
+            return Err(Refusal::Restarted);
+        }
+        self.merge(state)
+    }
+
+    /// What has changed since this was last asked: the generation, the table and some records.
+    pub fn changes(&mut self) -> Option<State> {
+        let (changed, state) = mem::take(&mut self.unsaved).zip(self.state.as_ref())?;
+        let records = changed.into_iter().map(|id| (id, state.records[&id].clone())).collect();
+        Some(State { generation: state.generation, table: state.table.clone(), records })
+    }
+
+    fn merge(&mut self, other: State) -> Result<(), Refusal> {
+        let offered = other.table.settings.shape;
+        let stored = self.table().map_or(offered, |table| table.settings.shape);
+        if stored != offered {
+            return Err(Refusal::Shape { stored, offered });
+        }
+        let news = self.state.as_ref().is_none_or(|state| {
+            other.generation > state.generation || other.table.version > state.table.version
+        });
+        if news || !other.records.is_empty() {
+            self.unsaved.get_or_insert_default().extend(other.records.keys());
+        }
+        match &mut self.state {
+            Some(state) => state.merge(other),
+            None => self.state = Some(other),
+        }
+        Ok(())
+    }
+
+    fn record(&mut self, id: RecordId) -> Result<&mut Record, Refusal> {
+        let state = self.state.as_mut().ok_or(Refusal::Empty)?;
+        self.unsaved.get_or_insert_default().insert(id);
+        let record = state.records.entry(id).or_default();
+        record.bar(state.table.barrier);
+        Ok(record)
+    }
+}
+
+/// Gathers other replicas' states until they hold all that an empty one may have promised.
+#[derive(Debug, Default)]
+pub struct Recovery {
+    donors: BTreeSet<ReplicaId>,
+    merged: Option<State>,
+}
+
+impl Recovery {
+    /// Takes in one [`Replica::donate`]. With enough of them, returns the state to install.
+    pub fn hear(&mut self, donor: ReplicaId, state: State) -> Option<State> {
+        let needed = state.table.settings.shape.quorums.donors();
+        self.donors.insert(donor);
+        match &mut self.merged {
+            Some(merged) => merged.merge(state),
+            None => self.merged = Some(state),
+        }
+        self.merged.clone().filter(|_| self.donors.len() >= needed)
+    }
+}
+
+#[cfg(test)]
+mod tests;

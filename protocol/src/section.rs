@@ -1,0 +1,240 @@
+//! One section's counters, under one fence.
+//!
+//! Keys share a limit, except the few that run ahead of the rest. Those, and all tags, have private
+//! limits. No value is returned unless a `Raise` under this fence has covered it.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use crate::{
+    record::expired,
+    sabotage::{Break, broken},
+    *,
+};
+
+mod counters;
+mod handover;
+mod raising;
+mod reserve;
+
+use counters::Counters;
+pub use counters::Memory;
+pub use handover::Handover;
+pub use raising::Demand;
+use reserve::Reserve;
+
+/// One call on one counter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Op {
+    /// Which counter.
+    pub counter: Counter,
+    /// How many adjacent values to take. Zero reads the current value.
+    pub count: u32,
+    /// How many values to pass over first.
+    pub skip: u32,
+}
+
+/// Why a member gave no value. None was consumed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Miss {
+    /// Its lease has run out.
+    #[error("its lease has run out, because it cannot reach a quorum of the store")]
+    NoLease,
+    /// It does not hold the section or a worker id, or not yet.
+    #[error("it has not finished taking over")]
+    NotServed,
+    /// The value is above the stored limit.
+    #[error("it is waiting for the store to raise a limit")]
+    Limit,
+    /// The value is above the table's ceiling.
+    #[error("it has reached a ceiling, which only a running operator can raise")]
+    Ceiling,
+    /// Its table has no such tag or layout.
+    #[error("its table does not have that name yet")]
+    Undeclared,
+    /// Every Snowflake ID of the present moment is used.
+    #[error("it has used every Snowflake ID of this moment")]
+    Busy,
+    /// The value would pass `maxValue`, or the layout's time bits.
+    #[error("no values are left")]
+    Exhausted,
+    /// The period is older than the tag retains.
+    #[error("the period is past what the tag retains")]
+    Expired,
+}
+
+impl Miss {
+    /// Whether asking again is pointless.
+    pub fn is_final(self) -> bool {
+        matches!(self, Self::Exhausted | Self::Expired)
+    }
+}
+
+/// A counter with a limit of its own.
+#[derive(Debug)]
+struct Private {
+    value: u64,
+    reserve: Reserve,
+}
+
+/// A held section.
+#[derive(Debug)]
+pub(crate) struct Tally {
+    fence: Fence,
+    table: Arc<Table>,
+    /// Whether the first `Raise` is done.
+    open: bool,
+    /// Whether a limit should be raised.
+    wanting: bool,
+    /// Whether a `Raise` is on its way.
+    raising: bool,
+    /// Where every key stands at least.
+    floor: u64,
+    counters: Counters,
+    shared: Reserve,
+    /// The key that asked most of the shared limit since the last `Raise`.
+    pusher: Option<u64>,
+    private: BTreeMap<Counter, Private>,
+    horizons: BTreeMap<TagId, Period>,
+}
+
+impl Tally {
+    /// Returns the last value taken, or the current one.
+    #[inline]
+    pub fn take(&mut self, op: Op) -> Result<u64, Miss> {
+        if !self.open && !(op.count == 0 && broken(Break::CurrentBeforeRaise)) {
+            return Err(Miss::NotServed);
+        }
+        let advance = u64::from(op.count) + u64::from(op.skip);
+        match op.counter {
+            Counter::Key(key) if !self.private.contains_key(&op.counter) => {
+                self.take_shared(key, advance)
+            }
+            Counter::Key(_) => self.take_private(op.counter, advance, self.key_range()),
+            Counter::Tag(tag, period) => {
+                let range = self.enter_period(tag, period)?;
+                self.take_private(op.counter, advance, range)
+            }
+        }
+    }
+
+    #[inline]
+    fn take_shared(&mut self, key: u64, advance: u64) -> Result<u64, Miss> {
+        let mut slot = self.counters.find(key);
+        if advance > 0 && self.counters.lacks_room_at(slot) {
+            self.make_room();
+            slot = self.counters.find(key);
+        }
+        let range = self.key_range();
+        let value = range.advance(self.counters.value(slot), advance)?;
+        if self.shared.notice(value) {
+            self.wanting = true;
+            self.pusher = Some(key);
+        }
+        if self.open || advance > 0 {
+            range.admit(value, self.shared.limit())?;
+        }
+        if advance > 0 {
+            self.counters.store(slot, key, value);
+        }
+        Ok(value)
+    }
+
+    fn take_private(&mut self, counter: Counter, advance: u64, range: Range) -> Result<u64, Miss> {
+        let private = self.private.get_mut(&counter).ok_or(Miss::NotServed)?;
+        let value = range.advance(private.value, advance)?;
+        self.wanting |= private.reserve.notice(value);
+        // The stored shared limit covers every key, so a hot one never waits for its promotion.
+        let shared = matches!(counter, Counter::Key(_)).then(|| self.shared.limit());
+        range.admit(value, private.reserve.limit().max(shared.unwrap_or_default()))?;
+        private.value = value;
+        Ok(value)
+    }
+
+    /// Makes sure that a tag's period has a counter, and drops those that it leaves behind.
+    fn enter_period(&mut self, id: TagId, period: Period) -> Result<Range, Miss> {
+        let counter = Counter::Tag(id, period);
+        let tag = self.table.tag(id).ok_or(Miss::Undeclared)?;
+        if tag.cycle.is_some() == (period == Period::ALWAYS) {
+            return Err(Miss::Undeclared);
+        }
+        if expired(&self.horizons, counter) {
+            return Err(Miss::Expired);
+        }
+        // Also what stops a caller whose clock is years ahead from expiring today.
+        if period.earliest().0 > self.table.ceilings.time.0 {
+            return Err(Miss::Ceiling);
+        }
+        if !self.private.contains_key(&counter) {
+            self.private.insert(counter, Private { value: 0, reserve: Reserve::default() });
+            if let Some(cycle) = &tag.cycle {
+                let horizon = self.horizons.entry(id).or_default();
+                *horizon = Period(period.0.saturating_sub(cycle.retained_days())).max(*horizon);
+                self.private.retain(|counter, _| !expired(&self.horizons, *counter));
+            }
+        }
+        let ceiling = self.table.ceilings.tag(&tag.name);
+        Ok(Range { floor: self.table.tag_floor(tag, period), ceiling, max_value: tag.max_value })
+    }
+
+    #[inline]
+    fn key_range(&self) -> Range {
+        let (ceiling, max_value) = (self.table.ceilings.sequences, self.table.settings.max_value);
+        Range { floor: self.floor, ceiling, max_value }
+    }
+
+    /// Grows the counters or, at the memory cap, drops them and lifts the floor to the highest.
+    #[cold]
+    fn make_room(&mut self) {
+        if !self.counters.grow() {
+            self.floor = self.floor.max(self.counters.highest());
+            self.counters.clear();
+        }
+    }
+
+    /// Sets a key's shared counter.
+    fn put(&mut self, key: u64, value: u64) {
+        if self.counters.lacks_room_at(self.counters.find(key)) {
+            self.make_room();
+        }
+        self.counters.store(self.counters.find(key), key, value);
+    }
+
+    pub fn fence(&self) -> Fence {
+        self.fence
+    }
+
+    /// Whether a `Raise` should be planned.
+    #[inline]
+    pub fn wants_raise(&self) -> bool {
+        self.wanting
+    }
+}
+
+/// The bounds on a counter that do not come from its limit.
+#[derive(Clone, Copy)]
+struct Range {
+    floor: u64,
+    ceiling: Limit,
+    max_value: u64,
+}
+
+impl Range {
+    #[inline]
+    fn advance(self, value: u64, advance: u64) -> Result<u64, Miss> {
+        let value = value.max(self.floor).saturating_add(advance);
+        if value > self.max_value && advance > 0 { Err(Miss::Exhausted) } else { Ok(value) }
+    }
+
+    #[inline]
+    fn admit(self, value: u64, limit: Limit) -> Result<(), Miss> {
+        match Limit(value) {
+            value if value <= limit => Ok(()),
+            value if value <= self.ceiling => Err(Miss::Limit),
+            _ => Err(Miss::Ceiling),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

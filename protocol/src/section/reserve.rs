@@ -1,0 +1,86 @@
+//! One limit, and when and how far to raise it so that callers never wait for the disk.
+
+use std::time::Duration;
+
+use crate::{Limit, Moment};
+
+/// A step that is half used sooner than this grows fourfold.
+const QUICK: Duration = Duration::from_secs(1);
+/// A step that is half used later than this is halved.
+const SLOW: Duration = Duration::from_secs(30);
+
+/// The settings that bound a raise.
+#[derive(Clone, Copy)]
+pub(super) struct Pace {
+    pub least_step: u64,
+    pub headroom: u64,
+    pub ceiling: Limit,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Reserve {
+    /// What a quorum has stored under this fence.
+    limit: Limit,
+    /// What the store held before, which costs nothing to claim.
+    inherited: Limit,
+    step: u64,
+    /// The highest value past the mark that anyone has asked for.
+    need: Option<u64>,
+    raised_at: Option<Moment>,
+}
+
+impl Reserve {
+    /// A reserve whose first raise must cover `need`.
+    pub fn covering(need: u64, inherited: Limit) -> Self {
+        Self { need: Some(need), inherited, ..Self::default() }
+    }
+
+    #[inline]
+    pub fn limit(&self) -> Limit {
+        self.limit
+    }
+
+    /// Values above this call for a raise: half a step below the limit.
+    #[inline]
+    pub fn mark(&self) -> u64 {
+        self.limit.0.saturating_sub(self.step / 2)
+    }
+
+    /// Notes a value that was asked for. Says whether it is a new reason to raise.
+    #[inline]
+    pub fn notice(&mut self, value: u64) -> bool {
+        let news = value > self.mark() && Some(value) > self.need;
+        if news {
+            self.need = Some(value);
+        }
+        news
+    }
+
+    /// Forgets the need, and returns it, because other limits will meet it.
+    pub fn take_need(&mut self) -> Option<u64> {
+        self.need.take()
+    }
+
+    /// The limit to ask for, whatever the ceiling, if one is needed.
+    pub fn wish(&mut self, now: Moment, pace: Pace) -> Option<Limit> {
+        let need = self.need?;
+        // Taken, so that a retry after a failure does not count as speed.
+        let step = match self.raised_at.take().map(|raised| now.since(raised)) {
+            Some(lasted) if lasted < QUICK => self.step.saturating_mul(4),
+            Some(lasted) if lasted > SLOW => self.step / 2,
+            _ => self.step,
+        };
+        // Small beside the headroom, so that the arbiter stays ahead of it.
+        self.step = step.min(pace.headroom / 16).max(pace.least_step);
+        Some(Limit(need).plus(self.step).max(self.inherited))
+    }
+
+    /// Notes that a quorum has stored `limit`.
+    pub fn confirm(&mut self, now: Moment, limit: Limit) {
+        if limit > self.limit {
+            self.limit = limit;
+            self.raised_at = Some(now);
+        }
+        self.need = self.need.filter(|need| *need > self.mark());
+    }
+}

@@ -1,0 +1,117 @@
+//! The blocks of one tag that a sidecar has in hand.
+//!
+//! A block is a run of values that the tag's owner gave out once, so serving it needs no lease and
+//! no store. The next is fetched when a tenth of the last is used, and sized by how long that lasted.
+
+use std::{collections::VecDeque, ops::RangeInclusive, time::Duration};
+
+use crate::{
+    Moment,
+    settings::{MAX_COUNT, Tag},
+};
+
+/// After a block that lasted less than this, the next is twice as large.
+const GROW_UNDER: Duration = Duration::from_secs(15 * 60);
+/// After a block that lasted more than this, the next is half as large.
+const SHRINK_OVER: Duration = Duration::from_secs(30 * 60);
+
+/// At most two blocks: the one being served, and the one fetched ahead.
+#[derive(Debug, Default)]
+pub struct Blocks {
+    in_hand: VecDeque<RangeInclusive<u64>>,
+    /// The size of the newest block, and when it came.
+    newest: Option<(u32, Moment)>,
+    /// Whether a second block has come. The first lasts only a tenth, so it says nothing of speed.
+    paced: bool,
+}
+
+impl Blocks {
+    /// Passes over `skip` values and takes the next one above `floor`, if any is in hand.
+    pub fn take(&mut self, floor: u64, skip: u32) -> Option<u64> {
+        self.in_hand.retain(|block| *block.end() > floor);
+        let (first, last) = self.in_hand.pop_front()?.into_inner();
+        let value = (first.max(floor + 1) + u64::from(skip)).min(last);
+        if value < last {
+            self.in_hand.push_front(value + 1..=last);
+        }
+        Some(value)
+    }
+
+    /// How many values are in hand.
+    pub fn left(&self) -> u64 {
+        self.in_hand.iter().map(|block| block.end() + 1 - block.start()).sum()
+    }
+
+    /// The blocks in hand, without the values already served.
+    pub fn in_hand(&self) -> impl Iterator<Item = RangeInclusive<u64>> + '_ {
+        self.in_hand.iter().cloned()
+    }
+
+    /// Whether the next block should be fetched.
+    pub fn wants_more(&self) -> bool {
+        let size = self.newest.map_or(0, |(size, _)| u64::from(size));
+        self.in_hand.len() < 2 && self.left() * 10 <= size * 9
+    }
+
+    /// The size of the next block.
+    pub fn next_size(&self, now: Moment, tag: &Tag) -> u32 {
+        let size = match self.newest.filter(|_| self.paced) {
+            Some((size, came)) if now.since(came) < GROW_UNDER => size.saturating_mul(2),
+            Some((size, came)) if now.since(came) > SHRINK_OVER => size / 2,
+            Some((size, _)) => size,
+            None => 0,
+        };
+        // Room for the largest increment, or a block could hold a single value.
+        size.max(tag.block_size).max(tag.random_increment).min(MAX_COUNT)
+    }
+
+    /// Adds the block of `size` values that ends at `last`.
+    pub fn add(&mut self, now: Moment, size: u32, last: u64) {
+        self.in_hand.push_back(last + 1 - u64::from(size)..=last);
+        self.paced = self.newest.replace((size, now)).is_some();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Settings, testing::at};
+
+    const MINUTE: u64 = 60_000;
+
+    #[test]
+    fn the_next_block_is_wanted_at_a_tenth_and_follows_the_first() {
+        let mut blocks = Blocks::default();
+        assert!(blocks.wants_more() && blocks.take(0, 0).is_none());
+        blocks.add(at(0).moment, 20, 20);
+        assert_eq!((blocks.take(0, 0), blocks.wants_more()), (Some(1), false));
+        assert_eq!((blocks.take(0, 0), blocks.wants_more()), (Some(2), true));
+        blocks.add(at(0).moment, 20, 60);
+        assert!(!blocks.wants_more());
+        let rest = Vec::from_iter(std::iter::from_fn(|| blocks.take(0, 0)));
+        assert_eq!(rest, Vec::from_iter((3..=20).chain(41..=60)));
+    }
+
+    #[test]
+    fn values_below_a_raised_start_are_dropped() {
+        let mut blocks = Blocks::default();
+        blocks.add(at(0).moment, 10, 10);
+        blocks.add(at(0).moment, 10, 20);
+        assert_eq!(
+            [blocks.take(14, 0), blocks.take(14, 2), blocks.take(20, 0)],
+            [Some(15), Some(18), None]
+        );
+    }
+
+    #[test]
+    fn the_size_follows_how_long_a_block_lasts_within_its_bounds() {
+        let tag = Tag::new("t", &Settings::default());
+        let after = |size, minutes| {
+            let mut blocks = Blocks::default();
+            (1..=2).for_each(|n| blocks.add(at(0).moment, size, n * u64::from(size)));
+            blocks.next_size(at(minutes * MINUTE).moment, &tag)
+        };
+        assert_eq!([after(4000, 14), after(4000, 20), after(4000, 31)], [8000, 4000, 2000]);
+        assert_eq!([after(1000, 31), after(600_000, 1)], [1000, 1_000_000]);
+    }
+}

@@ -1,0 +1,175 @@
+//! Making IDs under one worker id.
+
+use std::time::Duration;
+
+use super::Layout;
+use crate::{Limit, Miss, Moment, Now, WallTime, WorkerId};
+
+/// How far ahead of the clock a holder keeps its limit, and so how long it outlasts the store.
+const AHEAD: Duration = Duration::from_secs(60);
+/// The same while its IDs are ahead of the clock. Short, or each reuse would add a minute.
+const AHEAD_WHEN_EARLY: Duration = Duration::from_secs(15);
+/// How much of that is used up before the limit is raised again.
+const HEARTBEAT: Duration = Duration::from_secs(5);
+/// How far a burst may borrow from ticks to come.
+const BORROW: Duration = Duration::from_secs(1);
+/// A tick's sequence starts below this, so that `id % n` spreads when calls are rare.
+const FIRST_SEQUENCES: u32 = 100;
+
+/// A held worker id.
+#[derive(Debug)]
+pub(crate) struct Mint {
+    layout: Layout,
+    worker: WorkerId,
+    /// No tick that starts after this is used.
+    limit: WallTime,
+    /// The latest time known to have come, and when it was known.
+    anchor: (WallTime, Moment),
+    tick: u64,
+    /// The next sequence number, once the tick has been begun.
+    sequence: Option<u32>,
+}
+
+impl Mint {
+    /// A mint whose every tick starts after `floor`. It makes nothing until its limit is raised.
+    pub fn above(now: Moment, layout: Layout, worker: WorkerId, floor: WallTime) -> Self {
+        let anchor = (WallTime(0), now);
+        let mut mint = Self { layout, worker, limit: WallTime(0), anchor, tick: 0, sequence: None };
+        mint.lift(now, floor);
+        mint
+    }
+
+    /// From now on, every tick starts after `floor`.
+    pub fn lift(&mut self, now: Moment, floor: WallTime) {
+        if floor > self.time(Now { moment: now, wall: WallTime(0) }) {
+            self.anchor = (floor, now);
+        }
+        if let Some(tick) = self.layout.tick_at(floor) {
+            self.reach(tick.saturating_add(1));
+        }
+    }
+
+    /// The next ID. `random` is any fresh random number.
+    pub fn next(&mut self, now: Now, random: u32) -> Result<u64, Miss> {
+        let time = self.time(now);
+        let tick = self.layout.tick_at(time).ok_or(Miss::Exhausted)?.max(self.tick);
+        if tick >> self.layout.time_bits != 0 {
+            return Err(Miss::Exhausted);
+        }
+        if self.layout.time_of(tick) > self.limit {
+            return Err(Miss::Limit);
+        }
+        if self.layout.time_of(tick) > time + BORROW {
+            return Err(Miss::Busy);
+        }
+        if time == now.wall {
+            self.anchor = (time, now.moment);
+        }
+        self.reach(tick);
+        let sequences = 1 << self.layout.sequence_bits;
+        let sequence = self.sequence.unwrap_or(random % (sequences / 4).clamp(1, FIRST_SEQUENCES));
+        self.sequence = Some(sequence + 1);
+        if sequence + 1 == sequences {
+            self.reach(tick + 1);
+        }
+        Ok(self.layout.encode(tick, self.worker, sequence))
+    }
+
+    /// The limit to ask for, if a heartbeat is due.
+    pub fn wish(&self, now: Now) -> Option<Limit> {
+        let wish = (now.wall + AHEAD).max(self.time(now) + AHEAD_WHEN_EARLY);
+        (wish > self.limit + HEARTBEAT).then_some(Limit(wish.0))
+    }
+
+    pub fn limit(&self) -> Limit {
+        Limit(self.limit.0)
+    }
+
+    /// Notes that a quorum has stored `limit`.
+    pub fn raised(&mut self, limit: Limit) {
+        self.limit = self.limit.max(WallTime(limit.0));
+    }
+
+    /// The wall clock, unless it is behind: then time runs on from the monotonic clock, at half
+    /// speed so that the wall clock catches up.
+    fn time(&self, now: Now) -> WallTime {
+        let (time, moment) = self.anchor;
+        now.wall.max(time + now.moment.since(moment) / 2)
+    }
+
+    fn reach(&mut self, tick: u64) {
+        if tick > self.tick {
+            (self.tick, self.sequence) = (tick, None);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::at;
+
+    const HOUR: u64 = 3_600_000;
+
+    fn mint(layout: Layout) -> Mint {
+        Mint::above(at(0).moment, layout, WorkerId(5), WallTime(0))
+    }
+
+    /// The next ID, on a store that answers at once.
+    fn next(mint: &mut Mint, now: Now) -> Result<u64, Miss> {
+        mint.wish(now).into_iter().for_each(|limit| mint.raised(limit));
+        mint.next(now, 7)
+    }
+
+    #[test]
+    fn ids_rise_and_no_call_fails_however_the_wall_clock_steps() {
+        let mut mint = mint(Layout::default());
+        let walls = [HOUR, HOUR - 1, HOUR, 0, 1, 2 * HOUR, HOUR, HOUR + 1];
+        let clocks = (0..).zip(walls).map(|(ms, wall)| Now { wall: at(wall).wall, ..at(ms) });
+        let ids: Vec<_> = clocks.map(|now| next(&mut mint, now).unwrap()).collect();
+        assert!(ids.is_sorted_by(|a, b| a < b), "{ids:?}");
+    }
+
+    #[test]
+    fn after_a_step_back_the_wall_clock_catches_up() {
+        let mut mint = mint(Layout::default());
+        next(&mut mint, Now { wall: at(HOUR).wall, ..at(0) }).unwrap();
+        let id = next(&mut mint, at(2 * HOUR + 2)).unwrap();
+        assert_eq!(Layout::default().decode(id).unwrap().time, at(2 * HOUR + 2).wall);
+    }
+
+    #[test]
+    fn the_next_holder_starts_above_everything_that_the_last_could_make() {
+        let layout = Layout { time_unit: Duration::from_secs(1), ..Layout::default() };
+        let mut last = mint(layout.clone());
+        next(&mut last, at(0)).unwrap();
+        let highest = (0..70_000).filter_map(|ms| last.next(at(ms), 0).ok()).max().unwrap();
+        let mut successor = Mint::above(at(0).moment, layout, WorkerId(5), last.limit);
+        assert_eq!(successor.next(at(0), 0), Err(Miss::Limit));
+        assert!(next(&mut successor, at(0)).unwrap() > highest);
+    }
+
+    #[test]
+    fn a_burst_borrows_a_second_at_most() {
+        let mut mint = mint(Layout { sequence_bits: 2, ..Layout::default() });
+        let made = (0..10_000).map_while(|_| next(&mut mint, at(0)).ok()).count();
+        assert_eq!((made, next(&mut mint, at(0))), (4 * 1001, Err(Miss::Busy)));
+        assert!(next(&mut mint, at(1)).is_ok());
+    }
+
+    #[test]
+    fn a_ticks_sequence_starts_at_a_small_random_number() {
+        let mut mint = mint(Layout::default());
+        next(&mut mint, at(0)).unwrap();
+        let sequences = [mint.next(at(1), 142), mint.next(at(1), 9)].map(|id| id.unwrap() % 4096);
+        assert_eq!(sequences, [42, 43]);
+    }
+
+    #[test]
+    fn past_its_time_bits_a_layout_makes_nothing() {
+        let layout = Layout { epoch: at(0).wall, time_bits: 20, ..Layout::default() };
+        let mut mint = mint(layout);
+        assert!(next(&mut mint, at((1 << 20) - 1)).is_ok());
+        assert_eq!(next(&mut mint, at(1 << 20)), Err(Miss::Exhausted));
+    }
+}

@@ -1,0 +1,71 @@
+use proptest::{collection::vec, prelude::*};
+
+use super::*;
+use crate::{
+    settings::{Cycle, Every, Tag},
+    testing::{seeded, small_settings},
+};
+
+/// A table that uses every field, with these owners and epochs.
+fn contents(owners: &[(u64, u64)]) -> Contents {
+    let mut settings = small_settings(owners.len() as u16);
+    let cycle = Cycle { every: Every::Month, time_zone: "Asia/Shanghai".into(), retain: 7 };
+    settings.tags.push(Tag { cycle: Some(cycle), ..Tag::new("收据", &settings) });
+    let mut contents = Contents::new(settings);
+    for (section, &(member, epoch)) in owners.iter().enumerate().filter(|(_, it)| it.0 > 0) {
+        let peer = Peer { name: format!("pod-{member}"), address: format!("10.0.0.{member}:7413") };
+        contents.peers.insert(MemberId(member), peer);
+        contents.sections[section] = Some(Fence { epoch: Epoch(epoch), member: MemberId(member) });
+    }
+    let holders = [(MemberId(u64::MAX), (WorkerId(3), Epoch(2)))].into();
+    contents.pools.insert(LayoutId::of("default"), Pool { holders, resting: vec![WorkerId(1)] });
+    contents.ceilings.tags.insert("收据".into(), Limit(9));
+    Contents { barrier: Epoch(1), settled: Version(1), formatting: true, ..contents }
+}
+
+fn framed(body: &[u8]) -> Bytes {
+    [&[FORMAT][..], &xxh3_64(body).to_le_bytes(), body].concat().into()
+}
+
+#[test]
+fn fields_from_a_later_release_are_passed_on_whole() {
+    let known = encode(&contents(&[(1, 1)]));
+    let field_99 = [0x98, 0x06, 0x01];
+    let later = framed(&[&known[9..], &field_99].concat());
+    let table = Table::decode(later.clone()).unwrap();
+    assert_eq!(**table, contents(&[(1, 1)]));
+    assert_eq!(table.bytes(), later);
+}
+
+#[test]
+fn a_later_format_is_refused_by_its_number() {
+    assert_eq!(decode(&[2, 0, 0]), Err(BadTable::Format(2)));
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn a_table_decodes_to_what_was_encoded(owners in vec((0u64..4, 1u64..3), 1..40)) {
+        let contents = contents(&owners);
+        prop_assert_eq!(decode(&encode(&contents)), Ok(contents));
+    }
+
+    #[test]
+    fn any_changed_or_missing_byte_is_noticed(at: prop::sample::Index, flip in 1u8..) {
+        let mut bytes = encode(&contents(&[(1, 1), (2, 2)])).to_vec();
+        let at = at.index(bytes.len());
+        prop_assert!(decode(&bytes[..at]).is_err());
+        bytes[at] ^= flip;
+        prop_assert!(decode(&bytes).is_err());
+    }
+
+    #[test]
+    fn whatever_passes_the_checksum_is_refused_or_consistent(at: prop::sample::Index, byte: u8) {
+        let mut body = encode(&contents(&[(1, 1), (0, 0), (2, 2)]))[9..].to_vec();
+        *at.get_mut(&mut body) = byte;
+        if let Ok(contents) = decode(&framed(&body)) {
+            prop_assert_eq!(decode(&encode(&contents)), Ok(contents));
+        }
+    }
+}
