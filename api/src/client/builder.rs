@@ -1,0 +1,86 @@
+//! A client's settings.
+
+use std::time::Duration;
+
+use tonic::{
+    Request, Status,
+    metadata::AsciiMetadataValue,
+    service::{Interceptor, interceptor::InterceptedService},
+    transport::Endpoint,
+};
+
+use super::{Client, Error, merge};
+use crate::v1::{ids_client::IdsClient, sequences_client::SequencesClient};
+
+/// How long a connection may take to open, or to answer a ping.
+const SILENCE: Duration = Duration::from_secs(3);
+
+/// Makes a [`Client`].
+#[must_use]
+pub struct Builder {
+    address: String,
+    token: Option<String>,
+    timeout: Duration,
+}
+
+impl Builder {
+    pub(super) fn new(address: &str) -> Self {
+        Self { address: address.into(), token: None, timeout: Duration::from_secs(10) }
+    }
+
+    /// The token that the cluster's allocators ask for.
+    pub fn token(self, token: impl Into<String>) -> Self {
+        Self { token: Some(token.into()), ..self }
+    }
+
+    /// The longest that a call may take. The default of 10 s is above the cluster's deadline, so
+    /// that a held call fails with its cause.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// Makes the client, without connecting yet.
+    ///
+    /// # Panics
+    ///
+    /// Outside a Tokio runtime.
+    pub fn build(self) -> Result<Client, Error> {
+        let address = self.address.strip_prefix("http://").unwrap_or(&self.address);
+        let endpoint = Endpoint::from_shared(format!("http://{address}"))
+            .ok()
+            .filter(|endpoint| endpoint.uri().port().is_some())
+            .ok_or_else(|| Error::Invalid(format!("an address is host:port, not {address:?}")))?;
+        let channel = endpoint
+            .connect_timeout(SILENCE)
+            .http2_keep_alive_interval(SILENCE)
+            .keep_alive_timeout(SILENCE)
+            .connect_lazy();
+        let service = InterceptedService::new(channel, Bearer::new(self.token)?);
+        let queue = merge::spawn(SequencesClient::new(service.clone()));
+        Ok(Client { queue, ids: IdsClient::new(service), timeout: self.timeout })
+    }
+}
+
+/// Puts the token, if there is one, on every request.
+#[derive(Clone, Debug)]
+pub(super) struct Bearer(Option<AsciiMetadataValue>);
+
+impl Bearer {
+    fn new(token: Option<String>) -> Result<Self, Error> {
+        let Some(token) = token else { return Ok(Self(None)) };
+        let mut header: AsciiMetadataValue = format!("Bearer {}", token.trim())
+            .parse()
+            .map_err(|_| Error::Invalid("a token has no control characters".into()))?;
+        header.set_sensitive(true);
+        Ok(Self(Some(header)))
+    }
+}
+
+impl Interceptor for Bearer {
+    fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
+        if let Some(header) = &self.0 {
+            request.metadata_mut().insert("authorization", header.clone());
+        }
+        Ok(request)
+    }
+}

@@ -1,0 +1,159 @@
+//! The task that merges waiting calls into batches on one stream.
+//!
+//! It sends whatever is waiting, and never delays to fill a batch.
+
+use std::collections::HashMap;
+
+use pawl_protocol::Key;
+use tokio::sync::{mpsc, oneshot};
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::Status;
+
+use super::{Error, Service};
+use crate::v1::{StreamRequest, StreamResponse, sequences_client::SequencesClient};
+
+/// Calls that wait to be sent. Past this, callers wait for room.
+const MAX_QUEUED: usize = 8192;
+/// Calls in a batch. With the longest keys, that is a quarter of the largest request.
+const MAX_BATCH: usize = 1000;
+/// Batches that are sent and not yet answered.
+const MAX_IN_FLIGHT: usize = 1024;
+/// How long a held call may keep its batch waiting. Then it is sent again without the others.
+const PATIENCE_MS: u32 = 250;
+
+/// A call, and the way back to its caller.
+#[derive(Debug)]
+pub struct Waiting {
+    key: Name,
+    count: u32,
+    reply: oneshot::Sender<Result<u64, Error>>,
+}
+
+#[derive(Debug)]
+enum Name {
+    Text(String),
+    Uid(u64),
+}
+
+/// Starts the task, which ends when the last sender is dropped.
+pub fn spawn(sequences: SequencesClient<Service>) -> mpsc::Sender<Waiting> {
+    let (sender, queue) = mpsc::channel(MAX_QUEUED);
+    let (waiting, in_flight) = Default::default();
+    tokio::spawn(Merger { sequences, queue, waiting, in_flight, last_id: 0 }.run());
+    sender
+}
+
+/// Takes `count` values and returns the first, or reads the current value if `count` is zero.
+pub async fn call(queue: &mpsc::Sender<Waiting>, key: &str, count: u32) -> Result<u64, Error> {
+    // Checked here, because one bad key would end the stream for everyone.
+    let key = match Key::parse(key.as_bytes()).map_err(|bad| Error::Invalid(bad.to_string()))? {
+        Key::Uid(uid) => Name::Uid(uid),
+        Key::Text(_) => Name::Text(key.into()),
+    };
+    let stopped = || Error::Unreachable("the client's runtime has shut down".into());
+    let (reply, answer) = oneshot::channel();
+    queue.send(Waiting { key, count, reply }).await.map_err(|_| stopped())?;
+    answer.await.map_err(|_| stopped())?
+}
+
+struct Merger {
+    sequences: SequencesClient<Service>,
+    queue: mpsc::Receiver<Waiting>,
+    waiting: Vec<Waiting>,
+    in_flight: HashMap<u64, Batch>,
+    last_id: u64,
+}
+
+struct Batch {
+    calls: Vec<Waiting>,
+    /// Whether it waits for the cluster's whole deadline.
+    patient: bool,
+}
+
+impl Merger {
+    async fn run(mut self) {
+        while self.queue.recv_many(&mut self.waiting, MAX_BATCH).await > 0 {
+            let Err(error) = self.stream().await else { return };
+            let sent = self.in_flight.drain().flat_map(|(_, batch)| batch.calls);
+            for call in sent.chain(self.waiting.drain(..)) {
+                call.answer(Err(error.clone()));
+            }
+        }
+    }
+
+    /// Serves calls on one stream, until it breaks or no client is left.
+    async fn stream(&mut self) -> Result<(), Error> {
+        let (requests, outgoing) = mpsc::channel(MAX_IN_FLIGHT);
+        let mut responses =
+            self.sequences.stream(ReceiverStream::new(outgoing)).await?.into_inner();
+        loop {
+            let calls = std::mem::take(&mut self.waiting);
+            self.send(&requests, Batch { patient: calls.len() == 1, calls });
+            let has_room = self.in_flight.len() < MAX_IN_FLIGHT;
+            tokio::select! {
+                biased;
+                response = responses.message() => {
+                    let ended = || Error::Unreachable("the sidecar is shutting down".into());
+                    let held = self.deliver(response?.ok_or_else(ended)?);
+                    self.send(&requests, Batch { calls: held, patient: true });
+                }
+                taken = self.queue.recv_many(&mut self.waiting, MAX_BATCH), if has_room => {
+                    if taken == 0 {
+                        return Ok(());
+                    }
+                }
+            }
+        }
+    }
+
+    fn send(&mut self, requests: &mpsc::Sender<StreamRequest>, mut batch: Batch) {
+        batch.calls.retain(|call| !call.reply.is_closed());
+        if batch.calls.is_empty() {
+            return;
+        }
+        // A request lists text before uids. The sort is stable, so each key's calls keep their order.
+        batch.calls.sort_by_key(|call| matches!(call.key, Name::Uid(_)));
+        self.last_id += 1;
+        let deadline_ms = if batch.patient { 0 } else { PATIENCE_MS };
+        let mut request = StreamRequest { id: self.last_id, deadline_ms, ..Default::default() };
+        for call in &batch.calls {
+            match &call.key {
+                Name::Text(text) => request.keys.push(text.clone()),
+                Name::Uid(uid) => request.uids.push(*uid),
+            }
+            request.counts.push(call.count);
+        }
+        self.in_flight.insert(self.last_id, batch);
+        // There is room for every batch in flight. If the stream has closed, its responses say why.
+        let _ = requests.try_send(request);
+    }
+
+    /// Answers a batch's calls, and returns those that were held and may wait longer.
+    fn deliver(&mut self, response: StreamResponse) -> Vec<Waiting> {
+        let Some(batch) = self.in_flight.remove(&response.id) else { return Vec::new() };
+        let mut outcomes: Vec<_> = response.values.into_iter().map(Ok).collect();
+        for failure in response.failures {
+            let error = Error::from(Status::new(failure.code.into(), failure.message));
+            for index in failure.calls {
+                if let Some(outcome) = outcomes.get_mut(index as usize) {
+                    *outcome = Err(error.clone());
+                }
+            }
+        }
+        let mut held = Vec::new();
+        for (call, outcome) in batch.calls.into_iter().zip(outcomes) {
+            match outcome {
+                Err(Error::Unavailable(_)) if !batch.patient => held.push(call),
+                outcome => call.answer(outcome),
+            }
+        }
+        held
+    }
+}
+
+impl Waiting {
+    fn answer(self, outcome: Result<u64, Error>) {
+        // Its caller may have given up.
+        let _ = self.reply.send(outcome);
+    }
+}
