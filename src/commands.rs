@@ -1,4 +1,7 @@
 //! The commands that run to an end, one module each.
 
+pub mod bench;
+pub mod call;
 pub mod completions;
 pub mod crd;
+pub mod verify;

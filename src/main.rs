@@ -1,6 +1,7 @@
 //! The `pawl` binary: flags, the roles' start-up, and the tools. No rules live here.
 
 mod commands;
+mod history;
 mod output;
 
 use std::process::ExitCode;
@@ -23,6 +24,10 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Crd(commands::crd::Args),
+    #[command(flatten)]
+    Call(commands::call::Command),
+    Bench(commands::bench::Args),
+    Verify(commands::verify::Args),
     Completions(commands::completions::Args),
 }
 
@@ -30,6 +35,9 @@ fn main() -> ExitCode {
     let Cli { command, output } = Cli::parse();
     output.conclude(match command {
         Command::Crd(args) => args.run(output),
+        Command::Call(call) => call.run(output),
+        Command::Bench(args) => args.run(output),
+        Command::Verify(args) => args.run(output),
         Command::Completions(args) => args.run(),
     })
 }

@@ -1,0 +1,202 @@
+//! `pawl next`, `current`, `segment`, `snowflake`, `uuid` and `decode`: one call each.
+
+use std::{fmt, time::Duration};
+
+use anyhow::{Result, anyhow};
+use pawl_api::{
+    client::{Client, Error},
+    v1::{DEFAULT_LAYOUT, DEFAULT_UUID_VERSION},
+};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::output::Output;
+
+/// The commands that call a sidecar.
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Take a key's next value. With --count, print the first and the last.
+    Next {
+        /// A number, or any text of up to 1,024 bytes.
+        key: String,
+        /// How many adjacent values.
+        #[arg(long, short = 'n', env = "PAWL_COUNT")]
+        count: Option<u32>,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Read where a key stands, taking no value.
+    Current {
+        /// A number, or any text of up to 1,024 bytes.
+        key: String,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Take IDs from a segment tag. A tag with a period prints it after each ID.
+    Segment {
+        /// A tag in the cluster's spec.segments.
+        tag: String,
+        #[command(flatten)]
+        list: List,
+    },
+    /// Make Snowflake IDs.
+    Snowflake {
+        /// A layout in the cluster's spec.snowflakes.
+        #[arg(long, env = "PAWL_LAYOUT", default_value = DEFAULT_LAYOUT)]
+        layout: String,
+        #[command(flatten)]
+        list: List,
+    },
+    /// Make UUIDs.
+    Uuid {
+        /// 4, which is random, or 7, which starts with the time.
+        #[arg(long, env = "PAWL_UUID_VERSION", default_value_t = DEFAULT_UUID_VERSION)]
+        version: u32,
+        #[command(flatten)]
+        list: List,
+    },
+    /// Take a Snowflake ID apart.
+    Decode {
+        /// The ID.
+        id: u64,
+        /// The layout that made it.
+        #[arg(long, env = "PAWL_LAYOUT", default_value = DEFAULT_LAYOUT)]
+        layout: String,
+        #[command(flatten)]
+        target: Target,
+    },
+}
+
+/// A call that lists its IDs.
+#[derive(clap::Args)]
+pub struct List {
+    /// How many, one a line.
+    #[arg(long, short = 'n', env = "PAWL_COUNT", default_value_t = 1)]
+    count: u32,
+    #[command(flatten)]
+    target: Target,
+}
+
+/// The sidecar to call.
+#[derive(clap::Args)]
+pub struct Target {
+    /// The sidecar's gRPC door.
+    #[arg(long, env = "PAWL_ADDRESS", value_name = "HOST:PORT", default_value = "127.0.0.1:7410")]
+    address: String,
+    #[command(flatten)]
+    access: Access,
+}
+
+/// What a call needs besides an address.
+#[derive(Clone, clap::Args)]
+pub struct Access {
+    /// The token, if the cluster's allocators have one.
+    #[arg(long, env = "PAWL_TOKEN", hide_env_values = true)]
+    pub token: Option<String>,
+    /// The longest that a call may take.
+    #[arg(long, env = "PAWL_TIMEOUT", default_value = "10s", value_parser = humantime::parse_duration)]
+    pub timeout: Duration,
+}
+
+impl Access {
+    /// A client of the gRPC door at `address`.
+    pub fn client(&self, address: &str) -> Result<Client, Error> {
+        let builder = Client::builder(address).timeout(self.timeout);
+        self.token.iter().fold(builder, |builder, token| builder.token(token)).build()
+    }
+}
+
+impl Command {
+    #[tokio::main(flavor = "current_thread")]
+    pub async fn run(self, output: Output) -> Result<()> {
+        let Target { address, access } = self.target();
+        let answer = self.call(&access.client(address)?).await.map_err(|error| match error {
+            Error::Unreachable(cause) => anyhow!(
+                "cannot reach a sidecar at {address}: {cause}. \
+                 Start one with `pawl dev`, or give its gRPC door as --address"
+            ),
+            Error::Unauthenticated(cause) => anyhow!("{cause}. Set --token or PAWL_TOKEN"),
+            Error::Unavailable(cause) => {
+                anyhow!("{cause}. Calling again is safe, and `pawl route KEY` shows a key's owner")
+            }
+            other => other.into(),
+        })?;
+        output.print(&answer)
+    }
+
+    fn target(&self) -> &Target {
+        match self {
+            Self::Next { target, .. } | Self::Current { target, .. } => target,
+            Self::Decode { target, .. } => target,
+            Self::Segment { list, .. } | Self::Snowflake { list, .. } => &list.target,
+            Self::Uuid { list, .. } => &list.target,
+        }
+    }
+
+    async fn call(&self, client: &Client) -> Result<Answer, Error> {
+        Ok(match self {
+            Self::Next { key, count, .. } => {
+                let (first, last) = client.next_range(key, count.unwrap_or(1)).await?.into_inner();
+                Answer {
+                    text: count.map_or(first.to_string(), |_| format!("{first} {last}")),
+                    json: json!({ "first": first.to_string(), "last": last.to_string() }),
+                }
+            }
+            Self::Current { key, .. } => {
+                let text = client.current(key).await?.to_string();
+                Answer { json: json!({ "value": text }), text }
+            }
+            Self::Segment { tag, list } => {
+                let segment = client.segment(tag, list.count).await?;
+                Answer::list(&segment.values, Some(segment.period).filter(|it| !it.is_empty()))
+            }
+            Self::Snowflake { layout, list } => {
+                Answer::list(&client.snowflake(layout, list.count).await?, None)
+            }
+            Self::Uuid { version, list } => {
+                Answer::list(&client.uuid(*version, list.count).await?, None)
+            }
+            Self::Decode { id, layout, .. } => {
+                let parts = client.decode(layout, *id).await?;
+                Answer {
+                    text: format!(
+                        "time      {}\nworker    {}\nsequence  {}",
+                        parts.time, parts.worker_id, parts.sequence
+                    ),
+                    json: json!({
+                        "time": parts.time,
+                        "unixMillis": parts.unix_millis.to_string(),
+                        "workerId": parts.worker_id,
+                        "sequence": parts.sequence,
+                    }),
+                }
+            }
+        })
+    }
+}
+
+/// As JSON, an answer is what the HTTP door gives.
+#[derive(Serialize)]
+#[serde(transparent)]
+struct Answer {
+    #[serde(skip)]
+    text: String,
+    json: Value,
+}
+
+impl Answer {
+    fn list(values: &[impl ToString], period: Option<String>) -> Self {
+        let values: Vec<_> = values.iter().map(ToString::to_string).collect();
+        let Some(period) = period else {
+            return Self { text: values.join("\n"), json: json!({ "values": values }) };
+        };
+        let lines: Vec<_> = values.iter().map(|value| format!("{value} {period}")).collect();
+        Self { text: lines.join("\n"), json: json!({ "values": values, "period": period }) }
+    }
+}
+
+impl fmt::Display for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
