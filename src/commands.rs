@@ -4,4 +4,5 @@ pub mod bench;
 pub mod call;
 pub mod completions;
 pub mod crd;
+pub mod leaf;
 pub mod verify;

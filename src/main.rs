@@ -28,6 +28,10 @@ enum Command {
     Call(commands::call::Command),
     Bench(commands::bench::Args),
     Verify(commands::verify::Args),
+    #[command(subcommand)]
+    Import(commands::leaf::Import),
+    #[command(subcommand)]
+    Export(commands::leaf::Export),
     Completions(commands::completions::Args),
 }
 
@@ -38,6 +42,8 @@ fn main() -> ExitCode {
         Command::Call(call) => call.run(output),
         Command::Bench(args) => args.run(output),
         Command::Verify(args) => args.run(output),
+        Command::Import(from) => from.run(output),
+        Command::Export(to) => to.run(output),
         Command::Completions(args) => args.run(),
     })
 }

@@ -1,0 +1,110 @@
+//! From a SequenceCluster's ceilings to `leaf_alloc`'s rows.
+
+use std::{fmt, path::PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use pawl_operator::cluster::{self, Ceilings, Segment};
+use pawl_protocol::HIGHEST_VALUE;
+use serde::Serialize;
+
+use super::load;
+use crate::output::Output;
+
+/// The widths of `biz_tag` and `description`, in characters.
+const WIDTHS: (usize, usize) = (128, 256);
+
+/// Print SQL that moves Leaf's table above every ID that a cluster's tags have given out.
+///
+/// Stop the cluster's callers first, then save it: kubectl get sequencecluster NAME -o yaml
+#[derive(clap::Args)]
+pub struct Args {
+    /// A SequenceCluster, saved with its status. `-` is standard input.
+    file: PathBuf,
+}
+
+impl Args {
+    pub fn run(self, output: Output) -> Result<()> {
+        let table = Table::of(&load(&self.file)?);
+        output.print(&table.with_context(|| self.file.display().to_string())?)
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Table {
+    rows: Vec<Row>,
+    /// The tags that start over each day or month, which Leaf cannot do.
+    left_out: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Row {
+    biz_tag: String,
+    max_id: String,
+    step: u32,
+    description: Option<String>,
+}
+
+impl Table {
+    fn of(saved: &[u8]) -> Result<Self> {
+        let cluster = cluster::parse(&encoding_rs::UTF_8.decode(saved).0)?;
+        let ceilings = cluster.status.and_then(|status| status.ceilings).context(
+            "it has no status.ceilings. Save it with `kubectl get sequencecluster NAME -o yaml`",
+        )?;
+        let (plain, periodic): (Vec<_>, Vec<_>) =
+            cluster.spec.segments.into_iter().partition(|segment| segment.period.is_none());
+        ensure!(!plain.is_empty(), "it has no segment tag without a period");
+        Ok(Self {
+            rows: plain.into_iter().map(|it| Row::of(it, &ceilings)).collect::<Result<_>>()?,
+            left_out: periodic.into_iter().map(|segment| segment.tag).collect(),
+        })
+    }
+}
+
+impl Row {
+    fn of(
+        Segment { tag, start, block_size, description, .. }: Segment,
+        ceilings: &Ceilings,
+    ) -> Result<Self> {
+        let ceiling = *ceilings.segments.get(&tag).with_context(|| {
+            format!("its status has no ceiling for {tag:?} yet. Save it again once it is Ready")
+        })?;
+        ensure!(ceiling < HIGHEST_VALUE, "the ceiling of {tag:?} is at the end of int64");
+        // MySQL would cut a longer one short, perhaps to another tag's name.
+        ensure!(tag.chars().count() <= WIDTHS.0, "{tag:?} is over Leaf's {} characters", WIDTHS.0);
+        Ok(Self {
+            biz_tag: tag,
+            max_id: start.max(ceiling + 1).to_string(),
+            step: block_size,
+            description: description.map(|text| text.chars().take(WIDTHS.1).collect()),
+        })
+    }
+}
+
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for tag in &self.left_out {
+            writeln!(f, "-- Left out, because Leaf has no periods: {tag:?}")?;
+        }
+        writeln!(f, "SET NAMES utf8mb4;")?;
+        write!(f, "INSERT INTO leaf_alloc (biz_tag, max_id, step, description) VALUES")?;
+        for (index, Row { biz_tag, max_id, step, description }) in self.rows.iter().enumerate() {
+            let comma = if index == 0 { "" } else { "," };
+            let description = description.as_deref().map_or("NULL".into(), literal);
+            write!(f, "{comma}\n  ({}, {max_id}, {step}, {description})", literal(biz_tag))?;
+        }
+        write!(f, "\nON DUPLICATE KEY UPDATE max_id = GREATEST(max_id, VALUES(max_id));")
+    }
+}
+
+/// Text that stays text in every `sql_mode`, of which some take a backslash as an escape.
+fn literal(text: &str) -> String {
+    if text.contains(|c: char| c == '\\' || c.is_control()) {
+        format!(
+            "_utf8mb4 X'{}'",
+            text.bytes().map(|byte| format!("{byte:02x}")).collect::<String>()
+        )
+    } else {
+        format!("'{}'", text.replace('\'', "''"))
+    }
+}

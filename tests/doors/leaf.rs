@@ -1,0 +1,128 @@
+//! `pawl import leaf` and `pawl export leaf`. MariaDB 10.11 made the dump, batch and boxed samples.
+
+use serde_json::{Value, json};
+
+use crate::support::{Ran, pawl, pawl_reading};
+
+const DUMP: &str = include_str!("leaf/dump.sql");
+const BOXED: &str = include_str!("leaf/boxed.txt");
+
+fn import(input: impl AsRef<[u8]>) -> Ran {
+    pawl_reading(&["import", "leaf", "-", "--leaf-stopped", "-o", "json"], input)
+}
+
+/// Each imported tag, with its start.
+#[track_caller]
+fn starts(ran: Ran) -> Value {
+    let segments = ran.json()["spec"]["segments"].as_array().unwrap().clone();
+    segments.iter().map(|segment| json!([segment["tag"], segment["start"]])).collect()
+}
+
+#[test]
+fn every_form_of_export_gives_the_same_segments() {
+    let expected = r#"apiVersion: pawl.dev/v1alpha1
+kind: SequenceCluster
+metadata:
+  name: "ids"
+spec:
+  segments:
+    - {tag: "order", start: 48202001, blockSize: 2000, description: "订单号，主站"}
+    - {tag: "user", start: 1, blockSize: 1000}
+    - {tag: "waybill", start: 9100000000000005001, blockSize: 1000000, maxValue: 9223372036854775807, description: "Carrier's \"A | B\"; see C:\\docs,\nsecond line"}"#;
+    for file in ["dump.sql", "batch.tsv", "boxed.txt", "spreadsheet.csv"] {
+        let path = format!("tests/doors/leaf/{file}");
+        assert_eq!(pawl(&["import", "leaf", &path, "--leaf-stopped"]).text(), expected, "{file}");
+    }
+    pawl_operator::cluster::parse(expected).unwrap().spec.settings().unwrap();
+}
+
+#[test]
+fn an_import_must_say_whether_leaf_still_runs() {
+    let args = ["import", "leaf", "tests/doors/leaf/batch.tsv", "-o", "json"];
+    pawl(&args).fails_with(&["--leaf-stopped", "--headroom"]);
+    let ahead = pawl(&[&args[..], &["--headroom", "1000000"]].concat());
+    assert_eq!(starts(ahead)[0], json!(["order", 49_202_001]));
+    let too_far = pawl(&[&args[..], &["--headroom", "9000000000000000000"]].concat());
+    too_far.fails_with(&["line 4", "past the end of int64"]);
+}
+
+#[test]
+fn other_tools_dumps_and_pasted_sessions_are_read() {
+    for input in [
+        "INSERT INTO `leaf`.`leaf_alloc` VALUES ('a', 7, 10, NULL, '2026-01-01 00:00:00');",
+        "replace into LEAF_ALLOC(id, max_id, biz_tag) values (1, '7', \"a\");",
+        "CREATE TABLE IF NOT EXISTS leaf_alloc (id int, max_id decimal(20,0), biz_tag text);\n\
+         INSERT IGNORE INTO leaf_alloc VALUES (1,7,'a'); INSERT INTO leaf_alloc_old VALUES (1,3,'b');",
+        "mysql> select biz_tag, max_id from leaf_alloc;\n+---+---+\n| biz_tag | max_id |\n\
+         +---+---+\n| a |  7 |\n+---+---+\n1 row in set (0.00 sec)\n",
+        "sep=;\n\"Biz Tag\";\"maxId\"\n\"a\";\"7\"",
+    ] {
+        assert_eq!(starts(import(input)), json!([["a", 7]]), "{input}");
+    }
+}
+
+#[test]
+fn text_in_another_encoding_is_read_or_refused_but_never_guessed() {
+    let text = "biz_tag,max_id\r\n订单,7\r\n";
+    let utf16: Vec<_> =
+        format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(starts(import(utf16)), json!([["订单", 7]]));
+
+    let gbk = encoding_rs::GBK.encode(text).0;
+    import(&gbk).fails_with(&["line 2", "--encoding"]);
+    let args = ["import", "leaf", "-", "--leaf-stopped", "--encoding", "gbk", "-o", "json"];
+    assert_eq!(starts(pawl_reading(&args, gbk)), json!([["订单", 7]]));
+}
+
+#[test]
+fn a_file_that_could_start_a_tag_too_low_or_lose_one_is_refused_with_its_line() {
+    let cut = |text: &'static str, at: &str| &text[..text.find(at).unwrap()];
+    for (input, expected) in [
+        ("biz_tag,max_id\na,1\n\nb,1.23457E+15\n", "line 4: max_id 1.23457E+15 has been rounded"),
+        ("biz_tag,max_id\na,1234567890123450000\n", "line 2: max_id 1234567890123450000 may have"),
+        ("biz_tag,max_id,step\na,1,234,567,1000\n", "line 2: the table has 3 columns"),
+        ("biz_tag,max_id,step\na,1,10\nb,12", "line 3: the table has 3 columns"),
+        ("biz_tag,max_id,description\na,1,\"open\nb,2,x\n", "line 2: a quote here is never closed"),
+        ("biz_tag\tmax_id\na\t9\na\t1\n", "line 3: the tag \\\"a\\\" is on line 2 too"),
+        ("biz_tag,max_id\n,5\n", "line 2: biz_tag is empty"),
+        ("biz_tag,max_id\n", "has no rows"),
+        ("a,1,1000\n", "found neither a header"),
+        ("PK\x03\x04", "Save it as CSV"),
+        ("INSERT INTO leaf_alloc VALUES (1,'a',7,10,NULL,NULL);", "line 1: these values don't fit"),
+        (cut(DUMP, "('waybill'"), "the file ends inside a statement"),
+        (cut(BOXED, "| waybill"), "no bottom border"),
+    ] {
+        import(input).fails_with(&[expected]);
+    }
+}
+
+const SAVED: &str = r#"
+apiVersion: pawl.dev/v1alpha1
+kind: SequenceCluster
+metadata: {name: ids}
+spec:
+  segments:
+    - {tag: "it's", blockSize: 500, description: 订单}
+    - {tag: 'a\', start: 900}
+    - {tag: receipt, period: day}
+"#;
+
+#[test]
+fn an_export_starts_leaf_above_each_ceiling_and_never_lowers_it() {
+    let saved = format!(r#"{SAVED}status: {{ceilings: {{segments: {{"it's": 7000, 'a\': 20}}}}}}"#);
+    let expected = r#"-- Left out, because Leaf has no periods: "receipt"
+SET NAMES utf8mb4;
+INSERT INTO leaf_alloc (biz_tag, max_id, step, description) VALUES
+  ('it''s', 7001, 500, '订单'),
+  (_utf8mb4 X'615c', 900, 1000, NULL)
+ON DUPLICATE KEY UPDATE max_id = GREATEST(max_id, VALUES(max_id));"#;
+    assert_eq!(pawl_reading(&["export", "leaf", "-"], saved).text(), expected);
+}
+
+#[test]
+fn an_export_needs_every_tags_ceiling() {
+    pawl_reading(&["export", "leaf", "-"], SAVED)
+        .fails_with(&["no status.ceilings", "kubectl get"]);
+    let partial = format!("{SAVED}status: {{ceilings: {{segments: {{\"it's\": 7000}}}}}}");
+    pawl_reading(&["export", "leaf", "-"], partial).fails_with(&["no ceiling for"]);
+}
