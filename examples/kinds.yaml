@@ -1,0 +1,20 @@
+# One of each kind of ID. Try it with `pawl dev --config examples/kinds.yaml`.
+apiVersion: pawl.dev/v1alpha1
+kind: SequenceCluster
+metadata:
+  name: ids
+spec:
+  segments:
+    - {tag: user, description: Unique and served from blocks}
+    - {tag: invoice, ordered: true, description: Rises across all pods}
+    - {tag: order, start: 10000000, randomIncrement: 100, description: Blurs the volume}
+    - {tag: receipt, period: day, timeZone: Asia/Shanghai, description: Starts over each day}
+  snowflakes:
+    - name: default
+    # 53 bits, so a JavaScript Number holds it exactly: 87 years, 128 workers, 25,600 IDs a second each.
+    - name: js
+      epoch: "2026-01-01T00:00:00Z"
+      timeUnit: 10ms
+      timeBits: 38
+      workerBits: 7
+      sequenceBits: 8

@@ -1,0 +1,19 @@
+"""Takes IDs with redis-py. Start `pawl dev`, then run `python client.py`."""
+
+import os
+
+import redis
+
+pawl = redis.Redis.from_url(os.environ.get("PAWL_URL", "redis://localhost:7412"))
+
+print("next", pawl.incr("inbox:42"))
+print("last of three adjacent", pawl.incrby("inbox:42", 3))
+print("current", int(pawl.get("inbox:42") or 0))
+
+# A pipeline is one round trip.
+members = pawl.pipeline()
+for uid in (7, 8, 9):
+    members.incr(str(uid))
+print("one for each member", members.execute())
+
+print("snowflake", int(pawl.execute_command("PAWL.SNOWFLAKE")))
