@@ -3,7 +3,10 @@
 //! Keys share a limit, except the few that run ahead of the rest. Those, and all tags, have private
 //! limits. No value is returned unless a `Raise` under this fence has covered it.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, btree_map::Entry},
+    sync::Arc,
+};
 
 use crate::{
     record::expired,
@@ -102,7 +105,7 @@ impl Tally {
     /// Returns the last value taken, or the current one.
     #[inline]
     pub fn take(&mut self, op: Op) -> Result<u64, Miss> {
-        if !self.open && !(op.count == 0 && broken(Break::CurrentBeforeRaise)) {
+        if !(self.open || op.count == 0 && broken(Break::CurrentBeforeRaise)) {
             return Err(Miss::NotServed);
         }
         let advance = u64::from(op.count) + u64::from(op.skip);
@@ -165,8 +168,8 @@ impl Tally {
         if period.earliest().0 > self.table.ceilings.time.0 {
             return Err(Miss::Ceiling);
         }
-        if !self.private.contains_key(&counter) {
-            self.private.insert(counter, Private { value: 0, reserve: Reserve::default() });
+        if let Entry::Vacant(entry) = self.private.entry(counter) {
+            entry.insert(Private { value: 0, reserve: Reserve::default() });
             if let Some(cycle) = &tag.cycle {
                 let horizon = self.horizons.entry(id).or_default();
                 *horizon = Period(period.0.saturating_sub(cycle.retained_days())).max(*horizon);

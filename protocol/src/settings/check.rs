@@ -159,7 +159,8 @@ mod tests {
     fn a_bad_setting_is_named_with_its_range() {
         assert_eq!(with_tag().check(), Ok(()));
         let message = |change| changed(change).check().unwrap_err().to_string();
-        let cases: [(fn(&mut Settings), &str); 5] = [
+        type Change = fn(&mut Settings);
+        let cases: [(Change, &str); 5] = [
             (|s| s.lease = Duration::ZERO, "lease must be from 500ms to 60s, but is 0ns"),
             (|s| s.shape.quorums.read = 1, "store.readQuorum must be from 2 to 3, but is 1"),
             (|s| s.tags.push(s.tags[0].clone()), "segments has \"order\" twice"),
