@@ -18,7 +18,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     public.file.retain(|file| file.package() == "pawl.v1");
     fs::write(Path::new(&env::var("OUT_DIR")?).join("pawl.v1.bin"), public.encode_to_vec())?;
 
-    tonic_prost_build::configure().bytes(".").compile_fds(all)?;
+    tonic_prost_build::configure().bytes(".").btree_map(".").compile_fds(all)?;
     Ok(())
 }
 

@@ -11,6 +11,7 @@ use anyhow::{Result, bail};
 use clap::value_parser;
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
+use pawl_api::clock;
 use pawl_protocol::Moment;
 use tokio::{
     signal::unix::{SignalKind, signal},
@@ -26,7 +27,6 @@ use crate::{
     output::Output,
 };
 
-mod clock;
 mod door;
 mod grpc;
 mod http;

@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use super::clock;
+use pawl_api::clock;
 use pawl_protocol::Moment;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;

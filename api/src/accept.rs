@@ -1,0 +1,43 @@
+//! Accepting a bounded number of connections.
+
+use std::{io, net::SocketAddr, time::Duration};
+
+use tokio::{
+    net::{TcpListener, TcpStream},
+    task::JoinSet,
+    time::sleep,
+};
+
+/// Listens on `address`, which `flag` chose.
+pub async fn bind(flag: &str, address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
+    let socket = TcpListener::bind(address).await.map_err(|error| {
+        let message = format!("cannot listen on {address}: {error}. Choose another {flag}");
+        io::Error::new(error.kind(), message)
+    })?;
+    let address = socket.local_addr()?;
+    Ok((socket, address))
+}
+
+/// Gives each connection a task in `tasks`, for good. One beyond `most` is closed.
+pub async fn each<F: Future<Output = ()> + Send + 'static>(
+    listener: &TcpListener,
+    tasks: &mut JoinSet<()>,
+    most: usize,
+    serve: impl Fn(TcpStream) -> F,
+) {
+    loop {
+        let accepted = listener.accept().await;
+        while tasks.try_join_next().is_some() {}
+        match accepted {
+            Ok((socket, _)) if tasks.len() < most && socket.set_nodelay(true).is_ok() => {
+                tasks.spawn(serve(socket));
+            }
+            Ok(_) => {}
+            Err(error) => {
+                tracing::warn!(%error, "cannot accept a connection");
+                // Usually there are no file descriptors left, and trying at once would spin.
+                sleep(Duration::from_millis(100)).await;
+            }
+        }
+    }
+}

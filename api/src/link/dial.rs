@@ -1,0 +1,149 @@
+//! The calling end of a link.
+
+use std::{
+    error::Error,
+    io, iter,
+    net::SocketAddr,
+    sync::Arc,
+    task::{Context, Poll},
+    time::Duration,
+};
+
+use arc_swap::ArcSwapOption;
+use http::HeaderValue;
+use hyper_util::rt::TokioIo;
+use rustls::pki_types::ServerName;
+use tokio::{
+    net::{TcpStream, lookup_host},
+    time::timeout,
+};
+use tokio_rustls::TlsConnector;
+use tonic::{
+    Status,
+    body::Body,
+    transport::{Channel, Endpoint},
+};
+use tower::{Service, service_fn};
+
+use super::*;
+
+/// For one lookup, and for one connection with its handshake.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
+const PING_EVERY: Duration = Duration::from_secs(1);
+const PING_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// Makes links within one cluster.
+#[derive(Clone)]
+pub struct Links {
+    pub(super) cluster: ClusterName,
+    pub(super) security: Security,
+}
+
+impl Links {
+    /// Links to the pods of `cluster`.
+    pub fn new(cluster: ClusterName, security: Security) -> Self {
+        Self { cluster, security }
+    }
+
+    /// The cluster.
+    pub fn cluster(&self) -> &ClusterName {
+        &self.cluster
+    }
+
+    /// A link to the pod at `host:port`, which must prove that it has `role`.
+    ///
+    /// It connects when it is first used, and again after each failure.
+    pub fn link(&self, role: Role, address: &str) -> Link {
+        let dialer = Arc::new(Dialer {
+            address: address.into(),
+            name: role.name_in(&self.cluster),
+            security: self.security.clone(),
+            last_good: ArcSwapOption::empty(),
+        });
+        let connector = service_fn(move |_| {
+            let dialer = dialer.clone();
+            async move { dialer.connect().await.map(TokioIo::new) }
+        });
+        let channel = Endpoint::from_static("http://pawl")
+            .http2_keep_alive_interval(PING_EVERY)
+            .keep_alive_timeout(PING_TIMEOUT)
+            .keep_alive_while_idle(true)
+            .initial_stream_window_size(WINDOW)
+            .initial_connection_window_size(WINDOW)
+            .connect_with_connector_lazy(connector);
+        let cluster = HeaderValue::try_from(self.cluster.to_string());
+        // A name that no header can carry is no cluster's, and every call is refused for it.
+        Link { channel, cluster: cluster.unwrap_or(HeaderValue::from_static("")) }
+    }
+}
+
+/// A connection to one pod, shared by its clones. Each call on it needs a deadline of its own.
+#[derive(Clone, Debug)]
+pub struct Link {
+    channel: Channel,
+    cluster: HeaderValue,
+}
+
+impl Service<http::Request<Body>> for Link {
+    type Response = http::Response<Body>;
+    type Error = tonic::transport::Error;
+    type Future = <Channel as Service<http::Request<Body>>>::Future;
+
+    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), Self::Error>> {
+        self.channel.poll_ready(context)
+    }
+
+    fn call(&mut self, mut request: http::Request<Body>) -> Self::Future {
+        request.headers_mut().insert(CLUSTER_HEADER, self.cluster.clone());
+        self.channel.call(request)
+    }
+}
+
+/// Why a call failed, in the words of whatever failed first.
+pub fn cause(status: &Status) -> String {
+    let root = iter::successors(status.source(), |&error| error.source()).last();
+    root.map_or_else(|| status.message().into(), ToString::to_string)
+}
+
+struct Dialer {
+    address: String,
+    name: String,
+    security: Security,
+    last_good: ArcSwapOption<SocketAddr>,
+}
+
+impl Dialer {
+    /// Tries the last good address first, because DNS can be down or cache a miss past a lease.
+    async fn connect(&self) -> io::Result<Box<dyn Wire>> {
+        let last_good = self.last_good.load().as_deref().copied();
+        let mut outcome = match last_good {
+            Some(address) => self.connect_to(address).await,
+            None => Err(io::Error::other("its name has no address")),
+        };
+        if outcome.is_ok() {
+            return outcome;
+        }
+        let found = timeout(CONNECT_TIMEOUT, lookup_host(self.address.clone())).await??;
+        for address in found.filter(|address| Some(*address) != last_good) {
+            outcome = self.connect_to(address).await;
+            if outcome.is_ok() {
+                self.last_good.store(Some(address.into()));
+                break;
+            }
+        }
+        outcome
+    }
+
+    async fn connect_to(&self, address: SocketAddr) -> io::Result<Box<dyn Wire>> {
+        let connected = timeout(CONNECT_TIMEOUT, async {
+            let socket = TcpStream::connect(address).await?;
+            socket.set_nodelay(true)?;
+            let Security::Mutual(identity) = &self.security else {
+                return Ok(Box::new(socket) as Box<dyn Wire>);
+            };
+            let name = ServerName::try_from(self.name.clone()).map_err(io::Error::other)?;
+            Ok(Box::new(TlsConnector::from(identity.client.clone()).connect(name, socket).await?))
+        });
+        connected.await?
+    }
+}

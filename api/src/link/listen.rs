@@ -1,0 +1,129 @@
+//! The answering end of a link.
+
+use std::{convert::Infallible, io, net::SocketAddr, pin::pin, time::Duration};
+
+use hyper::{body::Incoming, server::conn::http2, service::service_fn};
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use rustls::{client::verify_server_name, pki_types::ServerName, server::ParsedCertificate};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    task::JoinSet,
+    time::timeout,
+};
+use tokio_rustls::TlsAcceptor;
+use tokio_util::sync::CancellationToken;
+use tonic::{Status, body::Body, service::Routes};
+use tower::ServiceExt;
+
+use super::*;
+use crate::accept;
+
+/// Every member has a link to every replica and every owner.
+const MAX_CONNECTIONS: usize = 16_384;
+/// Calls in flight on one connection.
+const MAX_STREAMS: u32 = 512;
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long a caller may be silent before it is pinged, and then before it is dropped.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// How long replies on their way get at shutdown.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// The peer port, bound.
+pub struct Listener {
+    listener: TcpListener,
+    address: SocketAddr,
+}
+
+impl Listener {
+    /// Binds the port.
+    pub async fn bind(address: SocketAddr) -> io::Result<Self> {
+        let (listener, address) = accept::bind("--peer", address).await?;
+        Ok(Self { listener, address })
+    }
+
+    /// The bound address.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Serves the members and the arbiter of the cluster that `links` is for, until `shutdown`.
+    pub async fn serve(self, routes: Routes, links: Links, shutdown: CancellationToken) {
+        let port = Arc::new(Port { routes: routes.prepare(), links, shutdown: shutdown.clone() });
+        let mut connections = JoinSet::new();
+        let serve = |socket| port.clone().serve(socket);
+        let accepting = accept::each(&self.listener, &mut connections, MAX_CONNECTIONS, serve);
+        shutdown.run_until_cancelled(accepting).await;
+        drop(self.listener);
+        drop(timeout(GRACE, connections.join_all()).await);
+    }
+}
+
+/// Refuses a call that is not the arbiter's.
+pub fn only_arbiter<T>(request: &tonic::Request<T>) -> Result<(), Status> {
+    match request.extensions().get::<Role>() {
+        Some(Role::Arbiter) => Ok(()),
+        _ => Err(Status::permission_denied("only the operator may make this call")),
+    }
+}
+
+struct Port {
+    routes: Routes,
+    links: Links,
+    shutdown: CancellationToken,
+}
+
+impl Port {
+    async fn serve(self: Arc<Self>, socket: TcpStream) {
+        let (wire, caller) = match self.admit(socket).await {
+            Ok(admitted) => admitted,
+            Err(error) => return tracing::debug!(%error, "refused a link"),
+        };
+        let port = self.clone();
+        let service = service_fn(move |request| port.clone().answer(request, caller));
+        let mut connection = pin!(
+            http2::Builder::new(TokioExecutor::new())
+                .timer(TokioTimer::new())
+                .max_concurrent_streams(MAX_STREAMS)
+                .initial_stream_window_size(WINDOW)
+                .initial_connection_window_size(WINDOW)
+                .keep_alive_interval(PATIENCE)
+                .keep_alive_timeout(PATIENCE)
+                .serve_connection(TokioIo::new(wire), service)
+        );
+        if self.shutdown.child_token().run_until_cancelled(connection.as_mut()).await.is_none() {
+            connection.as_mut().graceful_shutdown();
+            drop(connection.await);
+        }
+    }
+
+    async fn admit(&self, socket: TcpStream) -> io::Result<(Box<dyn Wire>, Role)> {
+        let Security::Mutual(identity) = &self.links.security else {
+            return Ok((Box::new(socket), Role::Arbiter));
+        };
+        let handshake = TlsAcceptor::from(identity.server.clone()).accept(socket);
+        let wire = timeout(HANDSHAKE_TIMEOUT, handshake).await??;
+        let shown = wire.get_ref().1.peer_certificates().and_then(<[_]>::first);
+        let shown = shown.and_then(|certificate| ParsedCertificate::try_from(certificate).ok());
+        let is_named = |role: &Role| {
+            let name = ServerName::try_from(role.name_in(&self.links.cluster)).ok();
+            shown.as_ref().zip(name).is_some_and(|(it, name)| verify_server_name(it, &name).is_ok())
+        };
+        let caller = [Role::Member, Role::Arbiter].into_iter().find(is_named);
+        let caller = caller.ok_or_else(|| io::Error::other("the certificate is a stranger's"))?;
+        Ok((Box::new(wire), caller))
+    }
+
+    async fn answer(
+        self: Arc<Self>,
+        mut request: http::Request<Incoming>,
+        caller: Role,
+    ) -> Result<http::Response<Body>, Infallible> {
+        let cluster = self.links.cluster.to_string();
+        if request.headers().get(CLUSTER_HEADER).is_none_or(|named| *named != cluster) {
+            let refusal = format!("that address now belongs to a pod of the cluster {cluster}");
+            return Ok(Status::failed_precondition(refusal).into_http());
+        }
+        request.extensions_mut().insert(caller);
+        self.routes.clone().oneshot(request).await
+    }
+}

@@ -1,0 +1,118 @@
+//! The store's calls, its replies, and a replica's state.
+
+use pawl_protocol::{replica::State, *};
+
+use super::{
+    BadMessage, each, narrow, required,
+    wire::{self, store_call, store_reply},
+};
+
+impl From<&Call> for store_call::Call {
+    fn from(call: &Call) -> Self {
+        match call {
+            Call::Publish(table) => Self::Publish(table.bytes()),
+            Call::Renew { member, version } => {
+                Self::Renew(store_call::Renew { member: member.0, version: version.0 })
+            }
+            Call::Acquire { table, claims } => {
+                let claims = claims.iter().map(|(id, fence)| wire::Claim::new(*id, *fence, None));
+                Self::Acquire(store_call::Acquire {
+                    table: table.bytes(),
+                    claims: claims.collect(),
+                })
+            }
+            Call::Raise(raises) => {
+                let claim = |(id, fence, limits): &_| wire::Claim::new(*id, *fence, Some(limits));
+                Self::Raise(store_call::Raise { claims: raises.iter().map(claim).collect() })
+            }
+        }
+    }
+}
+
+impl TryFrom<store_call::Call> for Call {
+    type Error = BadMessage;
+
+    fn try_from(call: store_call::Call) -> Result<Self, BadMessage> {
+        Ok(match call {
+            store_call::Call::Publish(table) => Self::Publish(Table::decode(table)?),
+            store_call::Call::Renew(renew) => {
+                Self::Renew { member: MemberId(renew.member), version: Version(renew.version) }
+            }
+            store_call::Call::Acquire(acquire) => Self::Acquire {
+                table: Table::decode(acquire.table)?,
+                claims: each(&acquire.claims, wire::Claim::read)?,
+            },
+            store_call::Call::Raise(raise) => Self::Raise(each(raise.claims, |claim| {
+                let (id, fence) = claim.read()?;
+                Ok((id, fence, required(claim.limits)?.try_into()?))
+            })?),
+        })
+    }
+}
+
+impl From<Reply> for wire::StoreReply {
+    fn from(reply: Reply) -> Self {
+        use store_reply::{Acquired, Answer::*, Raised, Renewed};
+        let answer = match reply.answer {
+            Answer::Published => Published(wire::Empty {}),
+            Answer::Renewed { version, table } => {
+                Renewed(Renewed { version: version.0, table: table.map(|table| table.bytes()) })
+            }
+            Answer::Acquired(all) => {
+                Acquired(Acquired { records: all.iter().map(Into::into).collect() })
+            }
+            Answer::Raised(all) => {
+                Raised(Raised { fences: all.into_iter().map(Into::into).collect() })
+            }
+        };
+        let (replica, generation) = (reply.replica.0.into(), reply.generation.0);
+        Self { replica, generation, answer: Some(answer) }
+    }
+}
+
+impl TryFrom<wire::StoreReply> for Reply {
+    type Error = BadMessage;
+
+    fn try_from(reply: wire::StoreReply) -> Result<Self, BadMessage> {
+        use store_reply::Answer::*;
+        let answer = match required(reply.answer)? {
+            Published(_) => Answer::Published,
+            Renewed(renewed) => Answer::Renewed {
+                version: Version(renewed.version),
+                table: renewed.table.map(Table::decode).transpose()?,
+            },
+            Acquired(acquired) => Answer::Acquired(each(acquired.records, TryInto::try_into)?),
+            Raised(raised) => Answer::Raised(raised.fences.into_iter().map(Into::into).collect()),
+        };
+        let replica = ReplicaId(narrow(reply.replica)?);
+        Ok(Self { replica, generation: Generation(reply.generation), answer })
+    }
+}
+
+impl From<&State> for wire::State {
+    fn from(state: &State) -> Self {
+        let entry = |(id, record): (&RecordId, &Record)| wire::state::Entry {
+            id: Some((*id).into()),
+            record: Some(record.into()),
+        };
+        Self {
+            generation: state.generation.0,
+            table: state.table.bytes(),
+            records: state.records.iter().map(entry).collect(),
+        }
+    }
+}
+
+impl TryFrom<wire::State> for State {
+    type Error = BadMessage;
+
+    fn try_from(state: wire::State) -> Result<Self, BadMessage> {
+        Ok(Self {
+            generation: Generation(state.generation),
+            table: Table::decode(state.table)?,
+            records: each(state.records, |entry| {
+                Ok((required(entry.id)?.try_into()?, required(entry.record)?.try_into()?))
+            })?,
+        })
+    }
+}
