@@ -1,1 +1,76 @@
-//! Pawl's store of limits: the replica on redb, and its clients.
+//! StoreSvr: where a set's fences, limits and newest table are kept.
+//!
+//! ```text
+//! member, arbiter ─▶ QuorumStore ══ N links ══▶ routes ─▶ DiskReplica ─▶ one writer ─▶ redb
+//! ```
+//!
+//! A write that a [`Store`] has answered is on the disks of a write quorum. One that failed may
+//! still have happened, which is harmless, since everything stored only grows.
+
+use std::{fmt::Display, sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use pawl_protocol::{
+    Answer, BootId, Call, Generation, ReplicaId,
+    replica::{State, Status},
+};
+
+mod disk;
+mod quorum;
+mod service;
+
+pub use disk::{DiskError, DiskReplica, Owner};
+pub use quorum::QuorumStore;
+pub use service::routes;
+
+/// One set's store. Every method ends within a deadline of its own.
+#[async_trait]
+pub trait Store: Send + Sync {
+    /// Makes a call, and returns a quorum's answer.
+    async fn call(&self, call: &Call) -> Result<Answer, StoreError>;
+
+    /// The statuses of the replicas that answer.
+    async fn inspect(&self) -> Vec<Status>;
+
+    /// Gives a state to one run of one replica, which keeps whatever it already holds too.
+    async fn install(
+        &self,
+        replica: ReplicaId,
+        boot: BootId,
+        state: State,
+    ) -> Result<(), StoreError>;
+
+    /// Fills one run of an empty replica from the others, which adopt `generation`.
+    async fn recover(
+        &self,
+        replica: ReplicaId,
+        boot: BootId,
+        generation: Generation,
+    ) -> Result<(), StoreError>;
+
+    /// How each replica did when it was last called.
+    fn health(&self) -> Vec<ReplicaHealth> {
+        Vec::new()
+    }
+}
+
+/// How a replica did when it was last called.
+#[derive(Clone, Debug)]
+pub struct ReplicaHealth {
+    /// Where it is.
+    pub address: String,
+    /// How long it took to answer, or why it didn't.
+    pub outcome: Result<Duration, StoreError>,
+}
+
+/// Why a store gave no answer. Calling again is always safe.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct StoreError(Arc<str>);
+
+impl StoreError {
+    /// An error that reads as `cause` does.
+    pub fn new(cause: impl Display) -> Self {
+        Self(cause.to_string().into())
+    }
+}

@@ -1,0 +1,184 @@
+//! One replica, in memory and on disk.
+//!
+//! Calls change the memory at once. One thread writes whatever has changed in a single commit, and
+//! only then lets their replies go. After any error the replica answers nothing more.
+
+use std::{
+    panic::{self, AssertUnwindSafe},
+    path::Path,
+    sync::Arc,
+    thread,
+    time::Instant,
+};
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use pawl_api::{clock, link::ClusterName};
+use pawl_protocol::{
+    replica::{Refusal, Replica, State, Status},
+    *,
+};
+use prometheus_client::{
+    metrics::histogram::{Histogram, exponential_buckets},
+    registry::Registry,
+};
+use tokio::sync::{mpsc, oneshot, watch};
+
+use crate::{Store, StoreError};
+
+mod file;
+
+pub use file::DiskError;
+use file::File;
+
+/// Writes that wait for one commit. Later ones wait for room.
+const MAX_WAITING: usize = 4096;
+
+/// Whose data a folder holds. It is written once, and checked at every start.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Owner {
+    /// The cluster.
+    pub cluster: ClusterName,
+    /// The set.
+    pub set: SetId,
+    /// The replica.
+    pub replica: ReplicaId,
+}
+
+/// An open replica. By itself, it is a whole store of one replica.
+pub struct DiskReplica {
+    owner: Owner,
+    memory: Arc<Mutex<Replica>>,
+    waiting: mpsc::Sender<oneshot::Sender<()>>,
+    failure: watch::Receiver<Option<StoreError>>,
+    commits: Histogram,
+    /// Last, so that the writer has been told to end by the time that it is waited for.
+    _writer: Writer,
+}
+
+/// Waits for the writer, so that the folder is free once the replica has been dropped.
+struct Writer(Option<thread::JoinHandle<()>>);
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        drop(self.0.take().map(thread::JoinHandle::join));
+    }
+}
+
+impl DiskReplica {
+    /// Locks a folder and reads its replica, checking every page. A new folder's is empty.
+    pub fn open(folder: &Path, owner: Owner) -> Result<Self, DiskError> {
+        let (file, state) = File::open(folder, &owner)?;
+        Ok(Self::start(owner, state, file))
+    }
+
+    fn start(owner: Owner, state: Option<State>, mut file: File) -> Self {
+        let replica = Replica::new(owner.replica, BootId(rand::random()), state);
+        let memory = Arc::new(Mutex::new(replica));
+        let (waiting, mut queue) = mpsc::channel::<oneshot::Sender<()>>(MAX_WAITING);
+        let (fail, failure) = watch::channel(None);
+        let commits = Histogram::new(exponential_buckets(0.000_25, 2.0, 15));
+        let (changed, timed) = (memory.clone(), commits.clone());
+        let writer = thread::spawn(move || {
+            let mut group = Vec::new();
+            while queue.blocking_recv_many(&mut group, MAX_WAITING) > 0 {
+                // Taken after the group was, so that it has all that the group changed.
+                let changes = changed.lock().changes();
+                if let Some(changes) = changes {
+                    let began = Instant::now();
+                    let saved = panic::catch_unwind(AssertUnwindSafe(|| file.save(&changes)));
+                    if let Err(error) = saved.unwrap_or_else(|_| Err(file.panicked())) {
+                        fail.send_replace(Some(StoreError::new(error)));
+                        return;
+                    }
+                    timed.observe(began.elapsed().as_secs_f64());
+                }
+                group.drain(..).for_each(|waiter| _ = waiter.send(()));
+            }
+        });
+        Self { owner, memory, waiting, failure, commits, _writer: Writer(Some(writer)) }
+    }
+
+    /// Whose replica it is.
+    pub fn owner(&self) -> &Owner {
+        &self.owner
+    }
+
+    /// Its newest table, unless it is empty.
+    pub fn table(&self) -> Option<Arc<Table>> {
+        self.memory.lock().table().cloned()
+    }
+
+    /// Waits until a write has failed, and says why. The process should then exit.
+    pub async fn failed(&self) -> StoreError {
+        let mut failure = self.failure.clone();
+        let failure = failure.wait_for(Option::is_some).await.ok().and_then(|it| it.clone());
+        failure.unwrap_or_else(|| StoreError::new("the replica's writer has stopped"))
+    }
+
+    /// Adds its metrics to `registry`.
+    pub fn register(&self, registry: &mut Registry) {
+        let help = "How long a group of writes took to reach the disk";
+        registry.register("pawl_replica_commit_seconds", help, self.commits.clone());
+    }
+
+    pub(crate) async fn answer(
+        &self,
+        generation: Generation,
+        call: &Call,
+    ) -> Result<Reply, StoreError> {
+        let answer = |replica: &mut Replica| replica.call(clock::moment(), generation, call);
+        if call.writes() { self.write(answer).await } else { self.read(answer) }
+    }
+
+    pub(crate) fn status(&self) -> Result<Status, StoreError> {
+        self.read(|replica| Ok(replica.inspect(clock::moment())))
+    }
+
+    pub(crate) async fn write<T>(
+        &self,
+        change: impl FnOnce(&mut Replica) -> Result<T, Refusal>,
+    ) -> Result<T, StoreError> {
+        let (waiter, saved) = oneshot::channel();
+        let Ok(room) = self.waiting.reserve().await else { return Err(self.failed().await) };
+        let result = self.read(change)?;
+        room.send(waiter);
+        tokio::select! {
+            biased;
+            Ok(()) = saved => Ok(result),
+            failure = self.failed() => Err(failure),
+        }
+    }
+
+    fn read<T>(
+        &self,
+        ask: impl FnOnce(&mut Replica) -> Result<T, Refusal>,
+    ) -> Result<T, StoreError> {
+        if let Some(failure) = self.failure.borrow().clone() {
+            return Err(failure);
+        }
+        ask(&mut self.memory.lock()).map_err(StoreError::new)
+    }
+}
+
+#[async_trait]
+impl Store for DiskReplica {
+    async fn call(&self, call: &Call) -> Result<Answer, StoreError> {
+        Ok(self.answer(Generation(0), call).await?.answer)
+    }
+
+    async fn inspect(&self) -> Vec<Status> {
+        self.status().into_iter().collect()
+    }
+
+    async fn install(&self, _: ReplicaId, boot: BootId, state: State) -> Result<(), StoreError> {
+        self.write(|replica| replica.install(boot, state)).await
+    }
+
+    async fn recover(&self, _: ReplicaId, _: BootId, _: Generation) -> Result<(), StoreError> {
+        Err(StoreError::new("a store of one replica has no other to recover it from"))
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,78 @@
+use std::fs;
+
+use pawl_protocol::table::Contents;
+use tempfile::{TempDir, tempdir};
+
+use super::*;
+
+const SECTION: RecordId = RecordId::Section(Section(1));
+const FENCE: Fence = Fence { epoch: Epoch(1), member: MemberId(9) };
+
+fn owner(replica: u8) -> Owner {
+    Owner { cluster: "shop/ids".parse().unwrap(), set: SetId(0), replica: ReplicaId(replica) }
+}
+
+/// A replica whose section has been raised to 100, 200 and at last 300.
+async fn used() -> (TempDir, DiskReplica) {
+    let folder = tempdir().unwrap();
+    let replica = DiskReplica::open(folder.path(), owner(0)).unwrap();
+    let state = State::formatted(Contents::new(Settings::default()).seal());
+    replica.install(ReplicaId(0), replica.status().unwrap().boot, state).await.unwrap();
+    for limit in [100, 200, 300] {
+        let limits = Limits { shared: Limit(limit), ..Limits::default() };
+        replica.call(&Call::Raise(vec![(SECTION, FENCE, limits)])).await.unwrap();
+    }
+    (folder, replica)
+}
+
+/// The section's limit in a folder that holds these bytes as its file.
+fn limit_in(bytes: &[u8]) -> Result<Option<Limit>, DiskError> {
+    let folder = tempdir().unwrap();
+    fs::write(folder.path().join("replica.redb"), bytes).unwrap();
+    let (_, state) = File::open(folder.path(), &owner(0))?;
+    Ok(state.and_then(|state| Some(state.records.get(&SECTION)?.limits.shared)))
+}
+
+#[tokio::test]
+async fn a_write_is_in_the_file_by_the_time_of_its_reply() {
+    let (folder, _still_open) = used().await;
+    let bytes = fs::read(folder.path().join("replica.redb")).unwrap();
+    assert_eq!(limit_in(&bytes).unwrap(), Some(Limit(300)));
+}
+
+#[tokio::test]
+async fn a_damaged_file_is_refused_and_never_read_as_an_older_or_an_empty_one() {
+    let (folder, replica) = used().await;
+    let read = || fs::read(folder.path().join("replica.redb")).unwrap();
+    let crashed = read();
+    drop(replica);
+    for whole in [crashed, read()] {
+        let cut = [0, 1, 512, 4096, whole.len() / 2].map(|length| whole[..length].to_vec());
+        let header = (0..320).step_by(9);
+        let pages = (4096..whole.len()).step_by(4096).filter(|at| whole[*at] != 0);
+        let flipped = header.chain(pages.flat_map(|at| [at, at + 40])).map(|at| {
+            let mut bytes = whole.clone();
+            bytes[at] ^= 0xff;
+            bytes
+        });
+        let mut refused = 0;
+        for (case, bytes) in cut.into_iter().chain(flipped).enumerate() {
+            match limit_in(&bytes) {
+                Ok(limit) => assert_eq!(limit, Some(Limit(300)), "case {case}"),
+                Err(DiskError::Damaged(..)) => refused += 1,
+                Err(other) => panic!("case {case}: {other}"),
+            }
+        }
+        assert!(refused > 5, "{refused}");
+    }
+}
+
+#[tokio::test]
+async fn a_folder_serves_one_process_and_one_owner() {
+    let (folder, replica) = used().await;
+    let refusal = |owner| DiskReplica::open(folder.path(), owner).err().unwrap().to_string();
+    assert!(refusal(owner(0)).contains("is in use by another pawl"));
+    drop(replica);
+    let expected = "the data of shop/ids set 0 replica 0, not of shop/ids set 0 replica 1";
+    assert!(refusal(owner(1)).ends_with(expected));
+}

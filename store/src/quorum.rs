@@ -1,0 +1,153 @@
+//! A client of N replicas. It calls them all, and returns as soon as a quorum has answered.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use futures::{StreamExt, stream::FuturesUnordered};
+use pawl_api::{link::Links, peer::wire::store_call};
+use pawl_protocol::{
+    quorum::{Progress, Round},
+    replica::{Recovery, State, Status},
+    *,
+};
+use tokio::time::{Instant, timeout_at};
+
+use crate::{ReplicaHealth, Store, StoreError};
+
+mod remote;
+
+use remote::Remote;
+
+/// How often a call is sent while replies are of mixed generations. Twice is nearly always enough.
+const MAX_ROUNDS: usize = 4;
+
+/// One set's replicas.
+pub struct QuorumStore {
+    quorums: Quorums,
+    replicas: Vec<Arc<Remote>>,
+    /// The newest generation seen, which every call spreads.
+    generation: AtomicU64,
+}
+
+impl QuorumStore {
+    /// A client of the replicas at `addresses`, which are in the order of their ids.
+    pub fn new(links: &Links, set: SetId, quorums: Quorums, addresses: &[String]) -> Self {
+        let replicas = addresses.iter().map(|address| Remote::new(links, set, address).into());
+        Self { quorums, replicas: replicas.collect(), generation: AtomicU64::new(0) }
+    }
+
+    /// Starts `ask` on each replica. It runs to its end even if nobody waits, so slow ones keep up.
+    fn ask_all<T: Send + 'static, F: Future<Output = Result<T, StoreError>> + Send + 'static>(
+        &self,
+        ask: impl Fn(Arc<Remote>) -> F,
+    ) -> FuturesUnordered<impl Future<Output = (usize, Result<T, StoreError>)>> {
+        let tasks = self.replicas.iter().map(|replica| tokio::spawn(ask(replica.clone())));
+        let joined = |(index, task): (usize, tokio::task::JoinHandle<_>)| async move {
+            (index, task.await.unwrap_or_else(|error| Err(StoreError::new(error))))
+        };
+        tasks.enumerate().map(joined).collect()
+    }
+
+    /// One sending of `call`. `None` means that it must be sent again.
+    async fn round(&self, call: &Call) -> Result<Option<Answer>, StoreError> {
+        let message = store_call::Call::from(call);
+        let generation = Generation(self.generation.load(Relaxed));
+        let mut replies = self.ask_all(|it| it.call(generation, message.clone(), call.writes()));
+        let mut round = Round::new(self.quorums);
+        let mut failures = Vec::new();
+        while let Some((index, reply)) = replies.next().await {
+            match &reply {
+                Ok(reply) => _ = self.generation.fetch_max(reply.generation.0, Relaxed),
+                Err(error) => failures.push((index, error.clone())),
+            }
+            match round.hear(call, reply.ok()) {
+                Progress::Pending => {}
+                Progress::Done(answer) => return Ok(Some(answer)),
+                Progress::Again(_) => return Ok(None),
+                Progress::Failed => break,
+            }
+        }
+        Err(too_few("a quorum", failures))
+    }
+
+    fn replica(&self, id: ReplicaId) -> Result<&Remote, StoreError> {
+        let replica = self.replicas.get(usize::from(id.0));
+        Ok(replica.ok_or_else(|| StoreError::new(format!("there is no replica {id}")))?)
+    }
+}
+
+fn too_few(purpose: &str, mut failures: Vec<(usize, StoreError)>) -> StoreError {
+    failures.sort_by_key(|(index, _)| *index);
+    let causes = failures.iter().map(|(index, error)| format!("; replica {index}: {error}"));
+    StoreError::new(format!("too few replicas answer for {purpose}{}", String::from_iter(causes)))
+}
+
+#[async_trait]
+impl Store for QuorumStore {
+    async fn call(&self, call: &Call) -> Result<Answer, StoreError> {
+        for _ in 0..MAX_ROUNDS {
+            if let Some(answer) = self.round(call).await? {
+                return Ok(answer);
+            }
+        }
+        Err(StoreError::new("the replicas disagree on their generation"))
+    }
+
+    /// Once a quorum has answered, the rest get a moment more, unless they were late last time too.
+    async fn inspect(&self) -> Vec<Status> {
+        const PATIENCE: Duration = Duration::from_millis(250);
+        let mut awaited: Vec<_> = self.replicas.iter().map(|it| it.is_prompt(PATIENCE)).collect();
+        let mut replies = self.ask_all(Remote::inspect);
+        let until = Instant::now() + PATIENCE;
+        let mut statuses = Vec::<Status>::new();
+        loop {
+            let holding = statuses.iter().filter(|status| status.holds.is_some()).count();
+            let reply = if holding < self.quorums.read.into() {
+                replies.next().await
+            } else if awaited.contains(&true) {
+                timeout_at(until, replies.next()).await.unwrap_or(None)
+            } else {
+                None
+            };
+            let Some((index, status)) = reply else { return statuses };
+            awaited[index] = false;
+            statuses.extend(status);
+        }
+    }
+
+    async fn install(&self, id: ReplicaId, boot: BootId, state: State) -> Result<(), StoreError> {
+        self.replica(id)?.install(boot, &state).await
+    }
+
+    async fn recover(
+        &self,
+        id: ReplicaId,
+        boot: BootId,
+        generation: Generation,
+    ) -> Result<(), StoreError> {
+        let mut donations = self.ask_all(|replica| replica.donate(generation));
+        let (mut recovery, mut failures) = (Recovery::default(), Vec::new());
+        while let Some((index, donation)) = donations.next().await {
+            match donation {
+                Ok((donor, _)) if donor == id => {}
+                Ok((donor, state)) => {
+                    if let Some(state) = recovery.hear(donor, state) {
+                        return self.install(id, boot, state).await;
+                    }
+                }
+                Err(error) => failures.push((index, error)),
+            }
+        }
+        Err(too_few("a recovery", failures))
+    }
+
+    fn health(&self) -> Vec<ReplicaHealth> {
+        self.replicas.iter().map(|replica| replica.health()).collect()
+    }
+}

@@ -1,0 +1,81 @@
+//! A replica's peer port.
+
+use std::sync::Arc;
+
+use pawl_api::{
+    link::{MAX_MESSAGE_BYTES, only_arbiter},
+    peer::{
+        required,
+        wire::{store_server::StoreServer, *},
+    },
+};
+use pawl_protocol::{BootId, Generation};
+use tonic::{Request, Response, Status, service::Routes};
+
+use crate::{DiskReplica, StoreError};
+
+/// The calls that a replica answers.
+pub fn routes(replica: Arc<DiskReplica>) -> Routes {
+    Routes::new(StoreServer::new(Service(replica)).max_decoding_message_size(MAX_MESSAGE_BYTES))
+}
+
+struct Service(Arc<DiskReplica>);
+
+impl Service {
+    /// The replica, if it is of the set that a call names. Addresses are reused.
+    fn replica(&self, set: u32) -> Result<&DiskReplica, Status> {
+        let own = self.0.owner().set;
+        if u32::from(own.0) != set {
+            let refusal = format!("that address now belongs to a replica of set {own}");
+            return Err(Status::failed_precondition(refusal));
+        }
+        Ok(&self.0)
+    }
+}
+
+impl From<StoreError> for Status {
+    fn from(error: StoreError) -> Self {
+        Self::unavailable(error.to_string())
+    }
+}
+
+type Reply<T> = Result<Response<T>, Status>;
+
+#[tonic::async_trait]
+impl store_server::Store for Service {
+    async fn call(&self, request: Request<StoreCall>) -> Reply<StoreReply> {
+        let StoreCall { set, generation, call } = request.into_inner();
+        let call = required(call)?.try_into()?;
+        Ok(Response::new(self.replica(set)?.answer(Generation(generation), &call).await?.into()))
+    }
+
+    async fn inspect(&self, request: Request<InspectRequest>) -> Reply<InspectReply> {
+        only_arbiter(&request)?;
+        let InspectRequest { set, known } = request.into_inner();
+        let status = self.replica(set)?.status()?;
+        let (generation, table) = status.holds.unzip();
+        Ok(Response::new(InspectReply {
+            replica: status.replica.0.into(),
+            boot: status.boot.0,
+            generation: generation.map(|generation| generation.0),
+            table: table.filter(|table| Some(table.digest()) != known).map(|table| table.bytes()),
+            renewing: status.renewing.iter().map(|member| member.0).collect(),
+        }))
+    }
+
+    async fn donate(&self, request: Request<DonateRequest>) -> Reply<Donation> {
+        only_arbiter(&request)?;
+        let DonateRequest { set, generation } = request.into_inner();
+        let donated = self.replica(set)?.write(|replica| replica.donate(Generation(generation)));
+        let (replica, state) = donated.await?;
+        Ok(Response::new(Donation { replica: replica.0.into(), state: Some((&state).into()) }))
+    }
+
+    async fn install(&self, request: Request<InstallRequest>) -> Reply<Empty> {
+        only_arbiter(&request)?;
+        let InstallRequest { set, boot, state } = request.into_inner();
+        let state = required(state)?.try_into()?;
+        self.replica(set)?.write(|replica| replica.install(BootId(boot), state)).await?;
+        Ok(Response::new(Empty {}))
+    }
+}
