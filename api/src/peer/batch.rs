@@ -46,6 +46,23 @@ impl wire::Batch {
         self.counts.push(count);
     }
 
+    /// Makes room for more calls.
+    pub fn reserve(&mut self, calls: usize) {
+        self.sections.reserve(calls);
+        self.counters.reserve(calls);
+        self.periods.reserve(calls);
+        self.counts.reserve(calls);
+    }
+
+    /// Adds another batch's calls.
+    pub fn append(&mut self, other: Self) {
+        self.version = self.version.max(other.version);
+        self.sections.extend(other.sections);
+        self.counters.extend(other.counters);
+        self.periods.extend(other.periods);
+        self.counts.extend(other.counts);
+    }
+
     /// The calls, in order.
     pub fn calls(&self) -> Result<impl Iterator<Item = (Section, Counter, u32)>, BadMessage> {
         let size = self.counts.len();

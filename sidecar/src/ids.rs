@@ -1,0 +1,58 @@
+//! The kinds of ID besides sequences.
+
+use std::{sync::Arc, time::Duration};
+
+use pawl_protocol::{SetId, Table};
+use tokio::time::{Instant, timeout_at};
+use uuid::Uuid;
+
+use crate::{Allocator, Error, call::check_count, metrics::Kind};
+
+mod period;
+mod segment;
+mod snowflake;
+mod stock;
+
+pub use segment::Segment;
+pub use stock::Stocks;
+
+/// The most values that one call lists.
+const MAX_LISTED: u32 = 10_000;
+
+impl Allocator {
+    /// UUIDs of version 4 or 7. Those of version 7 rise within this process.
+    pub fn uuids(&self, version: u64, count: u64) -> Result<Vec<Uuid>, Error> {
+        let make = match version {
+            4 => Uuid::new_v4,
+            7 => Uuid::now_v7,
+            _ => return Err(Error::invalid(format!("a UUID's version is 4 or 7, not {version}"))),
+        };
+        let count = check_count(count, MAX_LISTED)?;
+        self.metrics().note_calls(Kind::Uuid, 1);
+        Ok((0..count).map(|_| make()).collect())
+    }
+
+    /// A set's table, which a member that has only just started must wait for.
+    async fn table(&self, set: SetId, deadline: Option<Duration>) -> Result<Arc<Table>, Error> {
+        let seat = &self.router.seats[usize::from(set.0)];
+        if let Some(table) = seat.table() {
+            return Ok(table);
+        }
+        let until: Instant = self.router.until(deadline);
+        loop {
+            let changed = self.router.shared.changed.notified();
+            if let Some(table) = seat.table() {
+                return Ok(table);
+            }
+            if timeout_at(until, changed).await.is_err() {
+                let (cause, message) = seat.lack_of_table();
+                return Err(self.router.fail_with(cause, message));
+            }
+        }
+    }
+}
+
+/// A caller's name for a tag or a layout, short and on one line.
+fn quoted(name: &str) -> String {
+    format!("{:?}", &name[..name.floor_char_boundary(128)])
+}

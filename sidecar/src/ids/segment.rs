@@ -1,0 +1,73 @@
+//! Segment IDs: from blocks in hand or, for an ordered tag, from its owner.
+
+use std::time::Duration;
+
+use pawl_api::clock;
+use pawl_protocol::{Period, TagId, settings::Tag};
+
+use super::{MAX_LISTED, period, quoted};
+use crate::{
+    Allocator, Call, Error,
+    call::check_count,
+    metrics::{Cause, Kind},
+};
+
+/// A tag's values.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Segment {
+    /// The values, lowest first if the tag is ordered.
+    pub values: Vec<u64>,
+    /// The day or month that they count within, if the tag starts over.
+    pub period: Option<String>,
+}
+
+impl Allocator {
+    /// The next `count` values of a declared tag.
+    pub async fn segment(
+        &self,
+        name: &str,
+        count: u64,
+        deadline: Option<Duration>,
+    ) -> Result<Segment, Error> {
+        let (id, count) = (TagId::of(name), check_count(count, MAX_LISTED)?);
+        self.metrics().note_calls(Kind::Segment, 1);
+        let table = self.table(self.router.shape.place_tag(id).set, deadline).await?;
+        let Some(tag) = table.tag(id).filter(|tag| tag.name == name) else {
+            let message = format!("there is no tag {}; add it to spec.segments", quoted(name));
+            return Err(self.router.fail_with(Cause::Undeclared, message));
+        };
+        if tag.in_blocks() {
+            let floor = table.tag_floor(tag, Period::ALWAYS);
+            let stock = self.stocks.of(id);
+            let values = stock.take(&self.router, tag, floor, count, deadline).await?;
+            return Ok(Segment { values, period: None });
+        }
+        let (period, name) = present_period(tag)?.unzip();
+        let call = |count| Call::tag(id, period.unwrap_or(Period::ALWAYS), count);
+        // Each value needs a random step of its own.
+        let mut calls = match tag.random_increment {
+            1 => vec![call(count)],
+            _ => vec![call(1); count as usize],
+        };
+        self.router.run(&mut calls, deadline).await;
+        let mut values = Vec::with_capacity(count as usize);
+        for call in calls {
+            values.extend(call.outcome().map(|span| span.first..=span.last)?);
+        }
+        Ok(Segment { values, period: name })
+    }
+
+    /// Where a tag stands at its owner: no sidecar has been given a higher value.
+    pub(crate) async fn reserved(&self, tag: &Tag, deadline: Duration) -> Result<u64, Error> {
+        let period = present_period(tag)?.map_or(Period::ALWAYS, |(period, _)| period);
+        let mut calls = [Call::tag(tag.id(), period, 0)];
+        self.router.run(&mut calls, Some(deadline)).await;
+        Ok(calls[0].outcome()?.last)
+    }
+}
+
+fn present_period(tag: &Tag) -> Result<Option<(Period, String)>, Error> {
+    let period = tag.cycle.as_ref().map(|cycle| period::at(cycle, clock::now().wall)).transpose();
+    period
+        .map_err(|error| Error::unavailable(format!("this sidecar cannot tell the date: {error}")))
+}

@@ -1,0 +1,108 @@
+//! Snowflake IDs: made here under a worker id or, without one, by a peer.
+
+use std::time::Duration;
+
+use pawl_api::clock;
+use pawl_protocol::{
+    LayoutId, Miss, SetId, Table,
+    snowflake::{Layout, Parts},
+};
+use rand::seq::IteratorRandom;
+use tokio::time::{Instant, sleep_until, timeout_at};
+
+use super::{MAX_LISTED, quoted};
+use crate::{
+    Allocator, Error,
+    call::check_count,
+    metrics::{Cause, Kind},
+    seat::Seat,
+};
+
+/// Worker ids are held in this set.
+const SET: SetId = SetId(0);
+/// The pause after an attempt that made nothing.
+const PAUSE: Duration = Duration::from_millis(5);
+
+impl Allocator {
+    /// `count` IDs of a declared layout.
+    pub async fn snowflake(
+        &self,
+        name: &str,
+        count: u64,
+        deadline: Option<Duration>,
+    ) -> Result<Vec<u64>, Error> {
+        let count = check_count(count, MAX_LISTED)?;
+        self.metrics().note_calls(Kind::Snowflake, 1);
+        let table = self.table(SET, deadline).await?;
+        let layout = self.layout(&table, name)?.id();
+        let mut values = Vec::with_capacity(count as usize);
+        let mut until = None;
+        while let Err(miss) = self.mint(layout, count, &mut values) {
+            if miss.is_final() {
+                let message = format!("the layout {name:?} has no time bits for the present time");
+                return Err(self.router.fail_with(Cause::OutOfRange, message));
+            }
+            let until = *until.get_or_insert_with(|| self.router.until(deadline));
+            if Instant::now() >= until {
+                let message =
+                    format!("this sidecar makes no Snowflake IDs, nor does a peer: {miss}");
+                return Err(self
+                    .router
+                    .fail_with(Cause::of(miss), self.seat().with_trouble(message)));
+            }
+            let missing = count - values.len() as u32;
+            let borrowed =
+                timeout_at(until, self.borrow(layout, missing)).await.unwrap_or_default();
+            if borrowed.is_empty() {
+                sleep_until(until.min(Instant::now() + PAUSE)).await;
+            }
+            values.extend(borrowed.into_iter().take(missing as usize));
+        }
+        Ok(values)
+    }
+
+    /// Takes an ID apart.
+    pub async fn decode(&self, name: &str, id: u64) -> Result<Parts, Error> {
+        let table = self.table(SET, None).await?;
+        let too_wide = || Error::invalid(format!("{id} has more bits than the layout {name:?}"));
+        self.layout(&table, name)?.decode(id).ok_or_else(too_wide)
+    }
+
+    /// As many of `count` IDs as can be made at once.
+    pub(crate) fn snowflakes_for_peer(&self, layout: LayoutId, count: u32) -> Vec<u64> {
+        let mut values = Vec::new();
+        _ = self.mint(layout, count.min(MAX_LISTED), &mut values);
+        values
+    }
+
+    /// Fills `values` up to `count` with this member's own IDs.
+    fn mint(&self, layout: LayoutId, count: u32, values: &mut Vec<u64>) -> Result<(), Miss> {
+        let (desk, now, random) = (&self.seat().desk, clock::now(), rand::random());
+        while values.len() < count as usize {
+            values.push(desk.snowflake(now, layout, random)?);
+        }
+        Ok(())
+    }
+
+    /// Up to `count` IDs from a peer that holds a worker id.
+    async fn borrow(&self, layout: LayoutId, count: u32) -> Vec<u64> {
+        let Some(routes) = self.seat().routes.load_full() else { return Vec::new() };
+        let Some(pool) = routes.table.pools.get(&layout) else { return Vec::new() };
+        let holders = routes.peers.iter().filter(|(member, _)| pool.holders.contains_key(member));
+        let Some((_, peer)) = holders.choose(&mut rand::rng()) else { return Vec::new() };
+        let values = peer.snowflakes(layout, count).await;
+        self.metrics().forwarded_calls.inc_by((!values.is_empty()).into());
+        values
+    }
+
+    fn layout<'t>(&self, table: &'t Table, name: &str) -> Result<&'t Layout, Error> {
+        table.settings.layout(name).ok_or_else(|| {
+            let message = format!("there is no layout {}; add it to spec.snowflakes", quoted(name));
+            self.router.fail_with(Cause::Undeclared, message)
+        })
+    }
+
+    fn seat(&self) -> &Seat {
+        &self.router.seats[usize::from(SET.0)]
+    }
+}

@@ -1,0 +1,169 @@
+//! What a sidecar counts. No label comes from a caller, so the number of series is fixed.
+
+use std::{sync::Arc, time::Duration};
+
+use pawl_protocol::{Call, Miss};
+use prometheus_client::{
+    metrics::{
+        counter::Counter,
+        family::Family,
+        gauge::Gauge,
+        histogram::{Histogram, exponential_buckets},
+    },
+    registry::Registry,
+};
+
+use crate::Allocator;
+
+mod standing;
+
+type Label = [(&'static str, &'static str); 1];
+type Timings = Family<Label, Histogram, fn() -> Histogram>;
+
+/// What a caller asks for.
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Next,
+    Current,
+    Segment,
+    Snowflake,
+    Uuid,
+}
+
+const KINDS: [&str; 5] = ["next", "current", "segment", "snowflake", "uuid"];
+
+/// Why a well-formed call failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    NoTable,
+    NoOwner,
+    OwnerSilent,
+    NoLease,
+    Handover,
+    Limit,
+    Ceiling,
+    Undeclared,
+    OutOfRange,
+}
+
+const CAUSES: [&str; 9] = [
+    "no_table",
+    "no_owner",
+    "owner_silent",
+    "no_lease",
+    "handover",
+    "limit",
+    "ceiling",
+    "undeclared",
+    "out_of_range",
+];
+
+impl Cause {
+    /// The cause of a miss that lasted until the deadline.
+    pub fn of(miss: Miss) -> Self {
+        match miss {
+            Miss::NoLease => Self::NoLease,
+            Miss::Limit | Miss::Busy => Self::Limit,
+            Miss::Ceiling => Self::Ceiling,
+            _ => Self::Handover,
+        }
+    }
+}
+
+pub struct Metrics {
+    calls: [Counter; KINDS.len()],
+    errors: [Counter; CAUSES.len()],
+    pub forwarded_calls: Counter,
+    pub moved_sections: Counter,
+    pub held_calls: Gauge,
+    waits: Timings,
+    store_calls: Timings,
+    store_failures: Counter,
+}
+
+/// Counts some calls as held, until it is dropped.
+pub struct Held<'a>(&'a Gauge, i64);
+
+impl Drop for Held<'_> {
+    fn drop(&mut self) {
+        self.0.dec_by(self.1);
+    }
+}
+
+impl Metrics {
+    pub fn new() -> Self {
+        let histogram = || Histogram::new(exponential_buckets(0.000_1, 2.0, 17));
+        Self {
+            calls: Default::default(),
+            errors: Default::default(),
+            forwarded_calls: Counter::default(),
+            moved_sections: Counter::default(),
+            held_calls: Gauge::default(),
+            waits: Family::new_with_constructor(histogram),
+            store_calls: Family::new_with_constructor(histogram),
+            store_failures: Counter::default(),
+        }
+    }
+
+    #[inline]
+    pub fn note_calls(&self, kind: Kind, calls: usize) {
+        if calls > 0 {
+            self.calls[kind as usize].inc_by(calls as u64);
+        }
+    }
+
+    pub fn note_error(&self, cause: Cause) {
+        self.errors[cause as usize].inc();
+    }
+
+    pub fn hold(&self, calls: usize) -> Held<'_> {
+        self.held_calls.inc_by(calls as i64);
+        Held(&self.held_calls, calls as i64)
+    }
+
+    pub fn note_wait(&self, held: bool, took: Duration) {
+        let path = if held { "held" } else { "forwarded" };
+        self.waits.get_or_create(&[("path", path)]).observe(took.as_secs_f64());
+    }
+
+    /// Notes how long a quorum took, or that there was none.
+    pub fn note_store_call(&self, call: &Call, took: Option<Duration>) {
+        let call = if call.writes() { "write" } else { "renew" };
+        match took {
+            Some(took) => {
+                self.store_calls.get_or_create(&[("call", call)]).observe(took.as_secs_f64())
+            }
+            None => _ = self.store_failures.inc(),
+        }
+    }
+
+    /// The calls so far, by kind.
+    pub fn calls(&self) -> impl Iterator<Item = (&'static str, u64)> {
+        KINDS.into_iter().zip(self.calls.iter().map(Counter::get))
+    }
+
+    /// The errors so far, by cause.
+    pub fn errors(&self) -> impl Iterator<Item = (&'static str, u64)> {
+        CAUSES.into_iter().zip(self.errors.iter().map(Counter::get))
+    }
+}
+
+impl Allocator {
+    /// Adds its metrics to `registry`.
+    pub fn register(self: &Arc<Self>, registry: &mut Registry) {
+        let (own, registry) = (self.metrics(), registry.sub_registry_with_prefix("pawl"));
+        for (name, help, counter) in [
+            ("forwarded_calls", "Calls that another sidecar answered", &own.forwarded_calls),
+            ("moved_sections", "Sections seen to change owner", &own.moved_sections),
+            ("store_failures", "Calls to the store that got no quorum", &own.store_failures),
+        ] {
+            registry.register(name, help, counter.clone());
+        }
+        registry.register("held_calls", "Calls that wait for an owner", own.held_calls.clone());
+        let help = "How long batches took that were not answered from memory at once";
+        registry.register("wait_seconds", help, own.waits.clone());
+        let help = "How long a quorum of the store took";
+        registry.register("store_seconds", help, own.store_calls.clone());
+        registry.register_collector(Box::new(standing::Standing(Arc::downgrade(self))));
+    }
+}

@@ -1,0 +1,88 @@
+//! What this member answers to the arbiter and to other members.
+
+use std::sync::Arc;
+
+use futures::{StreamExt, stream::BoxStream};
+use pawl_api::{
+    clock,
+    link::only_arbiter,
+    peer::{
+        encode_outcome,
+        wire::{member_server::MemberServer, *},
+    },
+};
+use pawl_protocol::LayoutId;
+use tokio_util::sync::CancellationToken;
+use tonic::{Request, Response, Status, Streaming, service::Routes};
+
+use crate::{
+    Allocator,
+    seat::{Seat, Sitting},
+};
+
+impl Allocator {
+    /// The calls of the peer port. Its streams end at `shutdown`.
+    pub fn peer_routes(self: &Arc<Self>, shutdown: CancellationToken) -> Routes {
+        // A probe may carry the largest table of every set.
+        let server = MemberServer::new(Service { allocator: self.clone(), shutdown });
+        Routes::new(server.max_decoding_message_size(64 << 20))
+    }
+
+    fn seat_numbered(&self, set: u32) -> Result<&Arc<Seat>, Status> {
+        let seat = self.router.seats.get(set as usize);
+        seat.ok_or_else(|| Status::failed_precondition(format!("this member has no set {set}")))
+    }
+}
+
+struct Service {
+    allocator: Arc<Allocator>,
+    shutdown: CancellationToken,
+}
+
+type Reply<T> = Result<Response<T>, Status>;
+
+#[tonic::async_trait]
+impl member_server::Member for Service {
+    type ForwardStream = BoxStream<'static, Result<BatchReply, Status>>;
+
+    async fn probe(&self, request: Request<ProbeRequest>) -> Reply<ProbeReply> {
+        only_arbiter(&request)?;
+        let ProbeRequest { tables, leading } = request.into_inner();
+        for (set, table) in tables {
+            self.allocator.seat_numbered(set)?.offer(table);
+        }
+        let reports = self.allocator.probe(&[], leading).into_iter().map(Into::into).collect();
+        Ok(Response::new(ProbeReply { release: pawl_api::RELEASE.into(), reports }))
+    }
+
+    async fn release(&self, request: Request<ReleaseRequest>) -> Reply<ReleaseReply> {
+        let seat = self.allocator.seat_numbered(request.get_ref().set)?;
+        Ok(Response::new(seat.release(&request.into_inner().try_into()?).into()))
+    }
+
+    async fn forward(&self, request: Request<Streaming<Batch>>) -> Reply<Self::ForwardStream> {
+        let allocator = self.allocator.clone();
+        let batches =
+            request.into_inner().take_until(self.shutdown.child_token().cancelled_owned());
+        Ok(Response::new(batches.map(move |batch| answer(&allocator, &batch?)).boxed()))
+    }
+
+    async fn snowflakes(&self, request: Request<SnowflakesRequest>) -> Reply<SnowflakesReply> {
+        let SnowflakesRequest { layout, count } = request.into_inner();
+        let values = self.allocator.snowflakes_for_peer(LayoutId(layout), count);
+        Ok(Response::new(SnowflakesReply { values }))
+    }
+}
+
+fn answer(allocator: &Allocator, batch: &Batch) -> Result<BatchReply, Status> {
+    let seat = allocator.seat_numbered(batch.set)?;
+    let table = seat.table().ok_or_else(|| Status::unavailable("it has no routing table yet"))?;
+    let mut sitting = Sitting::new(&seat.desk, &table, clock::moment());
+    let outcomes = batch
+        .calls()?
+        .map(|(section, counter, count)| encode_outcome(sitting.take(section, counter, count)));
+    Ok(BatchReply {
+        outcomes: outcomes.collect(),
+        table: (table.version.0 > batch.version).then(|| table.bytes()),
+    })
+}

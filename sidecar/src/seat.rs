@@ -1,0 +1,166 @@
+//! This member's place in one set: the driver of its [`Member`].
+
+use std::{sync::Arc, time::Duration};
+
+use arc_swap::ArcSwapOption;
+use parking_lot::Mutex;
+use pawl_api::{clock, link::Links};
+use pawl_protocol::{
+    member::{Action, Config, Errand, Event, Member, Release, Report},
+    *,
+};
+use pawl_store::{Store, StoreError};
+use tokio::{
+    sync::Notify,
+    time::{Instant, timeout},
+};
+
+use crate::metrics::Metrics;
+
+mod moves;
+mod routes;
+mod sitting;
+
+pub use moves::{Move, Moves};
+pub use routes::{Route, Routes};
+pub use sitting::Sitting;
+
+/// What all seats share.
+pub struct Shared {
+    pub links: Links,
+    pub metrics: Metrics,
+    /// Fires when a held call may be worth trying again.
+    pub changed: Notify,
+}
+
+pub struct Seat {
+    pub set: SetId,
+    pub desk: Arc<Desk>,
+    /// The member's table, arranged for the request path.
+    pub routes: ArcSwapOption<Routes>,
+    pub store: Arc<dyn Store>,
+    pub moves: Mutex<Moves>,
+    id: MemberId,
+    member: Mutex<Member>,
+    /// Why the store's last call failed, if it did.
+    trouble: Mutex<Option<StoreError>>,
+    wake: Arc<Notify>,
+    shared: Arc<Shared>,
+}
+
+impl Seat {
+    pub fn new(set: SetId, config: Config, store: Arc<dyn Store>, shared: Arc<Shared>) -> Self {
+        let (id, wake) = (config.id, Arc::new(Notify::new()));
+        let woken = wake.clone();
+        let member = Member::new(config, move || woken.notify_one());
+        Self {
+            set,
+            desk: member.desk().clone(),
+            routes: ArcSwapOption::empty(),
+            store,
+            moves: Mutex::default(),
+            id,
+            member: Mutex::new(member),
+            trouble: Mutex::default(),
+            wake,
+            shared,
+        }
+    }
+
+    /// Gives the member its ticks, for good.
+    pub async fn keep_time(self: Arc<Self>) {
+        loop {
+            self.handle(Event::Tick);
+            let now = clock::moment();
+            let pause = self.member.lock().next_tick(now).since(now);
+            drop(timeout(pause, self.wake.notified()).await);
+        }
+    }
+
+    /// Gives the member an event, and sends what it asks for.
+    pub fn handle(self: &Arc<Self>, event: Event) {
+        // Any other event may bring the next tick forward.
+        if !matches!(event, Event::Tick) {
+            self.wake.notify_one();
+        }
+        let mut member = self.member.lock();
+        let actions = member.handle(clock::now(), event);
+        member.table().into_iter().for_each(|table| self.follow(table));
+        drop(member);
+        self.shared.changed.notify_waiters();
+        for action in actions {
+            match action {
+                Action::Call(errand) => tokio::spawn(self.clone().call(errand)),
+                Action::Ask(address, release) => tokio::spawn(self.clone().ask(address, release)),
+            };
+        }
+    }
+
+    /// Takes in a table that came with a probe or a reply.
+    pub fn offer(self: &Arc<Self>, table: bytes::Bytes) {
+        match Table::decode(table) {
+            Ok(table) => self.handle(Event::Table(table)),
+            Err(error) => tracing::warn!(%error, set = %self.set, "ignored a table"),
+        }
+    }
+
+    pub fn table(&self) -> Option<Arc<Table>> {
+        self.routes.load().as_ref().map(|routes| routes.table.clone())
+    }
+
+    pub fn report(&self) -> Report {
+        self.member.lock().report(clock::now())
+    }
+
+    pub fn release(&self, asked: &Release) -> Vec<(Section, Handover)> {
+        self.member.lock().release(clock::moment(), asked)
+    }
+
+    pub fn has_handed_over(&self) -> bool {
+        self.member.lock().has_handed_over()
+    }
+
+    pub fn lease_left(&self) -> Duration {
+        self.desk.lease_until().since(clock::moment())
+    }
+
+    /// Why the store's last call failed, if it did.
+    pub fn trouble(&self) -> Option<StoreError> {
+        self.trouble.lock().clone()
+    }
+
+    fn follow(self: &Arc<Self>, table: &Arc<Table>) {
+        let old = self.routes.load_full();
+        if old.as_ref().is_some_and(|old| old.table.version == table.version) {
+            return;
+        }
+        if let Some(old) = &old {
+            let moved = self.moves.lock().note(clock::now().wall, &old.table, table);
+            self.shared.metrics.moved_sections.inc_by(moved);
+        }
+        let routes = Routes::new(table.clone(), self.id, old.as_deref(), &self.shared.links);
+        self.routes.store(Some(routes.into()));
+    }
+
+    async fn call(self: Arc<Self>, errand: Errand) {
+        let began = Instant::now();
+        let answer = self.store.call(&errand.call).await;
+        self.shared.metrics.note_store_call(&errand.call, answer.is_ok().then(|| began.elapsed()));
+        let before = std::mem::replace(&mut *self.trouble.lock(), answer.as_ref().err().cloned());
+        match (before, &answer) {
+            (None, Err(error)) => tracing::warn!(%error, set = %self.set, "the store fails"),
+            (Some(_), Ok(_)) => tracing::info!(set = %self.set, "the store answers"),
+            _ => {}
+        }
+        self.handle(Event::Answered(errand, answer.ok()));
+    }
+
+    async fn ask(self: Arc<Self>, address: String, release: Release) {
+        let peer = self.routes.load().as_ref().and_then(|routes| routes.peer_at(&address));
+        let handovers = match peer {
+            Some(peer) => peer.release(self.set, &release).await,
+            None => None,
+        };
+        self.handle(Event::Released(release, handovers));
+    }
+}

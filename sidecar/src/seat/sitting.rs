@@ -1,0 +1,54 @@
+//! Serving one batch of calls from a desk, whether they came through a door or from a peer.
+
+use std::collections::BTreeMap;
+
+use pawl_protocol::*;
+
+/// One batch's use of a desk, under one check of the lease.
+pub struct Sitting<'a> {
+    leased: Result<Leased<'a>, Miss>,
+    table: &'a Table,
+    /// Once a call has missed, later ones on its counter miss too, or they would overtake it.
+    missed: BTreeMap<Counter, Miss>,
+}
+
+impl<'a> Sitting<'a> {
+    /// `now` must have been read after the batch's bytes were.
+    #[inline]
+    pub fn new(desk: &'a Desk, table: &'a Table, now: Moment) -> Self {
+        Self { leased: desk.leased(now), table, missed: BTreeMap::new() }
+    }
+
+    /// Returns the last value taken, or the current one.
+    #[inline]
+    pub fn take(&mut self, section: Section, counter: Counter, count: u32) -> Result<u64, Miss> {
+        let leased = self.leased?;
+        if let Some(miss) = self.missed.get(&counter) {
+            return Err(*miss);
+        }
+        let skip = match self.increment(counter) {
+            // The thread's generator is a cryptographic one.
+            most @ 2.. if count > 0 => rand::random_range(0..most),
+            _ => 0,
+        };
+        let taken = leased.take(section, Op { counter, count, skip });
+        if let Err(miss) = taken
+            && !miss.is_final()
+        {
+            self.missed.insert(counter, miss);
+        }
+        taken
+    }
+
+    #[inline]
+    fn increment(&self, counter: Counter) -> u32 {
+        match counter {
+            Counter::Key(_) => self.table.settings.random_increment,
+            // A block's holder spaces out its values itself.
+            Counter::Tag(tag, _) => {
+                let tag = self.table.tag(tag).filter(|tag| !tag.in_blocks());
+                tag.map_or(1, |tag| tag.random_increment)
+            }
+        }
+    }
+}
