@@ -1,3 +1,4 @@
 //! Pawl's Kubernetes operator.
 
+pub mod arbiter;
 pub mod cluster;

@@ -1,0 +1,129 @@
+//! The arbiter's loop for one cluster. It knows nothing of Kubernetes.
+//!
+//! ```text
+//! inputs ─▶ one prober for each pod ─▶ roster ─▶ rounds, for each set apart ─▶ outlook
+//!                    ▲                             │ ledger, store
+//!                    └──────────── tables ─────────┘
+//! ```
+//!
+//! Any number of these may run at once, each believing that it leads: the ledger's swap decides.
+
+use std::sync::Arc;
+
+use futures::future::join_all;
+use parking_lot::Mutex;
+use pawl_api::clock;
+use pawl_protocol::{
+    SetId, Settings, Table,
+    arbiter::{Arbiter, Homes, Pod},
+    table::Bounds,
+};
+use pawl_store::Store;
+use tokio::sync::{Notify, watch};
+
+mod ledger;
+mod outlook;
+mod probes;
+mod rounds;
+
+pub use ledger::{Ledger, LedgerError, MemoryLedger};
+pub use outlook::{MemberOutlook, Outlook, SetOutlook};
+use probes::Probers;
+pub use probes::{Members, Probe};
+use rounds::Rounds;
+
+/// Where one set's state is kept.
+#[derive(Clone)]
+pub struct Set {
+    /// Its store.
+    pub store: Arc<dyn Store>,
+    /// Its ledger.
+    pub ledger: Arc<dyn Ledger>,
+}
+
+/// What the arbiter is told from outside.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Inputs {
+    /// The settings that people have asked for, already checked.
+    pub settings: Settings,
+    /// Every pod with a sidecar. One that is left out loses its sections.
+    pub pods: Vec<Pod>,
+    /// Ceilings that were shown before. Without a ledger, they prove that there was a store.
+    pub remembered: Option<Bounds>,
+    /// An [`Outlook::recovery_token`] that a person has approved.
+    pub approval: Option<String>,
+    /// Whether to decide, or only to watch.
+    pub leading: bool,
+}
+
+/// What the probers and the rounds share.
+struct Panel {
+    inputs: watch::Receiver<Inputs>,
+    sets: Vec<Chair>,
+    /// Each set's table, for the members that lack it.
+    tables: watch::Sender<Vec<Option<Arc<Table>>>>,
+    releases: probes::Releases,
+}
+
+struct Chair {
+    arbiter: Mutex<Arbiter>,
+    /// Fires when a round should not wait for its turn.
+    news: Notify,
+}
+
+/// Arbitrates until it is dropped, or `inputs` is closed.
+pub async fn arbitrate(
+    sets: Vec<Set>,
+    members: Arc<dyn Members>,
+    inputs: watch::Receiver<Inputs>,
+    outlook: watch::Sender<Outlook>,
+) {
+    let ids = (0..sets.len() as u16).map(SetId);
+    let chair = |set| Chair { arbiter: Mutex::new(Arbiter::new(set)), news: Notify::new() };
+    let panel = Arc::new(Panel {
+        inputs: inputs.clone(),
+        sets: ids.clone().map(chair).collect(),
+        tables: watch::Sender::new(vec![None; sets.len()]),
+        releases: Default::default(),
+    });
+    outlook.send_modify(|outlook| outlook.sets.resize_with(sets.len(), Default::default));
+    let mut census = Census { inputs, homes: Homes::default(), probers: Probers::new(members) };
+    // Before any round, which would take an unlisted owner for a dead one.
+    census.take(&panel, &sets).await;
+    let rounds = ids.zip(&sets).map(|(id, set)| Rounds::new(id, set, &panel).run(&outlook));
+    let rounds = join_all(rounds.collect::<Vec<_>>());
+    let censuses = async {
+        while census.inputs.changed().await.is_ok() {
+            census.take(&panel, &sets).await;
+        }
+    };
+    tokio::select! {
+        _ = rounds => {}
+        () = censuses => {}
+    }
+}
+
+/// Keeps the rosters and the probers in step with the list of pods.
+struct Census {
+    inputs: watch::Receiver<Inputs>,
+    homes: Homes,
+    probers: Probers,
+}
+
+impl Census {
+    async fn take(&mut self, panel: &Arc<Panel>, sets: &[Set]) {
+        for (id, set) in (0..).map(SetId).zip(sets) {
+            if let Ok(Some(table)) = set.ledger.read().await {
+                self.homes.learn(id, &table);
+            }
+        }
+        let pods = self.inputs.borrow_and_update().pods.clone();
+        self.homes.settle(&pods, sets.len() as u16);
+        for (id, chair) in (0..).map(SetId).zip(&panel.sets) {
+            let is_home = |pod: &Pod| self.homes.is_home(pod, id);
+            chair.arbiter.lock().roster.list(clock::moment(), &pods, is_home);
+            chair.news.notify_one();
+        }
+        self.probers.follow(&pods, panel);
+    }
+}

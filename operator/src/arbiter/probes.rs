@@ -1,0 +1,119 @@
+//! Asking each pod how it stands, and bringing it the tables that it lacks.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use pawl_api::{
+    clock,
+    link::{Links, cause},
+    peer::{MemberLink, Probed},
+};
+use pawl_protocol::{SetId, Table, arbiter::Pod, member::Report};
+use tokio::time::timeout;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::Panel;
+
+const DEADLINE: Duration = Duration::from_secs(1);
+/// The pause after a probe that got no answer.
+const RETRY: Duration = Duration::from_millis(200);
+
+/// The release that each address last answered with.
+pub(super) type Releases = Mutex<BTreeMap<String, String>>;
+
+/// How members are reached.
+pub trait Members: Send + Sync {
+    /// The member at a pod's address.
+    fn at(&self, address: &str) -> Arc<dyn Probe>;
+}
+
+/// One member.
+#[async_trait]
+pub trait Probe: Send + Sync {
+    /// Gives it these tables, and asks how it stands then.
+    async fn probe(&self, tables: &[(SetId, Arc<Table>)], leading: bool) -> Option<Probed>;
+}
+
+impl Members for Links {
+    fn at(&self, address: &str) -> Arc<dyn Probe> {
+        Arc::new(MemberLink::new(self, address))
+    }
+}
+
+#[async_trait]
+impl Probe for MemberLink {
+    async fn probe(&self, tables: &[(SetId, Arc<Table>)], leading: bool) -> Option<Probed> {
+        let probed = MemberLink::probe(self, tables, leading).await;
+        probed.inspect_err(|status| tracing::debug!(cause = cause(status), "a probe failed")).ok()
+    }
+}
+
+/// One task for each pod.
+pub(super) struct Probers {
+    members: Arc<dyn Members>,
+    tasks: BTreeMap<String, AbortOnDropHandle<()>>,
+}
+
+impl Probers {
+    pub fn new(members: Arc<dyn Members>) -> Self {
+        Self { members, tasks: BTreeMap::new() }
+    }
+
+    pub fn follow(&mut self, pods: &[Pod], panel: &Arc<Panel>) {
+        let mut old = std::mem::take(&mut self.tasks);
+        for Pod { address, .. } in pods {
+            let start = || {
+                let prober = watch(self.members.at(address), address.clone(), panel.clone());
+                AbortOnDropHandle::new(tokio::spawn(prober))
+            };
+            let task = || old.remove(address).unwrap_or_else(start);
+            self.tasks.entry(address.clone()).or_insert_with(task);
+        }
+        panel.releases.lock().retain(|address, _| self.tasks.contains_key(address));
+    }
+}
+
+async fn watch(member: Arc<dyn Probe>, address: String, panel: Arc<Panel>) {
+    let mut tables = panel.tables.subscribe();
+    let mut last = Vec::<Report>::new();
+    let mut eagerness = Duration::from_millis(2);
+    loop {
+        let leading = panel.inputs.borrow().leading;
+        let lacking = lacking(&tables.borrow_and_update(), &last);
+        let probed = timeout(DEADLINE, member.probe(&lacking, leading)).await.ok().flatten();
+        let mut pause = RETRY;
+        if let Some(Probed { release, reports }) = probed
+            && reports.len() == panel.sets.len()
+        {
+            panel.releases.lock().insert(address.clone(), release);
+            pause = Duration::MAX;
+            for (index, (chair, report)) in panel.sets.iter().zip(&reports).enumerate() {
+                let mut arbiter = chair.arbiter.lock();
+                pause = pause.min(arbiter.roster.heard(clock::now(), &address, report.clone()));
+                if last.get(index).is_none_or(|last| is_news(last, report)) {
+                    chair.news.notify_one();
+                }
+            }
+            // A member that has only just started is a moment away from its lease.
+            if reports.iter().any(|report| !report.leased) {
+                pause = pause.min(eagerness);
+                eagerness = RETRY.min(eagerness * 2);
+            }
+            last = reports;
+        }
+        drop(timeout(pause, tables.changed()).await);
+    }
+}
+
+fn lacking(tables: &[Option<Arc<Table>>], reports: &[Report]) -> Vec<(SetId, Arc<Table>)> {
+    let newer = |(set, (table, report)): (u16, (&Option<Arc<Table>>, &Report))| {
+        Some((SetId(set), table.clone().filter(|table| table.version > report.version)?))
+    };
+    (0..).zip(tables.iter().zip(reports)).filter_map(newer).collect()
+}
+
+fn is_news(old: &Report, new: &Report) -> bool {
+    (old.member, old.leased, old.leaving, &old.ended)
+        != (new.member, new.leased, new.leaving, &new.ended)
+}
