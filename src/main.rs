@@ -3,6 +3,7 @@
 mod commands;
 mod history;
 mod output;
+mod roles;
 
 use std::process::ExitCode;
 
@@ -23,6 +24,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Dev(roles::dev::Args),
+    Store(roles::store::Args),
+    Sidecar(roles::sidecar::Args),
     Crd(commands::crd::Args),
     #[command(flatten)]
     Call(commands::call::Command),
@@ -38,6 +42,9 @@ enum Command {
 fn main() -> ExitCode {
     let Cli { command, output } = Cli::parse();
     output.conclude(match command {
+        Command::Dev(args) => args.run(output),
+        Command::Store(args) => args.run(output),
+        Command::Sidecar(args) => args.run(output),
         Command::Crd(args) => args.run(output),
         Command::Call(call) => call.run(output),
         Command::Bench(args) => args.run(output),

@@ -1,0 +1,8 @@
+//! The commands that run until they are told to stop, one module each, and what they share.
+
+pub mod dev;
+mod front;
+mod membership;
+mod process;
+pub mod sidecar;
+pub mod store;

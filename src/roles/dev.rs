@@ -1,0 +1,155 @@
+//! `pawl dev`: a member, a store of one replica and an arbiter, joined by plain calls.
+
+use std::{
+    fs,
+    net::SocketAddr,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Context, Result};
+use async_trait::async_trait;
+use pawl_api::{
+    link::{ClusterName, Links, Security},
+    peer::Probed,
+};
+use pawl_operator::{
+    arbiter::{Inputs, Members, MemoryLedger, Outlook, Probe, Set, arbitrate},
+    cluster,
+};
+use pawl_protocol::{arbiter::Pod, *};
+use pawl_sidecar::{Allocator, Config};
+use pawl_store::{DiskReplica, Owner};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    front,
+    process::{Process, Stop},
+};
+use crate::output::Output;
+
+/// Run everything in one process, with its data in a folder.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder that holds the data. It is made if it is missing.
+    #[arg(long, env = "PAWL_DATA", value_name = "DIR", default_value = "pawl-data")]
+    data: PathBuf,
+    /// A SequenceCluster to take settings from. Its sets, store and pods do not apply.
+    #[arg(long, env = "PAWL_CONFIG", value_name = "CLUSTER.yaml")]
+    config: Option<PathBuf>,
+    /// Where to serve the status page, metrics and probes.
+    #[arg(long, env = "PAWL_ADMIN", value_name = "IP:PORT", default_value = "127.0.0.1:7414")]
+    admin: SocketAddr,
+    #[command(flatten)]
+    front: front::Args,
+    #[command(flatten)]
+    process: Process,
+}
+
+impl Args {
+    pub fn run(self, output: Output) -> Result<()> {
+        self.process.run(async |stop| self.serve(output, stop).await)
+    }
+
+    async fn serve(&self, output: Output, mut stop: Stop) -> Result<()> {
+        let settings = self.settings()?;
+        let cluster = ClusterName { namespace: "local".into(), name: "dev".into() };
+        let replica = self.open(&cluster, &settings)?;
+        let front = self.front.bind(self.admin).await?;
+        let allocator = Allocator::start(Config {
+            shape: settings.shape,
+            stores: vec![replica.clone()],
+            links: Links::new(cluster, Security::Plaintext),
+            // The folder's lock proves that the last run is gone.
+            alone: true,
+        });
+        let (outlook, seen) = watch::channel(Outlook::default());
+        let shutdown = CancellationToken::new();
+        let serve = async {
+            // Until then, the last run's table would refuse the tags that are new in this one.
+            allocator.probe(&[(SetId(0), first_table(seen).await?)], true);
+            output.print(&front.listening())?;
+            front.serve(allocator.clone(), shutdown.clone()).await;
+            Ok(())
+        };
+        let end = async {
+            stop.asked().await;
+            shutdown.cancel();
+            stop.asked().await;
+        };
+        tokio::select! {
+            served = serve => served,
+            () = arbitrate_alone(settings, &replica, &allocator, outlook) => Ok(()),
+            () = end => Ok(()),
+            error = replica.failed() => Err(error.into()),
+        }
+    }
+
+    fn settings(&self) -> Result<Settings> {
+        let read =
+            |path: &Path| anyhow::Ok(cluster::parse(&fs::read_to_string(path)?)?.spec.settings()?);
+        let mut settings = match &self.config {
+            Some(path) => read(path).with_context(|| format!("cannot use {}", path.display()))?,
+            None => Settings::default(),
+        };
+        settings.shape = Shape { sets: 1, quorums: Quorums::majority(1), ..settings.shape };
+        Ok(settings)
+    }
+
+    fn open(&self, cluster: &ClusterName, settings: &Settings) -> Result<Arc<DiskReplica>> {
+        let owner = Owner { cluster: cluster.clone(), set: SetId(0), replica: ReplicaId(0) };
+        let (replica, folder) = (DiskReplica::open(&self.data, owner)?, self.data.display());
+        match replica.table() {
+            Some(table) => settings.check_follows(&table.settings).with_context(|| {
+                format!("{folder} was made with other settings; give the same --config, or another --data")
+            })?,
+            None => tracing::info!("{folder} holds no data yet, so every value starts afresh"),
+        }
+        Ok(Arc::new(replica))
+    }
+}
+
+async fn arbitrate_alone(
+    settings: Settings,
+    replica: &Arc<DiskReplica>,
+    allocator: &Arc<Allocator>,
+    outlook: watch::Sender<Outlook>,
+) {
+    let pod = Pod { name: "dev".into(), address: "here".into(), weight: 1, terminating: false };
+    let inputs = Inputs { settings, pods: vec![pod], leading: true, ..Inputs::default() };
+    let set = Set { store: replica.clone(), ledger: Arc::new(MemoryLedger::new(replica.table())) };
+    let (member, inputs) = (Arc::new(Here(allocator.clone())), watch::Sender::new(inputs));
+    arbitrate(vec![set], member, inputs.subscribe(), outlook).await;
+}
+
+/// The first table that gives this run the sections, and so has this run's settings.
+async fn first_table(mut outlook: watch::Receiver<Outlook>) -> Result<Arc<Table>> {
+    loop {
+        outlook.changed().await?;
+        let set = outlook.borrow().sets[0].clone();
+        set.refused.map_or(Ok(()), Err)?;
+        let owner = set.members.first().map(|it| it.member);
+        if let Some(table) = set.table.filter(|it| owner.is_some() && it.owner(Section(0)) == owner)
+        {
+            return Ok(table);
+        }
+    }
+}
+
+/// The one member, which is in this process.
+#[derive(Clone)]
+struct Here(Arc<Allocator>);
+
+impl Members for Here {
+    fn at(&self, _: &str) -> Arc<dyn Probe> {
+        Arc::new(self.clone())
+    }
+}
+
+#[async_trait]
+impl Probe for Here {
+    async fn probe(&self, tables: &[(SetId, Arc<Table>)], leading: bool) -> Option<Probed> {
+        Some(Probed { release: pawl_api::RELEASE.into(), reports: self.0.probe(tables, leading) })
+    }
+}

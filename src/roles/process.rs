@@ -1,0 +1,93 @@
+//! What every long-running process has: logs, threads, and a way to be stopped.
+
+use std::{
+    io::{self, IsTerminal},
+    num::NonZeroUsize,
+    thread,
+};
+
+use anyhow::Result;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::{
+    runtime::Builder,
+    signal::unix::{Signal, SignalKind, signal},
+};
+use tracing_subscriber::EnvFilter;
+
+/// A pod with no CPU limit sees all of its node's cores, and should not start a thread for each.
+const MAX_DEFAULT_THREADS: usize = 4;
+/// These only look up names.
+const MAX_BLOCKING_THREADS: usize = 16;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Process")]
+pub struct Process {
+    /// How to write logs, which go to standard error.
+    #[arg(long, env = "PAWL_LOG_FORMAT", value_enum, default_value_t)]
+    log_format: LogFormat,
+    /// What to log: a level, or levels by module such as `info,pawl_api=debug`.
+    #[arg(long, env = "PAWL_LOG", value_name = "FILTER", default_value = "info")]
+    log: String,
+    /// Threads that answer calls. [default: the CPU limit, up to 4]
+    #[arg(long, env = "PAWL_THREADS")]
+    threads: Option<NonZeroUsize>,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum LogFormat {
+    #[default]
+    Text,
+    Json,
+}
+
+impl Process {
+    /// Runs a role to its end.
+    pub fn run(&self, role: impl AsyncFnOnce(Stop) -> Result<()>) -> Result<()> {
+        let filter = EnvFilter::try_new(&self.log)?;
+        let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr);
+        match self.log_format {
+            LogFormat::Text => logs.with_ansi(io::stderr().is_terminal()).with_target(false).init(),
+            LogFormat::Json => logs.json().flatten_event(true).init(),
+        }
+        // The usual soft limit of 1,024 files is below the bounds on connections.
+        let files = getrlimit(Resource::Nofile);
+        _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
+
+        let limit = || thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        let threads = self.threads.map_or_else(|| limit().min(MAX_DEFAULT_THREADS), Into::into);
+        let mut runtime =
+            if threads == 1 { Builder::new_current_thread() } else { Builder::new_multi_thread() };
+        runtime.worker_threads(threads).max_blocking_threads(MAX_BLOCKING_THREADS).enable_all();
+        let runtime = runtime.build()?;
+        let outcome = runtime.block_on(async { role(Stop::listen()?).await });
+        // A lookup that hangs must not hold up the exit.
+        runtime.shutdown_background();
+        outcome
+    }
+}
+
+/// SIGTERM and Ctrl-C.
+pub struct Stop([Signal; 2]);
+
+impl Stop {
+    fn listen() -> io::Result<Self> {
+        Ok(Self([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]))
+    }
+
+    /// Waits for the next of either.
+    pub async fn asked(&mut self) {
+        let [terminate, interrupt] = &mut self.0;
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    }
+
+    /// Runs `work`, unless a stop is asked for first.
+    pub async fn unless_asked<T>(&mut self, work: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            done = work => Some(done),
+            () = self.asked() => None,
+        }
+    }
+}

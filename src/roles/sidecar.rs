@@ -1,0 +1,114 @@
+//! `pawl sidecar`.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use pawl_api::link::{Links, Listener};
+use pawl_protocol::{Quorums, SetId, Settings, Shape};
+use pawl_sidecar::{Allocator, Config};
+use pawl_store::{QuorumStore, Store};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    front,
+    membership::Membership,
+    process::{Process, Stop},
+};
+use crate::output::Output;
+
+/// Run a member of a cluster. The operator adds this to labelled pods.
+///
+/// Only the fixed settings are flags. The rest come in the routing table.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The cluster's spec.sets.
+    #[arg(long, env = "PAWL_SETS", default_value_t = Shape::default().sets, value_parser = clap::value_parser!(u16).range(1..))]
+    sets: u16,
+    /// The cluster's spec.sections.
+    #[arg(long, env = "PAWL_SECTIONS", default_value_t = Shape::default().sections)]
+    sections: u16,
+    /// The cluster's spec.sectionSize.
+    #[arg(long, env = "PAWL_SECTION_SIZE", default_value_t = Shape::default().section_size)]
+    section_size: u64,
+    /// Replicas that answer a read. [default: a majority]
+    #[arg(long, env = "PAWL_READ_QUORUM")]
+    read_quorum: Option<u8>,
+    /// Replicas that answer a write. [default: a majority]
+    #[arg(long, env = "PAWL_WRITE_QUORUM")]
+    write_quorum: Option<u8>,
+    /// Every replica of set 0, then of set 1, and so on.
+    #[arg(
+        long,
+        env = "PAWL_STORE",
+        value_name = "HOST:PORT,…",
+        value_delimiter = ',',
+        required = true
+    )]
+    store: Vec<String>,
+    #[command(flatten)]
+    membership: Membership,
+    #[command(flatten)]
+    front: front::Args,
+    #[command(flatten)]
+    process: Process,
+}
+
+impl Args {
+    pub fn run(self, output: Output) -> Result<()> {
+        self.process.run(async |stop| self.serve(output, stop).await)
+    }
+
+    async fn serve(&self, output: Output, mut stop: Stop) -> Result<()> {
+        let shape = self.shape()?;
+        let front = self.front.bind(self.membership.admin).await?;
+        let peer = Listener::bind(self.membership.peer).await?;
+        let Some(links) = stop.unless_asked(self.membership.links()).await.transpose()? else {
+            return Ok(());
+        };
+        let stores = self.stores(shape, &links)?;
+        let allocator =
+            Allocator::start(Config { shape, stores, links: links.clone(), alone: false });
+        let mut listening = front.listening();
+        listening.0.push(("peer", peer.address()));
+        output.print(&listening)?;
+
+        let shutdown = CancellationToken::new();
+        let leave = async {
+            stop.asked().await;
+            stop.unless_asked(allocator.leave()).await;
+            shutdown.cancel();
+        };
+        tokio::join!(
+            front.serve(allocator.clone(), shutdown.clone()),
+            peer.serve(allocator.peer_routes(shutdown.clone()), links, shutdown.clone()),
+            leave,
+        );
+        Ok(())
+    }
+
+    fn shape(&self) -> Result<Shape> {
+        let Self { sets, sections, section_size, .. } = *self;
+        let (addresses, each) = (self.store.len(), self.store.len() / usize::from(sets));
+        ensure!(
+            addresses == each * usize::from(sets),
+            "{sets} sets cannot share {addresses} replicas evenly"
+        );
+        let majority = Quorums::majority(each.try_into().unwrap_or(u8::MAX));
+        let quorums = Quorums {
+            read: self.read_quorum.unwrap_or(majority.read),
+            write: self.write_quorum.unwrap_or(majority.write),
+            ..majority
+        };
+        let shape = Shape { sets, sections, section_size, quorums };
+        Settings { shape, ..Settings::default() }.check()?;
+        Ok(shape)
+    }
+
+    fn stores(&self, shape: Shape, links: &Links) -> Result<Vec<Arc<dyn Store>>> {
+        let sets = (0..).map(SetId).zip(self.store.chunks(shape.quorums.replicas.into()));
+        let store = |(set, addresses)| -> Arc<dyn Store> {
+            Arc::new(QuorumStore::new(links, set, shape.quorums, addresses))
+        };
+        Ok(sets.map(store).collect())
+    }
+}

@@ -1,0 +1,72 @@
+//! `pawl store`.
+
+use std::{net::SocketAddr, path::PathBuf, sync::Arc};
+
+use anyhow::Result;
+use pawl_api::{admin::Admin, link::Listener};
+use pawl_protocol::{ReplicaId, SetId, replica::Refusal};
+use pawl_store::{DiskReplica, Owner};
+use prometheus_client::registry::Registry;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    front::Listening,
+    membership::Membership,
+    process::{Process, Stop},
+};
+use crate::output::Output;
+
+/// Run one replica of a cluster's store. The operator starts these.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder that holds its data.
+    #[arg(long, env = "PAWL_DATA", value_name = "DIR")]
+    data: PathBuf,
+    /// The set that it stores.
+    #[arg(long, env = "PAWL_SET", default_value_t = 0)]
+    set: u16,
+    /// Its number, or a pod's name that ends in it.
+    #[arg(long, env = "PAWL_REPLICA", value_parser = ordinal)]
+    replica: ReplicaId,
+    #[command(flatten)]
+    membership: Membership,
+    #[command(flatten)]
+    process: Process,
+}
+
+fn ordinal(name: &str) -> Result<ReplicaId, &'static str> {
+    let number = name.rsplit('-').next().and_then(|number| number.parse().ok());
+    number.map(ReplicaId).ok_or("expected a number, or a name such as ids-store-0-2")
+}
+
+impl Args {
+    pub fn run(self, output: Output) -> Result<()> {
+        self.process.run(async |stop| self.serve(output, stop).await)
+    }
+
+    async fn serve(&self, output: Output, mut stop: Stop) -> Result<()> {
+        let Membership { cluster, peer, admin, .. } = &self.membership;
+        let owner = Owner { cluster: cluster.clone(), set: SetId(self.set), replica: self.replica };
+        let replica = Arc::new(DiskReplica::open(&self.data, owner)?);
+        let (peer, admin) = (Listener::bind(*peer).await?, Admin::bind(*admin).await?);
+        let Some(links) = stop.unless_asked(self.membership.links()).await.transpose()? else {
+            return Ok(());
+        };
+        let addresses: [(_, SocketAddr); 2] =
+            [("peer", peer.address()), ("admin", admin.address())];
+        output.print(&Listening(addresses.into()))?;
+
+        let mut metrics = Registry::default();
+        replica.register(&mut metrics);
+        let probed = replica.clone();
+        let ready = move || probed.table().map(drop).ok_or_else(|| Refusal::Empty.to_string());
+        let routes = pawl_store::routes(replica.clone());
+        // Clients count a replica that goes as a failure, which costs them nothing.
+        tokio::select! {
+            () = peer.serve(routes, links, CancellationToken::new()) => Ok(()),
+            () = admin.serve(metrics, ready, Default::default()) => Ok(()),
+            () = stop.asked() => Ok(()),
+            error = replica.failed() => Err(error.into()),
+        }
+    }
+}
