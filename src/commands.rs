@@ -5,4 +5,5 @@ pub mod call;
 pub mod completions;
 pub mod crd;
 pub mod leaf;
+pub mod status;
 pub mod verify;

@@ -30,6 +30,8 @@ enum Command {
     Crd(commands::crd::Args),
     #[command(flatten)]
     Call(commands::call::Command),
+    Status(commands::status::StatusArgs),
+    Route(commands::status::RouteArgs),
     Bench(commands::bench::Args),
     Verify(commands::verify::Args),
     #[command(subcommand)]
@@ -47,6 +49,8 @@ fn main() -> ExitCode {
         Command::Sidecar(args) => args.run(output),
         Command::Crd(args) => args.run(output),
         Command::Call(call) => call.run(output),
+        Command::Status(args) => args.run(output),
+        Command::Route(args) => args.run(output),
         Command::Bench(args) => args.run(output),
         Command::Verify(args) => args.run(output),
         Command::Import(from) => from.run(output),

@@ -1,6 +1,10 @@
 //! Accepting a bounded number of connections.
 
-use std::{io, net::SocketAddr, time::Duration};
+use std::{
+    io::{self, Write},
+    net::SocketAddr,
+    time::Duration,
+};
 
 use tokio::{
     net::{TcpListener, TcpStream},
@@ -18,11 +22,12 @@ pub async fn bind(flag: &str, address: SocketAddr) -> io::Result<(TcpListener, S
     Ok((socket, address))
 }
 
-/// Gives each connection a task in `tasks`, for good. One beyond `most` is closed.
+/// Gives each connection a task in `tasks`, for good. One beyond `most` is sent `full`, and closed.
 pub async fn each<F: Future<Output = ()> + Send + 'static>(
     listener: &TcpListener,
     tasks: &mut JoinSet<()>,
     most: usize,
+    full: &[u8],
     serve: impl Fn(TcpStream) -> F,
 ) {
     loop {
@@ -32,7 +37,7 @@ pub async fn each<F: Future<Output = ()> + Send + 'static>(
             Ok((socket, _)) if tasks.len() < most && socket.set_nodelay(true).is_ok() => {
                 tasks.spawn(serve(socket));
             }
-            Ok(_) => {}
+            Ok((socket, _)) => drop(socket.into_std().and_then(|mut socket| socket.write(full))),
             Err(error) => {
                 tracing::warn!(%error, "cannot accept a connection");
                 // Usually there are no file descriptors left, and trying at once would spin.

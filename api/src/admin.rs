@@ -59,7 +59,7 @@ impl Admin {
             .route("/metrics", get(scrape))
             .route("/healthz", get(async || "ok\n"))
             .route("/readyz", get(readiness));
-        accept::each(&self.listener, &mut JoinSet::new(), MAX_CONNECTIONS, |socket| {
+        accept::each(&self.listener, &mut JoinSet::new(), MAX_CONNECTIONS, b"", |socket| {
             let connection = http1::Builder::new()
                 .keep_alive(false)
                 .max_buf_size(MAX_HEAD_BYTES)

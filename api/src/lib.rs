@@ -2,7 +2,7 @@
 //!
 //! Applications need only [`client`] and [`v1`]. The rest is what Pawl's own roles share.
 
-mod accept;
+pub mod accept;
 pub mod admin;
 pub mod client;
 pub mod clock;

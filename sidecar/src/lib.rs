@@ -15,15 +15,22 @@
 
 mod allocator;
 mod call;
+mod doors;
 mod error;
+mod grpc;
+mod http;
 mod ids;
 mod metrics;
 mod overview;
 mod peer_port;
+mod resp;
 mod router;
 mod seat;
+pub mod status;
 
 pub use allocator::{Allocator, Config};
 pub use call::{Call, Span};
+pub use doors::{Addresses, Doors};
 pub use error::{Error, ErrorKind};
 pub use ids::Segment;
+pub use resp::fuzz_resp;

@@ -4,29 +4,52 @@ use std::{fmt, net::SocketAddr, sync::Arc};
 
 use anyhow::Result;
 use pawl_api::admin::Admin;
-use pawl_sidecar::Allocator;
+use pawl_sidecar::{Addresses, Allocator, Doors, status};
 use prometheus_client::registry::Registry;
 use serde::{Serialize, Serializer};
 use tokio_util::sync::CancellationToken;
 
 #[derive(clap::Args)]
 #[group(id = "front")]
-pub struct Args {}
+#[command(next_help_heading = "Doors")]
+pub struct Args {
+    /// Where to serve gRPC.
+    #[arg(long, env = "PAWL_GRPC", value_name = "IP:PORT", default_value = "127.0.0.1:7410")]
+    grpc: SocketAddr,
+    /// Where to serve HTTP and Leaf's routes.
+    #[arg(long, env = "PAWL_HTTP", value_name = "IP:PORT", default_value = "127.0.0.1:7411")]
+    http: SocketAddr,
+    /// Where to serve the Redis protocol.
+    #[arg(long, env = "PAWL_RESP", value_name = "IP:PORT", default_value = "127.0.0.1:7412")]
+    resp: SocketAddr,
+    /// A token that callers must show.
+    #[arg(long, env = "PAWL_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+}
 
-/// The admin port, bound.
+/// The doors and the admin port, bound.
 pub struct Front {
+    doors: Doors,
     admin: Admin,
 }
 
 impl Args {
     pub async fn bind(&self, admin: SocketAddr) -> Result<Front> {
-        Ok(Front { admin: Admin::bind(admin).await? })
+        let addresses = Addresses { grpc: self.grpc, http: self.http, resp: self.resp };
+        let doors = Doors::bind(addresses, self.token.clone()).await?;
+        Ok(Front { doors, admin: Admin::bind(admin).await? })
     }
 }
 
 impl Front {
     pub fn listening(&self) -> Listening {
-        Listening(vec![("admin", self.admin.address())])
+        let Addresses { grpc, http, resp } = self.doors.addresses();
+        Listening(vec![
+            ("grpc", grpc),
+            ("http", http),
+            ("resp", resp),
+            ("admin", self.admin.address()),
+        ])
     }
 
     /// Serves until `shutdown`, and then until the calls in flight are done.
@@ -35,8 +58,8 @@ impl Front {
         allocator.register(&mut metrics);
         let probed = allocator.clone();
         tokio::select! {
-            () = self.admin.serve(metrics, move || probed.readiness(), Default::default()) => {}
-            () = shutdown.cancelled() => {}
+            () = self.admin.serve(metrics, move || probed.readiness(), status::pages(allocator.clone())) => {}
+            () = self.doors.serve(allocator, shutdown) => {}
         }
     }
 }

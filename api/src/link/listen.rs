@@ -51,7 +51,7 @@ impl Listener {
         let port = Arc::new(Port { routes: routes.prepare(), links, shutdown: shutdown.clone() });
         let mut connections = JoinSet::new();
         let serve = |socket| port.clone().serve(socket);
-        let accepting = accept::each(&self.listener, &mut connections, MAX_CONNECTIONS, serve);
+        let accepting = accept::each(&self.listener, &mut connections, MAX_CONNECTIONS, b"", serve);
         shutdown.run_until_cancelled(accepting).await;
         drop(self.listener);
         drop(timeout(GRACE, connections.join_all()).await);

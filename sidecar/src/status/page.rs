@@ -1,0 +1,192 @@
+//! The status page. `html!` escapes every value, and the only raw text is the style sheet.
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use pawl_protocol::BadKey;
+
+use super::{
+    Route, Status, map,
+    report::{Layout, Move, Set},
+    tags,
+    traffic::{Rate, Traffic, sum},
+};
+
+/// The most moves listed for a set.
+const MAX_MOVES: usize = 6;
+
+pub fn frame(title: &str, body: Markup) -> Markup {
+    html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (title) " · Pawl" }
+                link rel="icon" href="data:,";
+                style { (PreEscaped(include_str!("page.css"))) }
+            }
+            body { (body) }
+        }
+    }
+}
+
+/// The parts marked `data-live` are replaced every few seconds. The form is not, so typing is safe.
+pub fn render(status: &Status, key: Option<&str>, route: Option<&Result<Route, BadKey>>) -> Markup {
+    let found = route.and_then(|route| route.as_ref().ok());
+    let marked = |set: &Set| found.filter(|it| it.set == set.set).map(|it| it.section.into());
+    let body = html! {
+        main {
+            div #top data-live {
+                (heading(status))
+                (traffic(&status.traffic))
+                @for set in &status.sets { (sections(set, marked(set))) }
+            }
+            section.card.finder {
+                div {
+                    h2 { label for="key" { "Where does a key live?" } }
+                    form {
+                        input #key name="key" value=[key] placeholder="42, or inbox:42" required;
+                        button { "Find" }
+                    }
+                }
+                dl #route data-live {
+                    @for (name, value) in found.iter().flat_map(|route| route.facts()) {
+                        dt { (name) } dd { (value) }
+                    }
+                    @if let Some(Err(bad)) = route { dt { "key" } dd.bad { (bad) } }
+                }
+            }
+            div #bottom data-live {
+                (tags::card(&status.tags))
+                div.pair { (layouts(&status.layouts)) (moves(&status.sets)) }
+                footer {
+                    "Pawl " (status.release) " · member " (status.member) " · counters use "
+                    (grouped(status.counter_bytes.div_ceil(1024) as f64)) " KiB · "
+                    a href="status.json" { "JSON" } " · " a href="metrics" { "metrics" }
+                }
+            }
+        }
+        script type="module" src="page.js" {}
+    };
+    frame(&status.cluster, body)
+}
+
+fn heading(status: &Status) -> Markup {
+    html! {
+        header {
+            h1 { "Pawl " span { (status.cluster) } }
+            @if let Some(pod) = &status.pod { span.quiet { "seen from " (pod) } }
+            span.state.stale { "No answer: this is out of date" }
+            @if status.problems.is_empty() { span.state.well { "Serving" } }
+            @else { span.state.unwell { "Needs a look" } }
+        }
+        @if !status.problems.is_empty() {
+            ul.card.problems { @for problem in &status.problems { li { (problem) } } }
+        }
+    }
+}
+
+fn traffic(traffic: &Traffic) -> Markup {
+    let tile = |name: &str, number: f64, detail: String| {
+        html! { div.card.tile { h2 { (name) } strong { (grouped(number)) } p.quiet { (detail) } } }
+    };
+    let list = |rates: &[Rate], number: fn(&Rate) -> f64, otherwise: &str| {
+        let some = rates.iter().filter(|rate| number(rate) >= 0.5);
+        let some = some.map(|rate| format!("{}\u{a0}{}", rate.name, grouped(number(rate))));
+        some.reduce(|all, next| format!("{all} · {next}")).unwrap_or_else(|| otherwise.into())
+    };
+    let Traffic { calls, forwarded, errors, held, window_seconds } = traffic;
+    let window = format!("over the last {} s", grouped(*window_seconds));
+    html! {
+        div.tiles {
+            (tile("Calls a second", sum(calls), list(calls, |rate| rate.per_second, &window)))
+            (tile("Forwarded a second", forwarded.per_second, "answered by another sidecar".into()))
+            (tile("Held now", *held as f64, "waiting for an owner".into()))
+            (tile("Errors a second", sum(errors), list(errors, |it| it.total as f64, "none so far")))
+        }
+    }
+}
+
+fn sections(set: &Set, marked: Option<usize>) -> Markup {
+    html! {
+        section.card {
+            div.line {
+                h2 { "Set " (set.set) " · " (grouped(set.sections as f64)) " sections" }
+                span.quiet {
+                    "table " (set.table_version.as_deref().unwrap_or("not known")) " · lease "
+                    meter value=(set.lease_left_millis) max=(set.lease_millis) {} " "
+                    (format!("{:.1} s", set.lease_left_millis as f64 / 1000.0))
+                }
+            }
+            (map::draw(set, marked))
+            ul.legend {
+                li.label { "Owners" }
+                @for (place, owner) in set.owners.iter().enumerate() {
+                    li title=(owner.address) {
+                        i style={ "background:" (map::colour(place)) } {}
+                        (owner.pod) @if owner.here { " (here)" }
+                        span.quiet { (grouped(owner.sections as f64)) }
+                    }
+                }
+            }
+            @if !set.replicas.is_empty() {
+                ul.legend {
+                    li.label { "Store" }
+                    @for replica in &set.replicas {
+                        li title=[&replica.error] {
+                            i.dot.down[replica.error.is_some()] {} (replica.address)
+                            @if let Some(millis) = replica.answered_in_millis {
+                                span.quiet { (format!("{millis:.1} ms")) }
+                            } @else { span.bad { "no answer" } }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn layouts(layouts: &[Layout]) -> Markup {
+    html! {
+        section.card {
+            h2 { "Snowflake layouts" }
+            table {
+                tr { th { "Layout" } th { "Bits" } th { "Worker id" } th { "Ends" } }
+                @for Layout { name, bits: [time, worker, sequence], worker_id, ends, near_end } in layouts {
+                    tr {
+                        td { (name) }
+                        td.quiet { (time) "+" (worker) "+" (sequence) }
+                        td { @if let Some(id) = worker_id { (id) } @else { "a peer's" } }
+                        td.bad[*near_end] { (ends) }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn moves(sets: &[Set]) -> Markup {
+    let pod = |pod: &Option<String>| pod.clone().unwrap_or_else(|| "nobody".into());
+    html! {
+        section.card {
+            h2 { "Recent moves" }
+            table {
+                tr { th { "Time" } th { "Set" } th { "From" } th { "To" } th.number { "Sections" } }
+                @for set in sets {
+                    @for Move { time, from, to, sections, .. } in set.moves.iter().take(MAX_MOVES) {
+                        tr {
+                            td.quiet { (time) } td { (set.set) } td { (pod(from)) } td { (pod(to)) }
+                            td.number { (grouped(*sections as f64)) }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// A whole number, with commas between its thousands.
+fn grouped(number: f64) -> String {
+    let digits = format!("{number:.0}");
+    let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
+    groups.collect::<Vec<_>>().join(",")
+}

@@ -1,0 +1,84 @@
+//! The tags' blocks and limits: a part of the status page, and the whole of Leaf's `/cache` and `/db`.
+
+use maud::{Markup, html};
+use pawl_protocol::settings::Every;
+use serde::{Deserialize, Serialize};
+
+use super::page::frame;
+use crate::{Allocator, overview::TagOverview};
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Tag {
+    pub tag: String,
+    /// `blocks`, `ordered`, `daily` or `monthly`.
+    pub served: String,
+    /// The first and last value of each block that this sidecar has yet to serve.
+    pub in_hand: Vec<[String; 2]>,
+    /// No sidecar has been given a higher value.
+    pub reserved: Option<String>,
+    pub max_value: String,
+    /// Why the tag's owner did not say what is reserved.
+    pub error: Option<String>,
+}
+
+impl Tag {
+    pub async fn all(allocator: &Allocator) -> Vec<Self> {
+        allocator.tags().await.into_iter().map(Self::of).collect()
+    }
+
+    fn of(TagOverview { tag, in_hand, reserved }: TagOverview) -> Self {
+        let served = match tag.cycle.as_ref().map(|cycle| cycle.every) {
+            Some(Every::Day) => "daily",
+            Some(Every::Month) => "monthly",
+            None if tag.ordered => "ordered",
+            None => "blocks",
+        };
+        Self {
+            served: served.into(),
+            in_hand: in_hand.iter().map(|it| [it.start(), it.end()].map(u64::to_string)).collect(),
+            reserved: reserved.as_ref().ok().map(u64::to_string),
+            max_value: tag.max_value.to_string(),
+            error: reserved.err().map(|error| error.to_string()),
+            tag: tag.name,
+        }
+    }
+
+    pub fn blocks(&self) -> String {
+        let blocks = self.in_hand.iter().map(|[first, last]| format!("{first}–{last}"));
+        blocks.collect::<Vec<_>>().join(", ")
+    }
+}
+
+/// A page of the tags alone.
+pub async fn page(allocator: &Allocator) -> String {
+    let tags = Tag::all(allocator).await;
+    frame("Segment tags", html! { main { (card(&tags)) } }).into_string()
+}
+
+pub fn card(tags: &[Tag]) -> Markup {
+    html! {
+        section.card {
+            h2 { "Segment tags" }
+            @if tags.is_empty() {
+                p.quiet { "None are declared in " code { "spec.segments" } "." }
+            } @else {
+                table {
+                    tr { th { "Tag" } th { "Served" } th { "In hand here" } th.number { "Reserved up to" } th.number { "Limit" } }
+                    @for tag in tags {
+                        tr {
+                            td { (tag.tag) }
+                            td.quiet { (tag.served) }
+                            td { (tag.blocks()) }
+                            td.number {
+                                @if let Some(reserved) = &tag.reserved { (reserved) }
+                                @if let Some(error) = &tag.error { span.bad title=(error) { "no answer" } }
+                            }
+                            td.number.quiet { (tag.max_value) }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

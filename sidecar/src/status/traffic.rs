@@ -1,0 +1,83 @@
+//! Rates of calls. They are worked out between looks, so a sidecar that nobody watches pays nothing.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use parking_lot::Mutex;
+use pawl_api::clock;
+use pawl_protocol::Moment;
+use serde::{Deserialize, Serialize};
+
+use crate::overview::Overview;
+
+/// Looks that come closer together than this share a window.
+const LEAST_WINDOW: Duration = Duration::from_secs(1);
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Traffic {
+    /// What the rates are averaged over: the time since an earlier look, or since the start.
+    pub window_seconds: f64,
+    pub calls: Vec<Rate>,
+    pub forwarded: Rate,
+    /// Only the causes that have occurred.
+    pub errors: Vec<Rate>,
+    pub held: i64,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Rate {
+    pub name: String,
+    pub total: u64,
+    pub per_second: f64,
+}
+
+/// The totals at two earlier looks, older first.
+pub struct Meter(Mutex<[Look; 2]>);
+
+#[derive(Clone)]
+struct Look {
+    at: Moment,
+    totals: BTreeMap<&'static str, u64>,
+}
+
+impl Meter {
+    pub fn new() -> Self {
+        let start = Look { at: clock::moment(), totals: BTreeMap::new() };
+        Self(Mutex::new([start.clone(), start]))
+    }
+
+    pub fn read(&self, overview: &Overview) -> Traffic {
+        let forwarded = ("forwarded", overview.forwarded_calls);
+        let mut looks = self.0.lock();
+        let now = clock::moment();
+        if now.since(looks[1].at) >= LEAST_WINDOW {
+            let totals = overview.calls.iter().chain(&overview.errors).chain([&forwarded]);
+            looks[0] = std::mem::replace(
+                &mut looks[1],
+                Look { at: now, totals: totals.copied().collect() },
+            );
+        }
+        let seconds = now.since(looks[0].at).as_secs_f64().max(0.001);
+        let rate = |&(name, total): &(&str, u64)| {
+            let more = total.saturating_sub(looks[0].totals.get(name).copied().unwrap_or(0));
+            Rate { name: name.into(), total, per_second: tenths(more as f64 / seconds) }
+        };
+        Traffic {
+            window_seconds: tenths(seconds),
+            calls: overview.calls.iter().map(rate).collect(),
+            forwarded: rate(&forwarded),
+            errors: overview.errors.iter().filter(|(_, total)| *total > 0).map(rate).collect(),
+            held: overview.held_calls,
+        }
+    }
+}
+
+fn tenths(number: f64) -> f64 {
+    (number * 10.0).round() / 10.0
+}
+
+/// The sum of some rates, in calls a second.
+pub fn sum(rates: &[Rate]) -> f64 {
+    rates.iter().fold(0.0, |sum, rate| sum + rate.per_second)
+}

@@ -1,0 +1,88 @@
+//! `pawl status` and `pawl route`: what one sidecar's admin port says.
+
+use std::{fmt::Display, time::Duration};
+
+use anyhow::{Context, Result, anyhow};
+use http_body_util::{BodyExt, Limited};
+use hyper::{StatusCode, body::Bytes};
+use hyper_util::{client::legacy::Client, rt::TokioExecutor};
+use pawl_protocol::Key;
+use pawl_sidecar::status::{Route, Status};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Serialize, de::DeserializeOwned};
+use tokio::time::timeout;
+
+use crate::output::Output;
+
+const TIMEOUT: Duration = Duration::from_secs(10);
+/// Above the status of the largest cluster.
+const MAX_BYTES: usize = 16 << 20;
+
+/// Show who owns the sections, and what is wrong, as one sidecar sees it.
+#[derive(clap::Args)]
+pub struct StatusArgs {
+    #[command(flatten)]
+    sidecar: Sidecar,
+}
+
+/// Show where a key lives, and why it is slow or refused. This takes no value.
+#[derive(clap::Args)]
+pub struct RouteArgs {
+    /// A number, or any text of up to 1,024 bytes.
+    key: String,
+    #[command(flatten)]
+    sidecar: Sidecar,
+}
+
+#[derive(clap::Args)]
+struct Sidecar {
+    /// The sidecar's admin port.
+    #[arg(long, env = "PAWL_ADMIN", value_name = "HOST:PORT", default_value = "127.0.0.1:7414")]
+    admin: String,
+}
+
+impl StatusArgs {
+    #[tokio::main(flavor = "current_thread")]
+    pub async fn run(self, output: Output) -> Result<()> {
+        self.sidecar.show::<Status>("/status.json", output).await
+    }
+}
+
+impl RouteArgs {
+    #[tokio::main(flavor = "current_thread")]
+    pub async fn run(self, output: Output) -> Result<()> {
+        Key::parse(self.key.as_bytes())?;
+        let path = format!("/route.json?key={}", utf8_percent_encode(&self.key, NON_ALPHANUMERIC));
+        self.sidecar.show::<Route>(&path, output).await
+    }
+}
+
+impl Sidecar {
+    async fn show<T>(&self, path: &str, output: Output) -> Result<()>
+    where
+        T: DeserializeOwned + Display + Serialize,
+    {
+        let read = async {
+            let body = timeout(TIMEOUT, self.get(path)).await.context("no answer")??;
+            anyhow::Ok(serde_json::from_slice::<T>(&body)?)
+        };
+        let shown = read.await.map_err(|error| {
+            anyhow!(
+                "cannot read a sidecar's status at {}: {}. \
+                 Start one with `pawl dev`, or give its admin port as --admin",
+                self.admin,
+                error.root_cause()
+            )
+        })?;
+        output.print(&shown)
+    }
+
+    async fn get(&self, path: &str) -> Result<Bytes> {
+        let address = self.admin.trim_start_matches("http://").trim_end_matches('/');
+        let client = Client::builder(TokioExecutor::new()).build_http::<String>();
+        let response = client.get(format!("http://{address}{path}").parse()?).await?;
+        anyhow::ensure!(response.status() == StatusCode::OK, "it answers {}", response.status());
+        let body = Limited::new(response.into_body(), MAX_BYTES).collect().await;
+        Ok(body.map_err(anyhow::Error::from_boxed)?.to_bytes())
+    }
+}
