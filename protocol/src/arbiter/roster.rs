@@ -44,6 +44,7 @@ struct Sighting {
     pod: Pod,
     /// Whether the pod should own sections of this set rather than another's.
     home: bool,
+    heard_at: Moment,
     silent_at: Moment,
     healthy_since: Moment,
     report: Option<Report>,
@@ -65,10 +66,15 @@ impl Roster {
             let (pod, home) = (pod.clone(), is_home(pod));
             let sighting = match old.remove(&pod.address) {
                 Some(sighting) => Sighting { pod, home, ..sighting },
-                None => {
-                    let silent_at = now + PROBE_OTHERS;
-                    Sighting { pod, home, silent_at, healthy_since: now, report: None, offset: 0 }
-                }
+                None => Sighting {
+                    pod,
+                    home,
+                    heard_at: Moment(0),
+                    silent_at: now + PROBE_OTHERS,
+                    healthy_since: now,
+                    report: None,
+                    offset: 0,
+                },
             };
             self.sightings.insert(sighting.pod.address.clone(), sighting);
         }
@@ -79,6 +85,7 @@ impl Roster {
         let watched = report.owning || report.leaving || !report.leased;
         let interval = if watched { PROBE_OWNERS } else { PROBE_OTHERS };
         if let Some(sighting) = self.sightings.get_mut(address) {
+            sighting.heard_at = now.moment;
             let same = |last: &Report| last.leased && last.member == report.member;
             if now.moment >= sighting.silent_at || !sighting.report.as_ref().is_some_and(same) {
                 sighting.healthy_since = now.moment;
@@ -135,7 +142,21 @@ impl Roster {
         if members.len() * 2 < self.sightings.len() {
             presumed.extend(renewing);
         }
+        presumed.extend(self.unconfirmed().filter(|member| renewing.contains(member)));
         View { members, presumed, settling: !unheard.is_empty() }
+    }
+
+    /// The members whose silence would prove nothing yet, because half of the pods have not been
+    /// heard since their answer was due. Owners are asked most often, and so fall silent first.
+    fn unconfirmed(&self) -> impl Iterator<Item = MemberId> {
+        let mut heard: Vec<_> = self.sightings.values().map(|it| it.heard_at).collect();
+        heard.sort_unstable();
+        let half_heard = heard.get(heard.len() / 2).copied().unwrap_or_default();
+        let unconfirmed = move |it: &&Sighting| half_heard + PATIENCE < it.silent_at;
+        self.sightings
+            .values()
+            .filter(unconfirmed)
+            .filter_map(|it| Some(it.report.as_ref()?.member))
     }
 }
 

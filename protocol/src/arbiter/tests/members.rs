@@ -37,6 +37,17 @@ fn when_most_fall_silent_the_arbiter_believes_the_store() {
 }
 
 #[test]
+fn an_arbiter_that_is_cut_off_gives_nothing_to_members_that_it_asks_less_often() {
+    let mut story = Story::new();
+    story.report(2).owning = false;
+    story.report(3).owning = false;
+    story.pass(100);
+    story.unreachable.extend([1, 2, 3]);
+    story.pass(5000);
+    assert_eq!(story.shares(), [(1, 4), (2, 4), (3, 4)]);
+}
+
+#[test]
 fn a_new_arbiter_moves_nothing_before_it_has_asked() {
     let mut story = Story::new();
     let before = story.table();
