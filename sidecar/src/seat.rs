@@ -25,12 +25,22 @@ pub use moves::{Move, Moves};
 pub use routes::{Route, Routes};
 pub use sitting::Sitting;
 
+/// How long the store may fail before that is logged.
+const QUIET_OUTAGE: Duration = Duration::from_secs(1);
+
 /// What all seats share.
 pub struct Shared {
     pub links: Links,
     pub metrics: Metrics,
     /// Fires when a held call may be worth trying again.
     pub changed: Notify,
+}
+
+/// The store's calls have been failing.
+struct Trouble {
+    cause: StoreError,
+    since: Instant,
+    logged: bool,
 }
 
 pub struct Seat {
@@ -42,8 +52,7 @@ pub struct Seat {
     pub moves: Mutex<Moves>,
     id: MemberId,
     member: Mutex<Member>,
-    /// Why the store's last call failed, if it did.
-    trouble: Mutex<Option<StoreError>>,
+    trouble: Mutex<Option<Trouble>>,
     wake: Arc<Notify>,
     shared: Arc<Shared>,
 }
@@ -126,7 +135,7 @@ impl Seat {
 
     /// Why the store's last call failed, if it did.
     pub fn trouble(&self) -> Option<StoreError> {
-        self.trouble.lock().clone()
+        self.trouble.lock().as_ref().map(|trouble| trouble.cause.clone())
     }
 
     fn follow(self: &Arc<Self>, table: &Arc<Table>) {
@@ -146,13 +155,24 @@ impl Seat {
         let began = Instant::now();
         let answer = self.store.call(&errand.call).await;
         self.shared.metrics.note_store_call(&errand.call, answer.is_ok().then(|| began.elapsed()));
-        let before = std::mem::replace(&mut *self.trouble.lock(), answer.as_ref().err().cloned());
-        match (before, &answer) {
-            (None, Err(error)) => tracing::warn!(%error, set = %self.set, "the store fails"),
-            (Some(_), Ok(_)) => tracing::info!(set = %self.set, "the store answers"),
+        self.note_trouble(answer.as_ref().err().cloned());
+        self.handle(Event::Answered(errand, answer.ok()));
+    }
+
+    /// Logs an outage once, if it lasts, and its end.
+    fn note_trouble(&self, cause: Option<StoreError>) {
+        let mut trouble = self.trouble.lock();
+        let (since, logged) =
+            trouble.take().map_or((Instant::now(), false), |it| (it.since, it.logged));
+        let lasting = since.elapsed() >= QUIET_OUTAGE;
+        match &cause {
+            Some(error) if lasting && !logged => {
+                tracing::warn!(%error, set = %self.set, "the store does not answer");
+            }
+            None if logged => tracing::info!(set = %self.set, "the store answers again"),
             _ => {}
         }
-        self.handle(Event::Answered(errand, answer.ok()));
+        *trouble = cause.map(|cause| Trouble { cause, since, logged: lasting });
     }
 
     async fn ask(self: Arc<Self>, address: String, release: Release) {

@@ -1,5 +1,6 @@
 //! Saying why a call got no value, in words that a person can act on.
 
+use pawl_api::clock;
 use pawl_protocol::*;
 
 use super::Router;
@@ -63,7 +64,8 @@ impl Seat {
                 (Cause::OwnerSilent, format!("the key's owner, {owner}, is silent: {trouble}"))
             }
             (_, miss) => {
-                let miss = miss.unwrap_or(Miss::NotServed);
+                let unleased = || self.desk.leased(clock::moment()).err();
+                let miss = miss.or_else(unleased).unwrap_or(Miss::NotServed);
                 (Cause::of(miss), format!("the key's owner, {owner}, gives no value: {miss}"))
             }
         };
