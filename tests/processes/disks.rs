@@ -1,0 +1,88 @@
+//! Replicas that lose their data.
+
+use std::fs;
+
+use pawl_protocol::{SetId, arbiter::StoreState};
+use pawl_rig::{Cluster, Load, Sidecar, until};
+
+use crate::{impatient, owner_and_forwarder, settings};
+
+#[tokio::test]
+async fn replicas_that_lose_their_disks_in_turn_are_refilled_with_no_failed_call() {
+    let (mut cluster, mut owner, other, load) = owner_and_forwarder(settings()).await;
+    let reached = load.witness.ask(&other, "INCRBY far 1000000").await.unwrap();
+    for index in 0..3 {
+        cluster.stores.replicas[index].wipe().await;
+        let missing = |store: &StoreState| matches!(store, StoreState::Ready { missing } if !missing.is_empty());
+        cluster.until("it is missed", |it| it.sets[0].store.clone().filter(missing)).await;
+        cluster.stores.replicas[index].restart().await.unwrap();
+        cluster.until_whole().await;
+    }
+    owner.kill().await;
+    assert!(load.witness.ask(&other, "INCR far").await.unwrap() > reached);
+    load.finish().await.without_errors();
+}
+
+#[tokio::test]
+async fn a_replica_with_a_truncated_file_stops_and_says_so() {
+    let (mut cluster, _owner, other, load) = owner_and_forwarder(settings()).await;
+    let replica = &mut cluster.stores.replicas[0];
+    replica.process.kill().await;
+    let file = fs::File::options().write(true).open(replica.data.join("replica.redb")).unwrap();
+    file.set_len(5000).unwrap();
+    let refusal = replica.restart().await.unwrap_err();
+    assert!(refusal.contains("replica.redb is damaged or unreadable"), "{refusal}");
+    load.witness.ask(&other, "INCRBY raised 1000000").await.unwrap();
+    load.finish().await.without_errors();
+}
+
+/// Waits for the loss to be reported and for calls to stop, then approves the recovery.
+async fn approve_recovery(cluster: &Cluster, caller: &Sidecar, load: &Load) {
+    let token = cluster.until("the loss is seen", |outlook| outlook.recovery_token()).await;
+    until("nothing is served", async || load.witness.ask(caller, "INCR k0").await.err()).await;
+    let ceiling = cluster.table(SetId(0)).ceilings.sequences.0;
+    cluster.change(|inputs| inputs.approval = Some(token));
+    load.flows_on(caller).await;
+    let value = until("it is served", async || load.witness.ask(caller, "INCR new").await.ok());
+    assert!(value.await > ceiling);
+}
+
+#[tokio::test]
+async fn after_every_disk_is_lost_nothing_is_served_until_an_approval_which_is_good_once() {
+    let (mut cluster, _owner, other, load) = owner_and_forwarder(impatient()).await;
+    for _ in 0..2 {
+        for replica in &mut cluster.stores.replicas {
+            replica.wipe().await;
+        }
+        for replica in &mut cluster.stores.replicas {
+            replica.restart().await.unwrap();
+        }
+        approve_recovery(&cluster, &other, &load).await;
+    }
+    load.finish().await;
+}
+
+#[tokio::test]
+async fn disks_restored_from_a_snapshot_count_as_lost() {
+    let (mut cluster, owner, other, load) = owner_and_forwarder(impatient()).await;
+    let mut snapshots = Vec::new();
+    for replica in &cluster.stores.replicas {
+        replica.process.freeze();
+        snapshots.push(fs::read(replica.data.join("replica.redb")).unwrap());
+        replica.process.thaw();
+    }
+    for (from, to) in [(&owner, &other), (&other, &owner)] {
+        cluster.weigh(to, 1);
+        cluster.weigh(from, 0);
+        cluster.until_owned_by(&[to]).await;
+    }
+    for (replica, snapshot) in cluster.stores.replicas.iter_mut().zip(snapshots) {
+        replica.process.kill().await;
+        fs::write(replica.data.join("replica.redb"), snapshot).unwrap();
+    }
+    for replica in &mut cluster.stores.replicas {
+        replica.restart().await.unwrap();
+    }
+    approve_recovery(&cluster, &other, &load).await;
+    load.finish().await;
+}

@@ -1,0 +1,123 @@
+//! Segments and Snowflake IDs across members.
+
+use std::time::Duration;
+
+use pawl_protocol::{
+    SetId, Settings, WorkerId, history::Subject, settings::Tag, snowflake::Layout,
+};
+use pawl_rig::{Cluster, Load, Sidecar, until};
+
+use crate::{impatient, pawl, settings};
+
+const EVERY_KIND: [&str; 4] =
+    ["INCR key", "PAWL.SEGMENT blocks", "PAWL.SEGMENT ordered", "PAWL.SNOWFLAKE default"];
+
+fn with_tags(settings: Settings) -> Settings {
+    let blocks = Tag { block_size: 10, ..Tag::new("blocks", &settings) };
+    let ordered = Tag { ordered: true, ..Tag::new("ordered", &settings) };
+    Settings { tags: vec![blocks, ordered], ..settings }
+}
+
+async fn join_three(cluster: &Cluster, load: &mut Load) -> Vec<Sidecar> {
+    let mut sidecars = Vec::new();
+    for name in ["a", "b", "c"] {
+        sidecars.push(cluster.join(name, 1).await);
+    }
+    cluster.until_owned_by(&Vec::from_iter(&sidecars)).await;
+    for sidecar in &sidecars {
+        load.put_on(sidecar);
+        load.flows_on(sidecar).await;
+    }
+    sidecars
+}
+
+#[tokio::test]
+async fn a_rolling_restart_fails_no_call_and_leaves_no_gap_in_an_ordered_tag() {
+    let cluster = Cluster::start(pawl(), with_tags(settings())).await;
+    let old = join_three(&cluster, &mut Load::of(["GET warm"])).await;
+    // A pod's own callers end before it does. These outlive the restart.
+    let (caller, mut load) = (cluster.join("caller", 0).await, Load::of(EVERY_KIND));
+    load.put_on(&caller);
+    let mut new = Vec::new();
+    for sidecar in old {
+        new.push(cluster.join(&format!("new {}", sidecar.name), 1).await);
+        load.flows_on(&caller).await;
+        cluster.retire(sidecar).await;
+    }
+    load.flows_on(&caller).await;
+    let gaps = load.finish().await.without_errors().summary.gaps;
+    for subject in [Subject::Tag("ordered".into(), None), Subject::Key("key".into())] {
+        assert_eq!(gaps.get(&subject).map_or(0, |gaps| gaps.count), 0, "{subject}");
+    }
+}
+
+#[tokio::test]
+async fn with_more_pods_than_worker_ids_every_kind_is_served_through_kills() {
+    let layout = Layout { worker_ids: WorkerId(7)..=WorkerId(7), ..Layout::default() };
+    let settings = Settings { layouts: vec![layout], ..with_tags(settings()) };
+    let (cluster, mut load) = (Cluster::start(pawl(), settings).await, Load::of(EVERY_KIND));
+    let mut sidecars = join_three(&cluster, &mut load).await;
+    while sidecars.len() > 1 {
+        let table = cluster.table(SetId(0));
+        let holder = table.pools[&Layout::default().id()].holders.keys().next().unwrap();
+        let holder = sidecars.iter().position(|it| it.name == table.peers[holder].name).unwrap();
+        sidecars.remove(holder).kill().await;
+        cluster.until_owned_by(&Vec::from_iter(&sidecars)).await;
+        for sidecar in &sidecars {
+            load.flows_on(sidecar).await;
+        }
+    }
+    load.finish().await.without_errors();
+}
+
+#[tokio::test]
+async fn a_skewed_member_makes_no_snowflake_ids_and_its_callers_still_get_them() {
+    let cluster = Cluster::start(pawl(), settings()).await;
+    let mut load = Load::of(["PAWL.SNOWFLAKE default"]);
+    let skewed = &join_three(&cluster, &mut load).await[..];
+    let held = async |count| (skewed[0].metric("pawl_worker_ids").await == count).then_some(());
+    until("it holds a worker id", async || held(1.0).await).await;
+    skewed[0].seem_skewed(Duration::from_secs(10));
+    until("it holds none", async || held(0.0).await).await;
+    let forwarded = skewed[0].metric("pawl_forwarded_calls").await;
+    load.flows_on(&skewed[0]).await;
+    assert!(skewed[0].metric("pawl_forwarded_calls").await > forwarded);
+    load.finish().await.without_errors();
+}
+
+#[tokio::test]
+async fn blocks_in_hand_are_served_while_the_store_is_down() {
+    let settings = Settings { tags: vec![Tag::new("order", &settings())], ..impatient() };
+    let cluster = Cluster::start(pawl(), settings).await;
+    let sidecar = cluster.join("only", 1).await;
+    cluster.until_owned_by(&[&sidecar]).await;
+    let mut redis = sidecar.redis().await;
+    let first = until("it is served", async || redis.ask("PAWL.SEGMENT order").await.ok()).await;
+    cluster.stores.replicas.iter().for_each(|replica| replica.process.freeze());
+    until("the lease ends", async || redis.ask("INCR k").await.err()).await;
+    for value in first + 1..first + 1000 {
+        assert_eq!(redis.ask("PAWL.SEGMENT order").await, Ok(value));
+    }
+    let error = redis.ask("PAWL.SEGMENT order").await.unwrap_err();
+    assert!(error.contains("cannot reach a quorum of the store"), "{error}");
+}
+
+#[tokio::test]
+async fn a_tag_is_added_without_a_restart_and_goes_on_after_it_was_removed() {
+    let cluster = Cluster::start(pawl(), settings()).await;
+    let tag = Tag { start: 500, ordered: true, ..Tag::new("order", &settings()) };
+    let mut reached = 499;
+    for pod in ["first", "second"] {
+        let mut sidecar = cluster.join(pod, 1).await;
+        let mut redis = sidecar.redis().await;
+        cluster.change(|inputs| inputs.settings.tags.clear());
+        let error =
+            until("it is unknown", async || redis.ask("PAWL.SEGMENT order").await.err()).await;
+        assert!(error.contains("there is no tag \"order\""), "{error}");
+        cluster.change(|inputs| inputs.settings.tags.push(tag.clone()));
+        let value = until("it is known", async || redis.ask("PAWL.SEGMENT order").await.ok()).await;
+        assert!(value > reached && (pod != "first" || value == 500), "{value}");
+        reached = value;
+        sidecar.kill().await;
+    }
+}

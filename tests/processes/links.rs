@@ -1,0 +1,101 @@
+//! Partitions, and strangers.
+
+use pawl_api::{
+    link::{Links, Role, Security},
+    peer::MemberLink,
+};
+use pawl_protocol::{Call, MemberId, Quorums, SetId, Version};
+use pawl_rig::{Authority, Cluster, Wire};
+use pawl_store::{QuorumStore, Store};
+
+use crate::{impatient, owner_and_forwarder, pawl, settings};
+
+#[tokio::test]
+async fn an_owner_cut_from_the_store_alone_loses_its_sections_and_forwards() {
+    let (cluster, owner, other, load) = owner_and_forwarder(settings()).await;
+    owner.to_store.iter().for_each(Wire::cut);
+    cluster.until_owned_by(&[&other]).await;
+    load.flows_on(&owner).await;
+    load.finish().await.without_errors();
+}
+
+#[tokio::test]
+async fn an_owner_cut_from_the_arbiter_alone_loses_its_sections_and_forwards() {
+    let (cluster, owner, other, load) = owner_and_forwarder(settings()).await;
+    owner.from_arbiter.cut();
+    cluster.until_owned_by(&[&other]).await;
+    load.flows_on(&owner).await;
+    load.finish().await.without_errors();
+}
+
+#[tokio::test]
+async fn an_owner_cut_from_its_peers_alone_serves_on_while_they_are_told_why_not() {
+    let (_cluster, owner, other, load) = owner_and_forwarder(impatient()).await;
+    owner.from_peers.cut();
+    let error = load.witness.ask(&other, "INCR k0").await.unwrap_err();
+    assert!(error.starts_with("-TRYAGAIN the key's owner, owner, is silent"), "{error}");
+    load.flows_on(&owner).await;
+    owner.from_peers.heal();
+    load.flows_on(&other).await;
+    load.finish().await;
+}
+
+#[tokio::test]
+async fn no_caller_hangs_on_a_silently_partitioned_owner() {
+    let (cluster, owner, other, load) = owner_and_forwarder(settings()).await;
+    owner.wires().for_each(Wire::cut);
+    load.flows_on(&other).await;
+    cluster.until_owned_by(&[&other]).await;
+    owner.wires().for_each(Wire::heal);
+    load.flows_on(&owner).await;
+    load.finish().await.without_errors();
+}
+
+#[tokio::test]
+async fn another_clusters_pod_at_a_dead_owners_address_answers_nothing() {
+    let (cluster, mut owner, other, load) = owner_and_forwarder(settings()).await;
+    let strangers =
+        Cluster::start_as("rig/other", cluster.authority.clone(), pawl(), settings()).await;
+    let stranger = strangers.join("stranger", 1).await;
+    strangers.until_owned_by(&[&stranger]).await;
+    let untouched = stranger.redis().await.value("GET k0").await;
+
+    owner.lose_address_to(&stranger);
+    owner.kill().await;
+    load.flows_on(&other).await;
+    load.finish().await.without_errors();
+    assert_eq!(stranger.redis().await.value("GET k0").await, untouched);
+}
+
+#[tokio::test]
+async fn only_the_clusters_own_members_and_arbiter_get_in() {
+    let cluster = Cluster::start(pawl(), settings()).await;
+    let member = cluster.join("member", 1).await;
+    let (name, authority) = (&cluster.name, &cluster.authority);
+    let address = |replica: &pawl_rig::Replica| replica.process.port("peer").to_string();
+    let replicas: Vec<_> = cluster.stores.replicas.iter().map(address).collect();
+    let admitted = async |security: Security, set| {
+        let links = Links::new(name.clone(), security);
+        let store = QuorumStore::new(&links, SetId(set), Quorums::majority(3), &replicas);
+        let renew = Call::Renew { member: MemberId(1), version: Version(0) };
+        let probe = MemberLink::new(&links, &member.port("peer").to_string());
+        [
+            store.call(&renew).await.is_ok(),
+            !store.inspect().await.is_empty(),
+            probe.probe(&[], false).await.is_ok(),
+        ]
+    };
+
+    assert_eq!(admitted(authority.security(Role::Arbiter, name), 0).await, [true, true, true]);
+    assert_eq!(admitted(authority.security(Role::Member, name), 0).await, [true, false, false]);
+    assert_eq!(admitted(authority.security(Role::Arbiter, name), 1).await, [false, false, true]);
+    for stranger in [
+        authority.security(Role::Store, name),
+        authority.security(Role::Arbiter, &"rig/other".parse().unwrap()),
+        authority.trusted_but_showing(Some(&Authority::new()), name),
+        authority.trusted_but_showing(None, name),
+        Security::Plaintext,
+    ] {
+        assert_eq!(admitted(stranger, 0).await, [false; 3]);
+    }
+}

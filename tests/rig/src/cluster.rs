@@ -1,0 +1,203 @@
+//! A whole cluster.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use parking_lot::Mutex;
+use pawl_api::link::{ClusterName, Role};
+use pawl_operator::arbiter::{Inputs, Outlook, Set};
+use pawl_protocol::{
+    arbiter::{Pod, StoreState},
+    *,
+};
+use tempfile::TempDir;
+use tokio::{process::Command, sync::watch};
+
+use crate::{
+    Authority, FlakyLedger, Operator, Process, Sidecar, Stores, Wire, operator::Directory, until,
+};
+
+/// Stores and arbiters. The sidecars that join belong to the caller.
+pub struct Cluster {
+    /// Its name.
+    pub name: ClusterName,
+    /// Who signs its certificates.
+    pub authority: Arc<Authority>,
+    /// Its stores.
+    pub stores: Stores,
+    /// Each set's ledger.
+    pub ledgers: Vec<Arc<FlakyLedger>>,
+    /// Its arbiters, all of which believe that they lead.
+    pub operators: Vec<Operator>,
+    /// Whether members that join are called through their wires. A benchmark wants them bare.
+    pub wired: bool,
+    pawl: PathBuf,
+    inputs: watch::Sender<Inputs>,
+    directory: Arc<Directory>,
+    folder: TempDir,
+}
+
+impl Cluster {
+    /// Starts the stores and one arbiter, and waits until the stores are formatted.
+    pub async fn start(pawl: &Path, settings: Settings) -> Self {
+        Self::start_as("rig/ids", Authority::new(), pawl, settings).await
+    }
+
+    /// The same, under a name and an authority of the caller's.
+    pub async fn start_as(
+        name: &str,
+        authority: Arc<Authority>,
+        pawl: &Path,
+        settings: Settings,
+    ) -> Self {
+        settings.check().expect("good settings");
+        let (name, folder) = (name.parse().expect("a name"), TempDir::new().expect("a folder"));
+        authority.write(Role::Store, &name, &folder.path().join("store"));
+        authority.write(Role::Member, &name, &folder.path().join("member"));
+        let links = authority.links(Role::Arbiter, &name);
+        let mut cluster = Self {
+            stores: Stores::start(pawl, &name, settings.shape, folder.path()).await,
+            ledgers: (0..settings.shape.sets).map(|_| Arc::default()).collect(),
+            operators: Vec::new(),
+            wired: true,
+            pawl: pawl.into(),
+            inputs: watch::Sender::new(Inputs { settings, leading: true, ..Inputs::default() }),
+            directory: Arc::new(Directory { links, entries: Mutex::default() }),
+            name,
+            authority,
+            folder,
+        };
+        cluster.add_operator();
+        cluster.until_whole().await;
+        cluster
+    }
+
+    /// Starts one more arbiter.
+    pub fn add_operator(&mut self) {
+        let wires = self.stores.wires();
+        let set = |(id, ledger): (u16, &Arc<FlakyLedger>)| Set {
+            store: self.stores.client(&self.directory.links, SetId(id), &wires),
+            ledger: ledger.clone(),
+        };
+        let sets = (0..).zip(&self.ledgers).map(set).collect();
+        let operator =
+            Operator::start(sets, wires, self.directory.clone(), self.inputs.subscribe());
+        self.operators.push(operator);
+    }
+
+    /// Changes what the arbiters are told.
+    pub fn change(&self, change: impl FnOnce(&mut Inputs)) {
+        self.inputs.send_modify(change);
+    }
+
+    /// Starts a sidecar in a new pod. With a weight of 0 it owns sections only as a last resort.
+    pub async fn join(&self, name: &str, weight: u32) -> Sidecar {
+        self.join_with(name, weight, |_| {}).await
+    }
+
+    /// The same, with a say in its command.
+    pub async fn join_with(
+        &self,
+        name: &str,
+        weight: u32,
+        tune: impl FnOnce(&mut Command),
+    ) -> Sidecar {
+        let (Shape { sets, sections, section_size, .. }, to_store) =
+            (self.shape(), self.stores.wires());
+        let mut command = Process::command(&self.pawl, "sidecar");
+        command.args(["--cluster", &self.name.to_string(), "--sets", &sets.to_string()]);
+        command.args(["--sections", &sections.to_string()]);
+        command.args(["--section-size", &section_size.to_string()]);
+        command.arg("--tls-dir").arg(self.folder.path().join("member"));
+        self.stores.configure(&mut command, &to_store);
+        tune(&mut command);
+        let process = Process::start(&mut command).await.expect("a sidecar starts");
+        let target = watch::Sender::new(process.port("peer"));
+        let [from_peers, from_arbiter] = [(); 2].map(|()| Wire::to(target.subscribe()));
+        let address = if self.wired { from_peers.address() } else { target.borrow().to_string() };
+        let quirks = Arc::<Mutex<_>>::default();
+        self.directory
+            .entries
+            .lock()
+            .insert(address.clone(), (from_arbiter.address(), quirks.clone()));
+        let pod = Pod { name: name.into(), address, weight, terminating: false };
+        self.change(|inputs| inputs.pods.push(pod));
+        Sidecar {
+            name: name.into(),
+            from_peers,
+            from_arbiter,
+            to_store,
+            process,
+            address: target,
+            quirks,
+        }
+    }
+
+    /// Changes a pod's weight.
+    pub fn weigh(&self, sidecar: &Sidecar, weight: u32) {
+        let weigh =
+            |pod: &mut Pod| pod.weight = if pod.name == sidecar.name { weight } else { pod.weight };
+        self.change(|inputs| inputs.pods.iter_mut().for_each(weigh));
+    }
+
+    /// Ends a pod as Kubernetes would: SIGTERM, and then it is no longer listed.
+    pub async fn retire(&self, mut sidecar: Sidecar) {
+        sidecar.stop().await;
+        self.change(|inputs| inputs.pods.retain(|pod| pod.name != sidecar.name));
+    }
+
+    /// The fixed settings.
+    pub fn shape(&self) -> Shape {
+        self.inputs.borrow().settings.shape
+    }
+
+    /// Waits until `look` finds something in what the first arbiter sees.
+    pub async fn until<T>(&self, what: &str, look: impl Fn(&Outlook) -> Option<T>) -> T {
+        until(what, async || look(&self.operators[0].outlook.borrow())).await
+    }
+
+    /// Waits until every replica answers, with its data.
+    pub async fn until_whole(&self) {
+        let whole = Some(StoreState::Ready { missing: Vec::new() });
+        self.until("every replica is ready", |outlook| {
+            let ready = outlook.sets.iter().filter(|set| set.store == whole).count();
+            (ready == self.ledgers.len()).then_some(())
+        })
+        .await;
+    }
+
+    /// Waits until every section is served, and these pods and no others are the owners.
+    pub async fn until_owned_by(&self, owners: &[&Sidecar]) {
+        let wanted = std::collections::BTreeSet::from_iter(owners.iter().map(|it| it.name.clone()));
+        let all = usize::from(self.shape().sections) * self.ledgers.len();
+        self.until(&format!("{wanted:?} serve every section"), |outlook| {
+            let served: usize = outlook.sets.iter().map(|set| set.served).sum();
+            let tables = outlook.sets.iter().flat_map(|set| &set.table);
+            let names =
+                tables.flat_map(|it| it.shares().into_keys().map(|id| it.peers[&id].name.clone()));
+            (served == all && wanted == names.collect()).then_some(())
+        })
+        .await;
+    }
+
+    /// A set's table, as the first arbiter last saw it.
+    pub fn table(&self, set: SetId) -> Arc<Table> {
+        self.operators[0].outlook.borrow().sets[usize::from(set.0)].table.clone().expect("a table")
+    }
+
+    /// The highest value that the store allows a key.
+    pub async fn limit(&self, key: &str) -> u64 {
+        let key = Key::parse(key.as_bytes()).expect("a key");
+        let Place { set, section } = self.shape().place(key);
+        // The lowest fence is refused, which changes nothing and shows the record.
+        let claims = vec![(RecordId::Section(section), Fence::default())];
+        let call = Call::Acquire { table: self.table(set), claims };
+        let store = &self.operators[0].sets[usize::from(set.0)].store;
+        let answer = until("the store answers", async || store.call(&call).await.ok()).await;
+        let Answer::Acquired(records) = answer else { panic!("{answer:?}") };
+        let limits = &records[0].limits;
+        limits.private.get(&key.counter()).unwrap_or(&limits.shared).0
+    }
+}
