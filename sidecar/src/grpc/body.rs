@@ -29,29 +29,36 @@ pub struct Bounded {
     arrived: usize,
     /// The sum of `arrived` over the connection.
     unfinished: Arc<AtomicUsize>,
+    /// Kept for the next poll, since the frame that earned it may also end earlier messages.
+    refusal: Option<Status>,
 }
 
 impl Bounded {
     pub fn new(body: Incoming, unfinished: Arc<AtomicUsize>) -> Self {
-        Self { body, prefix: [0; PREFIX_BYTES], arrived: 0, unfinished }
+        Self { body, prefix: [0; PREFIX_BYTES], arrived: 0, unfinished, refusal: None }
     }
 
-    fn count(&mut self, data: &[u8]) -> Result<(), Status> {
+    fn count(&mut self, data: &mut Bytes) {
         let before = self.arrived;
-        let followed = self.follow(data);
-        if self.arrived <= before {
+        if let Err(rest) = self.follow(data) {
+            // Without the whole prefix, tonic has no refusal of its own to give.
+            data.truncate(data.len() - rest - 1);
+            self.refusal = Some(Status::invalid_argument(too_large()));
+        }
+        if self.arrived < before {
             self.unfinished.fetch_sub(before - self.arrived, Relaxed);
-        } else if self.unfinished.fetch_add(self.arrived - before, Relaxed) > MAX_UNFINISHED {
-            return Err(Status::unavailable(format!(
+        } else if self.arrived > before
+            && self.unfinished.fetch_add(self.arrived - before, Relaxed) > MAX_UNFINISHED
+        {
+            self.refusal.get_or_insert(Status::unavailable(format!(
                 "a connection has at most {} MiB of requests partly sent: send fewer at once",
                 MAX_UNFINISHED >> 20
             )));
         }
-        followed
     }
 
-    /// Finds where the messages in `data` end.
-    fn follow(&mut self, mut data: &[u8]) -> Result<(), Status> {
+    /// Finds where the messages in `data` end. At one too large, says how much follows its prefix.
+    fn follow(&mut self, mut data: &[u8]) -> Result<(), usize> {
         loop {
             while self.arrived < PREFIX_BYTES {
                 let Some(&byte) = data.split_off_first() else { return Ok(()) };
@@ -61,7 +68,7 @@ impl Bounded {
             let [_, length @ ..] = self.prefix;
             let length = u32::from_be_bytes(length) as usize;
             if length > MAX_REQUEST_BYTES {
-                return Err(Status::invalid_argument(too_large()));
+                return Err(data.len());
             }
             let Some(rest) = data.get(PREFIX_BYTES + length - self.arrived..) else {
                 self.arrived += data.len();
@@ -80,16 +87,19 @@ impl Body for Bounded {
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Status>>> {
+        if let Some(refusal) = &self.refusal {
+            return Poll::Ready(Some(Err(refusal.clone())));
+        }
         let frame = ready!(Pin::new(&mut self.body).poll_frame(context));
         Poll::Ready(frame.map(|frame| {
-            let frame = frame.map_err(|error| Status::from_error(error.into()))?;
-            self.count(frame.data_ref().map_or(&[], |data| data))?;
+            let mut frame = frame.map_err(|error| Status::from_error(error.into()))?;
+            frame.data_mut().into_iter().for_each(|data| self.count(data));
             Ok(frame)
         }))
     }
 
     fn is_end_stream(&self) -> bool {
-        self.body.is_end_stream()
+        self.refusal.is_none() && self.body.is_end_stream()
     }
 }
 
