@@ -1,5 +1,15 @@
 //! Everything that callers touch, against real `pawl` processes.
 #![allow(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
+mod alike;
+mod bench;
+mod bounds;
+mod cli;
+mod client;
+mod grpc;
+mod held;
+mod http;
 mod leaf;
+mod resp;
+mod status;
 mod support;

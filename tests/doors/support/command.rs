@@ -24,7 +24,7 @@ pub fn pawl_reading(args: &[&str], input: impl AsRef<[u8]>) -> Ran {
     let mut stdin = tempfile::tempfile().unwrap();
     stdin.write_all(input.as_ref()).unwrap();
     stdin.rewind().unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_pawl"));
+    let mut command = Command::new(super::PAWL);
     let output = command.env_clear().args(args).stdin(stdin).output().unwrap();
     Ran {
         succeeded: output.status.success(),

@@ -1,0 +1,70 @@
+//! `pawl status`, `pawl route` and the status page. `cargo xtask clients` opens that in a browser.
+
+use pawl_rig::{PATIENCE, until};
+use serde_json::{Value, json};
+
+use crate::support::{Halves, Http, KINDS, Server};
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn status_and_route_show_each_owner_and_what_is_wrong() {
+    let mut halves = Halves::start(PATIENCE).await;
+    let Halves { ports, near_key, far_key, .. } = &halves;
+    ports.client().next(far_key).await.unwrap();
+    let status = ports.pawl(&["status", "-o", "json"]).json();
+    let owners = status["sets"][0]["owners"].as_array().unwrap().iter();
+    let owners: Value = owners.map(|it| json!([it["pod"], it["sections"], it["here"]])).collect();
+    assert_eq!(owners, json!([["far", 8, false], ["near", 8, true]]));
+    assert_eq!(
+        [&status["pod"], &status["traffic"]["forwarded"]["total"]],
+        [&json!("near"), &json!(1)]
+    );
+
+    assert!(ports.pawl(&["route", near_key]).text().contains("near, this sidecar"));
+    let route = ports.pawl(&["route", far_key, "-o", "json"]).json();
+    assert_eq!([&route["owner"]["pod"], &route["owner"]["here"]], [&json!("far"), &json!(false)]);
+    assert_eq!(ports.client().next(far_key).await, Ok(2));
+    let page = Http { address: ports.admin, authorization: None }.call("GET /").await.body;
+    assert_eq!(page.matches(r#"<path class="owned""#).count(), 2);
+
+    halves.cluster.stores.replicas[0].process.kill().await;
+    until("the status names the dead replica", async || {
+        let text = halves.ports.pawl(&["status"]).text();
+        (text.contains("problem  set 0: the replica at") && text.contains("2 of 3")).then_some(())
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn status_shows_the_tags_and_takes_none_of_their_values() {
+    let server = Server::start(KINDS).await;
+    server.client().segment("order", 3).await.unwrap();
+    let status = server.pawl(&["status", "-o", "json"]).json();
+    assert_eq!(
+        [&status["tags"][0]["inHand"], &status["tags"][0]["reserved"]],
+        [&json!([["503", "1499"]]), &json!("1499")]
+    );
+    assert_eq!(server.client().segment("invoice", 1).await.unwrap().values, [1]);
+}
+
+#[tokio::test]
+async fn a_layout_past_its_end_is_reported_and_makes_nothing() {
+    let server = Server::start("snowflakes: [{name: old, timeBits: 30}]").await;
+    assert!(
+        server.pawl(&["status"]).text().contains("\"old\" has time bits only until 2010-11-16")
+    );
+    server.http().call("POST /v1/snowflakes/old/next").await.is_refusal(
+        400,
+        "OUT_OF_RANGE",
+        "time bits",
+    );
+}
+
+#[tokio::test]
+async fn users_text_cannot_drive_the_terminal() {
+    let server = Server::start(r#"segments: [{tag: "a\e[2J\nb"}]"#).await;
+    for args in [&["status"][..], &["route", "a\x1b[2J&key=b"]] {
+        let text = server.pawl(args).text();
+        assert!(text.contains("[2J") && !text.contains('\x1b'), "{text}");
+    }
+    server.pawl(&["route", ""]).fails_with(&["1 to 1024 bytes"]);
+}
