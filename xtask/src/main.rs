@@ -1,5 +1,6 @@
 //! Development tasks, run as `cargo xtask TASK`. Each task is one module.
 
+mod clients;
 mod crds;
 mod image;
 mod shell;
@@ -10,12 +11,14 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "cargo xtask", bin_name = "cargo xtask")]
 enum Task {
+    Clients(clients::Args),
     Crds(crds::Args),
     Image(image::Args),
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Clients(args) => args.run(),
         Task::Crds(args) => args.run(),
         Task::Image(args) => args.run(),
     }

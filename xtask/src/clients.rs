@@ -1,0 +1,151 @@
+//! `cargo xtask clients`.
+
+use std::{
+    collections::BTreeMap,
+    env, fs,
+    io::{BufRead, BufReader},
+    path::{Path, PathBuf},
+    process::{Child, Command, Stdio},
+};
+
+use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
+
+use crate::shell::{built, cargo, read, root};
+
+const PROGRAMS: [&str; 7] = ["python3", "node", "npm", "chromium", "redis-cli", "curl", "grpcurl"];
+/// These are copied beside the installed packages, which is where Node looks for its imports.
+const SOURCES: [&str; 3] = ["tests/clients", "examples/python", "examples/node"];
+const PAGE_SCRIPT: &str = "sidecar/src/status/page.js";
+const TOKEN: &str = "sesame";
+
+/// Run stock clients, the examples, the docs' commands and the status page against `pawl dev`.
+///
+/// It also lints and type-checks the Python and JavaScript. It installs their pinned packages into
+/// target/clients, and needs python3, node, npm, chromium, redis-cli, curl and grpcurl.
+#[derive(clap::Args)]
+pub struct Args {
+    /// A folder that has `pawl`, `examples/chat` and `examples/client`. [default: build them]
+    #[arg(long, value_name = "DIR")]
+    built: Option<PathBuf>,
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        let path = Vec::from_iter(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
+        let missing = PROGRAMS.iter().filter(|name| !path.iter().any(|it| it.join(name).exists()));
+        let missing = Vec::from_iter(missing);
+        ensure!(missing.is_empty(), "install {missing:?}, or add them to the PATH");
+
+        let bin = self.built.map_or_else(build, |folder| Ok(folder.canonicalize()?))?;
+        let stage = root().join("target/clients");
+        install(&stage)?;
+        let mut shell = Shell { stage, variables: BTreeMap::new() };
+        let tools =
+            [bin.clone(), shell.stage.join("venv/bin"), shell.stage.join("node_modules/.bin")];
+        shell.set("PATH", env::join_paths(tools.into_iter().chain(path))?.display());
+        for check in ["ruff check .", "ruff format --check .", "mypy .", "eslint .", "tsc"] {
+            shell.run(check)?;
+        }
+
+        let open = Dev::start(&bin, "examples/kinds.yaml", &[])?;
+        let guarded = Dev::start(&bin, "tests/clients/guarded.yaml", &["--token", TOKEN])?;
+        for (prefix, dev) in [("TEST", &open), ("TEST_GUARDED", &guarded)] {
+            for (port, address) in &dev.addresses {
+                shell.set(&format!("{prefix}_{}", port.to_uppercase()), address);
+            }
+        }
+        shell.set("TEST_TOKEN", TOKEN);
+        shell.set("TEST_BIN", bin.display());
+        shell.set("TEST_ROOT", root().display());
+        shell.run("python -m unittest --verbose")?;
+        shell.run("node --test --test-reporter=spec *.test.mjs")
+    }
+}
+
+/// Builds the binary and the examples, and returns their folder.
+fn build() -> Result<PathBuf> {
+    let pawl = built(cargo("build").args(["--locked", "--bins", "--examples"]), "pawl", &[])?;
+    Ok(pawl.parent().context("the binary is in no folder")?.into())
+}
+
+/// Fills `stage` with the sources, and with their packages unless it has just these already.
+fn install(stage: &Path) -> Result<()> {
+    fs::create_dir_all(stage)?;
+    let pins =
+        ["requirements.txt", "package-lock.json"].map(|name| root().join(SOURCES[0]).join(name));
+    let pins = [fs::read(&pins[0])?, fs::read(&pins[1])?].concat();
+    let installed = fs::read(stage.join("installed")).is_ok_and(|last| last == pins);
+    files(stage)?.into_iter().try_for_each(fs::remove_file)?;
+    let sources = SOURCES.iter().map(|folder| files(&root().join(folder)));
+    for file in
+        sources.collect::<Result<Vec<_>>>()?.concat().into_iter().chain([root().join(PAGE_SCRIPT)])
+    {
+        fs::copy(&file, stage.join(file.file_name().unwrap_or_default()))?;
+    }
+    if !installed {
+        let shell = Shell { stage: stage.into(), variables: BTreeMap::new() };
+        shell.run("python3 -m venv --clear venv")?;
+        shell.run("venv/bin/pip install --quiet --disable-pip-version-check --no-compile -r requirements.txt")?;
+        shell.run("npm ci --ignore-scripts --no-audit --no-fund --loglevel=error")?;
+    }
+    Ok(fs::write(stage.join("installed"), pins)?)
+}
+
+fn files(folder: &Path) -> Result<Vec<PathBuf>> {
+    let paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    Ok(paths.into_iter().filter(|path| path.is_file()).collect())
+}
+
+/// Runs commands in the stage.
+struct Shell {
+    stage: PathBuf,
+    variables: BTreeMap<String, String>,
+}
+
+impl Shell {
+    fn set(&mut self, name: &str, value: impl ToString) {
+        self.variables.insert(name.into(), value.to_string());
+    }
+
+    /// A client that reconnects for ever must fail the run, and not hang it.
+    fn run(&self, line: &str) -> Result<()> {
+        eprintln!("$ {line}");
+        let mut command = Command::new("timeout");
+        command.args(["300", "sh", "-c", line]).current_dir(&self.stage).envs(&self.variables);
+        read(command.stdin(Stdio::null()).stdout(std::io::stderr())).context(line.to_owned())?;
+        Ok(())
+    }
+}
+
+/// A `pawl dev` on ports that the system chose, killed when this is dropped.
+struct Dev {
+    child: Child,
+    addresses: BTreeMap<String, String>,
+    _data: TempDir,
+}
+
+impl Dev {
+    fn start(bin: &Path, config: &str, flags: &[&str]) -> Result<Self> {
+        let data = tempfile::tempdir()?;
+        let mut command = Command::new(bin.join("pawl"));
+        command.args(["dev", "--output=json", "--log=error", "--config", config]).args(flags);
+        command.args(["grpc", "http", "resp", "admin"].map(|port| format!("--{port}=127.0.0.1:0")));
+        let child = command
+            .arg("--data")
+            .arg(data.path())
+            .current_dir(root())
+            .stdout(Stdio::piped())
+            .spawn()?;
+        let mut dev = Self { child, addresses: BTreeMap::new(), _data: data };
+        let line = dev.child.stdout.take().and_then(|it| BufReader::new(it).lines().next());
+        dev.addresses = serde_json::from_str(&line.context("pawl dev did not start")??)?;
+        Ok(dev)
+    }
+}
+
+impl Drop for Dev {
+    fn drop(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}
