@@ -27,6 +27,7 @@ enum Command {
     Dev(roles::dev::Args),
     Store(roles::store::Args),
     Sidecar(roles::sidecar::Args),
+    Operator(roles::operator::Args),
     Crd(commands::crd::Args),
     #[command(flatten)]
     Call(commands::call::Command),
@@ -47,6 +48,7 @@ fn main() -> ExitCode {
         Command::Dev(args) => args.run(output),
         Command::Store(args) => args.run(output),
         Command::Sidecar(args) => args.run(output),
+        Command::Operator(args) => args.run(),
         Command::Crd(args) => args.run(output),
         Command::Call(call) => call.run(output),
         Command::Status(args) => args.run(output),

@@ -3,6 +3,7 @@
 pub mod dev;
 mod front;
 mod membership;
+pub mod operator;
 mod process;
 pub mod sidecar;
 pub mod store;

@@ -9,12 +9,14 @@ mod kinds;
 mod schema;
 mod settings;
 mod status;
+mod successor;
 mod workloads;
 
 pub use document::{BadDocument, parse};
 pub use kinds::*;
 pub use schema::definition;
 pub use status::*;
+pub use successor::NoSuccessor;
 pub use workloads::*;
 
 /// How a cluster makes IDs, and the pods that it runs. Every field is optional.
@@ -89,5 +91,19 @@ impl Default for SequenceClusterSpec {
             snowflakes: vec![Snowflake::default()],
             max_clock_skew: "5s".into(),
         }
+    }
+}
+
+impl SequenceCluster {
+    /// Whether pods in `namespace` may join.
+    pub(crate) fn admits(&self, namespace: &str) -> bool {
+        self.metadata.namespace.as_deref() == Some(namespace)
+            || self.spec.allowed_namespaces.iter().any(|allowed| allowed == namespace)
+    }
+
+    /// The uid, if this cluster's data is to go with it. An etcd's data is never deleted.
+    pub(crate) fn throwaway_uid(&self) -> Option<&str> {
+        let store = &self.spec.store;
+        self.metadata.uid.as_deref().filter(|_| !store.storage.retain && store.etcd.is_none())
     }
 }

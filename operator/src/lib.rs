@@ -1,4 +1,39 @@
 //! Pawl's Kubernetes operator.
+//!
+//! ```text
+//!                    ┌─▶ build ─▶ apply ─▶ StatefulSets, Services, budgets, policies
+//! watches ─▶ reconcile ─▶ arbitrate ◀─▶ the ledger, the store and the members
+//!                    └─▶ report ─▶ status, events, metrics
+//!
+//! HTTPS ─▶ the injector, for the API server
+//!       └▶ the certificate issuer, for pods
+//! ```
+//!
+//! Every replica watches, probes and serves HTTPS, and the elected one also writes. No guarantee
+//! rests on there being one, or any: without an operator owners keep serving, while failover and
+//! new labelled pods wait.
 
 pub mod arbiter;
+mod build;
 pub mod cluster;
+mod election;
+mod error;
+mod identity;
+mod inject;
+mod kubernetes;
+mod ledger;
+mod members;
+mod metrics;
+mod names;
+mod reconcile;
+mod report;
+mod server;
+mod start;
+#[cfg(test)]
+mod testing;
+mod watches;
+
+pub use error::Error;
+pub use identity::Enrolment;
+use start::Context;
+pub use start::{Options, run};

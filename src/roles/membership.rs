@@ -9,6 +9,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use pawl_api::link::{ClusterName, Identity, Links, Security};
+use pawl_operator::Enrolment;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster")]
@@ -22,22 +23,47 @@ pub struct Membership {
     /// Where to serve metrics and probes.
     #[arg(long, env = "PAWL_ADMIN", value_name = "IP:PORT", default_value = "0.0.0.0:7414")]
     pub admin: SocketAddr,
-    /// A folder with ca.crt, tls.crt and tls.key.
+    /// A folder with ca.crt, tls.crt and tls.key; with --issuer, where the certificate is cached.
     #[arg(long, env = "PAWL_TLS_DIR", value_name = "DIR", required_unless_present = "plaintext")]
     tls_dir: Option<PathBuf>,
     /// Use no TLS, and trust whoever reaches the peer port.
     #[arg(long, env = "PAWL_PLAINTEXT", conflicts_with = "tls_dir")]
     plaintext: bool,
+    /// The operator's URL, at which to trade a pod's token for a certificate.
+    #[arg(long, env = "PAWL_ISSUER", value_name = "URL", requires_all = ["tls_dir", "issuer_ca", "issuer_token_file"])]
+    issuer: Option<String>,
+    /// The certificate of the operator's authority, as PEM text.
+    #[arg(
+        long,
+        env = "PAWL_ISSUER_CA",
+        value_name = "PEM",
+        requires = "issuer",
+        hide_env_values = true
+    )]
+    issuer_ca: Option<String>,
+    /// A projected service-account token with the audience pawl.dev.
+    #[arg(long, env = "PAWL_ISSUER_TOKEN_FILE", value_name = "FILE", requires = "issuer")]
+    issuer_token_file: Option<PathBuf>,
 }
 
 impl Membership {
     /// Links that show this process's certificate.
     pub async fn links(&self) -> Result<Links> {
-        let security = match &self.tls_dir {
-            Some(folder) => Security::Mutual(read_identity(folder)?),
-            None => Security::Plaintext,
+        let security = match (self.enrolment(), &self.tls_dir) {
+            (Some(enrolment), _) => Security::Mutual(enrolment.start().await?),
+            (None, Some(folder)) => Security::Mutual(read_identity(folder)?),
+            (None, None) => Security::Plaintext,
         };
         Ok(Links::new(self.cluster.clone(), security))
+    }
+
+    fn enrolment(&self) -> Option<Enrolment> {
+        Some(Enrolment {
+            issuer: self.issuer.clone()?,
+            authority: self.issuer_ca.clone()?,
+            token_file: self.issuer_token_file.clone()?,
+            cache: self.tls_dir.clone()?,
+        })
     }
 }
 

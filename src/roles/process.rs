@@ -41,13 +41,21 @@ enum LogFormat {
 }
 
 impl Process {
+    /// The value of `--log-format`.
+    pub fn log_format(&self) -> &'static str {
+        match self.log_format {
+            LogFormat::Text => "text",
+            LogFormat::Json => "json",
+        }
+    }
+
     /// Runs a role to its end.
     pub fn run(&self, role: impl AsyncFnOnce(Stop) -> Result<()>) -> Result<()> {
         let filter = EnvFilter::try_new(&self.log)?;
         let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr);
         match self.log_format {
             LogFormat::Text => logs.with_ansi(io::stderr().is_terminal()).with_target(false).init(),
-            LogFormat::Json => logs.json().flatten_event(true).init(),
+            LogFormat::Json => logs.json().flatten_event(true).with_span_list(false).init(),
         }
         // The usual soft limit of 1,024 files is below the bounds on connections.
         let files = getrlimit(Resource::Nofile);

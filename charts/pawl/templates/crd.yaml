@@ -866,7 +866,7 @@ spec:
                       format: int64
                       minimum: 0
                       type: integer
-                    description: For each segment tag. A tag that is no longer declared is listed as "#" and its hash.
+                    description: For each segment tag. One that is no longer declared stays listed.
                     type: object
                   sequences:
                     description: For the sequences.
@@ -942,10 +942,12 @@ spec:
                       description: Whether its store has ever been formatted.
                       type: boolean
                     owners:
-                      description: Sidecars that own sections.
-                      format: int64
-                      minimum: 0
-                      type: integer
+                      additionalProperties:
+                        format: int64
+                        minimum: 0
+                        type: integer
+                      description: The pods that own sections, and how many each owns.
+                      type: object
                     readyReplicas:
                       description: Store replicas that answer and hold data.
                       format: int64

@@ -48,6 +48,8 @@ spec:
               valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
             - name: PAWL_POD
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            - name: PAWL_POD_IP
+              valueFrom: {fieldRef: {fieldPath: status.podIP}}
             - name: PAWL_IMAGE
               value: {{ include "pawl.image" . }}
             - name: PAWL_CERTIFICATE_LIFETIME

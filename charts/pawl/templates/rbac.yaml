@@ -32,7 +32,7 @@ kind: Role
 metadata: {{- include "pawl.metadata" . | nindent 2 }}
 rules:
   # The ledgers.
-  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, create, update, delete]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, delete]}
   # The certificate authority, and the election. RBAC cannot limit `create` by name.
   - {apiGroups: [""], resources: [secrets], verbs: [create]}
   - {apiGroups: [""], resources: [secrets], resourceNames: [pawl-ca], verbs: [get]}

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use pawl_protocol::{Limit, table::Bounds};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -46,11 +47,29 @@ impl SequenceClusterStatus {
 pub struct Ceilings {
     /// For the sequences.
     pub sequences: u64,
-    /// For each segment tag. A tag that is no longer declared is listed as "#" and its hash.
+    /// For each segment tag. One that is no longer declared stays listed.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub segments: BTreeMap<String, u64>,
     /// For the time in Snowflake IDs, in milliseconds since 1970.
     pub snowflake_time: u64,
+}
+
+impl Ceilings {
+    pub(crate) fn bounds(&self) -> Bounds {
+        let tags = self.segments.iter().map(|(tag, ceiling)| (tag.clone(), Limit(*ceiling)));
+        Bounds {
+            sequences: Limit(self.sequences),
+            time: Limit(self.snowflake_time),
+            tags: tags.collect(),
+        }
+    }
+}
+
+impl From<Bounds> for Ceilings {
+    fn from(Bounds { sequences, time, tags }: Bounds) -> Self {
+        let segments = tags.into_iter().map(|(tag, ceiling)| (tag, ceiling.0)).collect();
+        Self { sequences: sequences.0, segments, snowflake_time: time.0 }
+    }
 }
 
 /// One set's counts.
@@ -63,8 +82,8 @@ pub struct SetStatus {
     pub formatted: bool,
     /// Store replicas that answer and hold data.
     pub ready_replicas: u8,
-    /// Sidecars that own sections.
-    pub owners: u32,
+    /// The pods that own sections, and how many each owns.
+    pub owners: BTreeMap<String, u32>,
     /// Sections that are being served.
     pub served_sections: u32,
 }

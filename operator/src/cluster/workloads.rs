@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::{
-    Affinity, LocalObjectReference, ResourceRequirements, Toleration,
-};
+use k8s_openapi::api::core::v1::{LocalObjectReference, ResourceRequirements, Toleration};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
@@ -194,7 +192,7 @@ pub struct PodSettings {
     /// A pod's affinity. The pods are spread over nodes and zones either way.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "any_object")]
-    pub affinity: Option<Affinity>,
+    pub affinity: Option<serde_json::Value>,
     /// The pods' PriorityClass.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub priority_class_name: Option<String>,
@@ -206,7 +204,7 @@ pub struct PodSettings {
     pub annotations: BTreeMap<String, String>,
 }
 
-// Affinity's own schema would be most of the definition.
+// Affinity's own schema would be most of the definition. It is checked when the pods are made.
 fn any_object(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 }

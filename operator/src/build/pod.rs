@@ -1,0 +1,68 @@
+//! The template of the pods that a cluster owns.
+
+use serde_json::{Value, json};
+
+use super::{
+    Builder,
+    container::{Container, MESH_ANNOTATIONS, USER},
+    merged,
+};
+use crate::{cluster::PodSettings, names::STORE_PORT};
+
+impl Builder<'_> {
+    /// A pod with `labels`, spread apart from the others that `selector` matches.
+    pub(super) fn pod(
+        &self,
+        settings: &PodSettings,
+        labels: Value,
+        selector: &Value,
+        mut container: Container,
+    ) -> Value {
+        container.tune(&settings.image, &settings.resources);
+        let mut ports = vec![STORE_PORT.to_string()];
+        ports.extend(container.spec["ports"][0].get("containerPort").map(Value::to_string));
+        ports.dedup();
+        let mesh = MESH_ANNOTATIONS.into_iter().map(|key| (key, ports.join(","))).collect();
+        let spread = |key: &str, otherwise: &str| {
+            json!({
+                "topologyKey": key,
+                "maxSkew": 1,
+                "whenUnsatisfiable": otherwise,
+                "nodeTaintsPolicy": "Honor",
+                "labelSelector": {"matchLabels": selector},
+            })
+        };
+        json!({
+            "metadata": {
+                "labels": merged(json!(settings.labels), labels),
+                "annotations": merged(mesh, json!(settings.annotations)),
+            },
+            "spec": {
+                "containers": [container.spec],
+                "volumes": container.volumes,
+                "automountServiceAccountToken": false,
+                "enableServiceLinks": false,
+                "securityContext": {"fsGroup": USER, "fsGroupChangePolicy": "OnRootMismatch"},
+                "topologySpreadConstraints": [
+                    // With fewer nodes than pods this still schedules them, evenly.
+                    spread("kubernetes.io/hostname", "DoNotSchedule"),
+                    spread("topology.kubernetes.io/zone", "ScheduleAnyway"),
+                ],
+                "imagePullSecrets": settings.image_pull_secrets,
+                "nodeSelector": settings.node_selector,
+                "tolerations": settings.tolerations,
+                "affinity": settings.affinity,
+                "priorityClassName": settings.priority_class_name,
+            },
+        })
+    }
+}
+
+/// A budget's spec.
+pub(super) fn budget(selector: &Value, spare: u8) -> Value {
+    json!({
+        "selector": {"matchLabels": selector},
+        "maxUnavailable": spare,
+        "unhealthyPodEvictionPolicy": "AlwaysAllow",
+    })
+}

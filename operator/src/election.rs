@@ -1,0 +1,150 @@
+//! Choosing the replica that writes. This only saves work: two leaders at once are safe.
+//!
+//! A node that fails may take the leader and an owner with it, and callers cannot wait out a term.
+//! So the standby also calls the leader itself, and takes over when it stops answering.
+
+use std::{convert::Infallible, net::SocketAddr, time::Duration};
+
+use k8s_openapi::{
+    api::coordination::v1::{Lease, LeaseSpec},
+    apimachinery::pkg::apis::meta::v1::MicroTime,
+};
+use kube::{
+    Api,
+    api::{ObjectMeta, PostParams},
+};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+    time::{Instant, sleep, timeout},
+};
+
+use crate::{
+    Context, Error,
+    kubernetes::{call, timestamp},
+    names::OPERATOR,
+};
+
+/// How long a leader keeps the Lease without renewing it.
+const TERM: Duration = Duration::from_secs(8);
+const ROUND: Duration = Duration::from_secs(2);
+const PING: Duration = Duration::from_millis(200);
+const PING_DEADLINE: Duration = Duration::from_millis(800);
+
+pub struct Election {
+    leases: Api<Lease>,
+    /// This replica, as `pod@address`.
+    candidate: String,
+    /// Another replica that leads.
+    rival: Option<Rival>,
+    /// The Lease's last revision, and when it was first seen. No other machine's clock is trusted.
+    seen: (Option<String>, Instant),
+}
+
+struct Rival {
+    holder: String,
+    /// One that never answered may only be hidden by a NetworkPolicy, and is left its term.
+    answered: bool,
+    fell_silent: bool,
+}
+
+impl Election {
+    pub fn new(leases: Api<Lease>, pod: &str, admin: SocketAddr) -> Self {
+        Self {
+            leases,
+            candidate: format!("{pod}@{admin}"),
+            rival: None,
+            seen: (None, Instant::now()),
+        }
+    }
+
+    pub async fn run(&mut self, context: &Context) -> Infallible {
+        let leading = &context.leading;
+        let mut renewed = Instant::now();
+        loop {
+            let leads = match self.stand().await {
+                Ok(leads) => {
+                    renewed = Instant::now();
+                    leads
+                }
+                Err(error) if error.is_conflict() => false,
+                Err(error) => {
+                    tracing::debug!(%error, "cannot reach the Lease");
+                    *leading.borrow() && renewed.elapsed() < TERM
+                }
+            };
+            if leading.send_if_modified(|old| std::mem::replace(old, leads) != leads) {
+                context.metrics.set_leading(leads);
+                tracing::info!(leads, "leadership changed");
+            }
+            timeout(ROUND, self.until_rival_falls_silent()).await.ok();
+        }
+    }
+
+    async fn until_rival_falls_silent(&mut self) {
+        let Some(rival) = self.rival.as_mut().filter(|rival| !rival.fell_silent) else {
+            return std::future::pending().await;
+        };
+        loop {
+            let answers =
+                timeout(PING_DEADLINE, ping(&rival.holder)).await.ok().flatten().is_some();
+            rival.fell_silent = rival.answered && !answers;
+            if rival.fell_silent {
+                return;
+            }
+            rival.answered = answers;
+            sleep(PING).await;
+        }
+    }
+
+    /// Lets the standby take over without waiting out the term.
+    pub async fn resign(&self) -> Result<(), Error> {
+        let mut lease = call(self.leases.get(OPERATOR)).await?;
+        if holder(&lease) == Some(&self.candidate) {
+            lease.spec = Some(LeaseSpec::default());
+            call(self.leases.replace(OPERATOR, &PostParams::default(), &lease)).await?;
+        }
+        Ok(())
+    }
+
+    async fn stand(&mut self) -> Result<bool, Error> {
+        let spec = Some(LeaseSpec {
+            holder_identity: Some(self.candidate.clone()),
+            lease_duration_seconds: TERM.as_secs().try_into().ok(),
+            renew_time: Some(MicroTime(timestamp(pawl_api::clock::now().wall))),
+            ..LeaseSpec::default()
+        });
+        let Some(lease) = call(self.leases.get_opt(OPERATOR)).await? else {
+            let metadata = ObjectMeta { name: Some(OPERATOR.into()), ..ObjectMeta::default() };
+            call(self.leases.create(&PostParams::default(), &Lease { metadata, spec })).await?;
+            return Ok(true);
+        };
+        if lease.metadata.resource_version != self.seen.0 {
+            self.seen = (lease.metadata.resource_version.clone(), Instant::now());
+        }
+        if let Some(holder) = holder(&lease).filter(|holder| **holder != self.candidate) {
+            let known = self.rival.take().filter(|rival| rival.holder == *holder);
+            let new = || Rival { holder: holder.clone(), answered: false, fell_silent: false };
+            let rival = self.rival.insert(known.unwrap_or_else(new));
+            if !rival.fell_silent && self.seen.1.elapsed() < TERM {
+                return Ok(false);
+            }
+        }
+        let lease = Lease { spec, ..lease };
+        call(self.leases.replace(OPERATOR, &PostParams::default(), &lease)).await?;
+        self.rival = None;
+        Ok(true)
+    }
+}
+
+fn holder(lease: &Lease) -> Option<&String> {
+    lease.spec.as_ref()?.holder_identity.as_ref()
+}
+
+/// A frozen process's kernel still accepts connections, so this waits for a byte of an answer.
+async fn ping(holder: &str) -> Option<u8> {
+    let address: SocketAddr = holder.split_once('@')?.1.parse().ok()?;
+    let mut stream = TcpStream::connect(address).await.ok()?;
+    stream.write_all(b"GET /healthz HTTP/1.0\r\n\r\n").await.ok()?;
+    stream.read_u8().await.ok()
+}

@@ -1,0 +1,58 @@
+//! What can go wrong in the operator.
+
+use std::time::Duration;
+
+/// Why the operator could not start, or could not finish a step that it will try again.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message says what its variant means")]
+pub enum Error {
+    #[error("the API server did not answer within {0:?}")]
+    Silent(Duration),
+    #[error("{}", describe(.0))]
+    Kubernetes(Box<kube::Error>),
+    #[error("cannot make a certificate: {0}")]
+    Certificate(#[from] rcgen::Error),
+    #[error("cannot use a certificate: {0}")]
+    Tls(String),
+    #[error("{0}")]
+    Io(#[from] std::io::Error),
+    #[error("cannot encode or decode an object: {0}")]
+    Json(#[from] serde_json::Error),
+    #[error("{0}")]
+    Refused(String),
+}
+
+impl From<kube::Error> for Error {
+    fn from(error: kube::Error) -> Self {
+        Self::Kubernetes(Box::new(error))
+    }
+}
+
+fn describe(error: &kube::Error) -> String {
+    match error {
+        kube::Error::Api(status) => status.message.clone(),
+        other => other.to_string(),
+    }
+}
+
+impl Error {
+    pub(crate) fn tls(error: impl std::fmt::Display) -> Self {
+        Self::Tls(error.to_string())
+    }
+
+    /// Whether somebody else wrote the object first.
+    pub(crate) fn is_conflict(&self) -> bool {
+        self.code() == Some(409)
+    }
+
+    pub(crate) fn is_not_found(&self) -> bool {
+        self.code() == Some(404)
+    }
+
+    fn code(&self) -> Option<u16> {
+        let Self::Kubernetes(error) = self else { return None };
+        let kube::Error::Api(status) = &**error else { return None };
+        Some(status.code)
+    }
+}

@@ -1,0 +1,140 @@
+//! Trading a pod's token for a certificate.
+
+use std::time::Duration;
+
+use k8s_openapi::api::{
+    authentication::v1::{TokenReview, TokenReviewSpec, UserInfo},
+    core::v1::Pod,
+};
+use kube::{Api, Client, ResourceExt, api::PostParams};
+use pawl_api::link::{ClusterName, Role};
+use pawl_protocol::{SetId, time::millis};
+use rcgen::CertificateSigningRequestParams;
+
+use super::{AUDIENCE, Issued, authority::Authority};
+use crate::{
+    Error,
+    cluster::SequenceCluster,
+    kubernetes::{self, call},
+    names::{self, COMPONENT, INSTANCE},
+};
+
+pub struct Issuer {
+    pub client: Client,
+    pub authority: Authority,
+    pub lifetime: Duration,
+}
+
+impl Issuer {
+    /// Only the key is taken from `request`. The names come from what Kubernetes says of the pod.
+    pub async fn issue(&self, token: &str, request: &str) -> Result<Issued, Error> {
+        let request = CertificateSigningRequestParams::from_pem(request)
+            .map_err(|_| refused("the body is not a signing request in PEM"))?;
+        let pod = self.bearer(token).await?;
+        let (role, name) = claim(&pod).ok_or_else(|| refused("the pod belongs to no cluster"))?;
+        let cluster = kubernetes::cluster(&self.client, &name).await?;
+        if !cluster.is_some_and(|cluster| entitled(&pod, role, &cluster)) {
+            return Err(refused("the pod's SequenceCluster is gone, or does not admit it"));
+        }
+        let holder = format!("{}/{}", pod.namespace().unwrap_or_default(), pod.name_any());
+        let (key, name) = (&request.public_key, role.name_in(&name));
+        Ok(Issued {
+            certificate: self.authority.sign(key, &name, &holder, self.lifetime)?,
+            // The other two thirds are how long the operator may be away.
+            renew_after_millis: millis(self.lifetime / 3),
+        })
+    }
+
+    /// The pod for which Kubernetes made `token`.
+    async fn bearer(&self, token: &str) -> Result<Pod, Error> {
+        let review = serde_json::from_value::<TokenReview>(serde_json::json!({
+            "metadata": {},
+            "spec": TokenReviewSpec { audiences: Some(vec![AUDIENCE.into()]), token: token.to_owned().into() },
+        }))?;
+        let reviews = Api::<TokenReview>::all(self.client.clone());
+        let status = call(reviews.create(&PostParams::default(), &review)).await?.status;
+        let user = status
+            .filter(|status| status.authenticated == Some(true))
+            .filter(|status| status.audiences.iter().flatten().any(|it| it == AUDIENCE))
+            .and_then(|status| status.user);
+        let Some((namespace, name, uid)) = user.as_ref().and_then(bound_pod) else {
+            return Err(refused("the token is not a pod's, made for the audience pawl.dev"));
+        };
+        let pod =
+            call(Api::<Pod>::namespaced(self.client.clone(), namespace).get_opt(name)).await?;
+        pod.filter(|pod| pod.metadata.uid.as_deref() == Some(uid))
+            .ok_or_else(|| refused("the token's pod is gone"))
+    }
+}
+
+fn refused(reason: &str) -> Error {
+    Error::Refused(reason.into())
+}
+
+/// The namespace, name and uid of the pod that a token is bound to.
+fn bound_pod(user: &UserInfo) -> Option<(&str, &str, &str)> {
+    let account = user.username.as_ref()?.strip_prefix("system:serviceaccount:")?;
+    let extra = |key| {
+        let values = user.extra.as_ref()?.get(&format!("authentication.kubernetes.io/{key}"))?;
+        values.first().map(String::as_str)
+    };
+    Some((account.split_once(':')?.0, extra("pod-name")?, extra("pod-uid")?))
+}
+
+/// What a pod's labels say that it is.
+fn claim(pod: &Pod) -> Option<(Role, ClusterName)> {
+    let namespace = pod.namespace()?;
+    if let Some(cluster) = names::joined_by(&pod.metadata, &namespace) {
+        return Some((Role::Member, cluster));
+    }
+    let name = names::label(&pod.metadata, INSTANCE)?.into();
+    (names::label(&pod.metadata, COMPONENT)? == "store")
+        .then_some((Role::Store, ClusterName { namespace, name }))
+}
+
+fn entitled(pod: &Pod, role: Role, cluster: &SequenceCluster) -> bool {
+    let is_store = |name: &str| {
+        (0..cluster.spec.sets).any(|set| name == names::store(&cluster.name_any(), SetId(set)))
+    };
+    match role {
+        Role::Member => pod.namespace().is_some_and(|namespace| cluster.admits(&namespace)),
+        Role::Store => (pod.owner_references().iter())
+            .any(|owner| owner.kind == "StatefulSet" && is_store(&owner.name)),
+        Role::Arbiter => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::cluster;
+
+    fn granted(metadata: &str) -> Option<Role> {
+        let pod = Pod { metadata: serde_yaml::from_str(metadata).unwrap(), ..Pod::default() };
+        let cluster = cluster("allowedNamespaces: [billing]");
+        let (role, name) = claim(&pod)?;
+        (name == names::of(&cluster) && entitled(&pod, role, &cluster)).then_some(role)
+    }
+
+    #[test]
+    fn only_pods_in_admitted_namespaces_are_members() {
+        let joining = "labels: {pawl.dev/cluster: ids}, annotations: {pawl.dev/namespace: shop}";
+        assert_eq!(granted(&format!("{{namespace: shop, {joining}}}")), Some(Role::Member));
+        assert_eq!(granted(&format!("{{namespace: billing, {joining}}}")), Some(Role::Member));
+        assert_eq!(granted(&format!("{{namespace: other, {joining}}}")), None);
+        assert_eq!(granted("{namespace: shop}"), None);
+    }
+
+    #[test]
+    fn only_the_statefulsets_pods_are_stores() {
+        let pod = |namespace, owner| {
+            granted(&format!(
+                "{{namespace: {namespace}, labels: {{{INSTANCE}: ids, {COMPONENT}: store}},
+                  ownerReferences: [{{apiVersion: apps/v1, kind: StatefulSet, name: {owner}, uid: u}}]}}"
+            ))
+        };
+        assert_eq!(pod("shop", "ids-store-0"), Some(Role::Store));
+        assert_eq!(pod("shop", "ids-store-1"), None);
+        assert_eq!(pod("billing", "ids-store-0"), None);
+    }
+}

@@ -1,0 +1,45 @@
+//! Calling the API server, never without a deadline.
+
+use std::time::Duration;
+
+use kube::{Api, Client};
+use pawl_api::link::ClusterName;
+use pawl_protocol::WallTime;
+
+use crate::{Error, cluster::SequenceCluster};
+
+const DEADLINE: Duration = Duration::from_secs(4);
+
+/// How long the API server keeps one watch open. A silent connection is noticed soon after.
+pub const WATCH_SECONDS: u32 = 25;
+
+pub async fn connect() -> Result<Client, Error> {
+    let mut config = kube::Config::infer().await.map_err(kube::Error::InferConfig)?;
+    config.connect_timeout = Some(DEADLINE);
+    // For the lists and watches, which `call` cannot wrap.
+    config.read_timeout = Some(Duration::from_secs(WATCH_SECONDS.into()) + 2 * DEADLINE);
+    config.reset_reader_on_write = true;
+    Ok(config.try_into()?)
+}
+
+pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, Error> {
+    Ok(tokio::time::timeout(DEADLINE, request).await.map_err(|_| Error::Silent(DEADLINE))??)
+}
+
+/// Reads a cluster from the API server itself, since a watch may lag behind it.
+pub async fn cluster(client: &Client, id: &ClusterName) -> Result<Option<SequenceCluster>, Error> {
+    // Both parts come from a pod's author, and go into a URL.
+    let plain = |name: &str| {
+        !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+    };
+    if !plain(&id.namespace) || !plain(&id.name) {
+        return Ok(None);
+    }
+    call(Api::namespaced(client.clone(), &id.namespace).get_opt(&id.name)).await
+}
+
+/// A time as objects carry it.
+pub fn timestamp(time: WallTime) -> jiff::Timestamp {
+    let millis = time.0.try_into().unwrap_or(i64::MAX);
+    jiff::Timestamp::from_millisecond(millis).unwrap_or(jiff::Timestamp::MAX)
+}

@@ -1,0 +1,144 @@
+//! Making the objects in Kubernetes what was built, with no call for one that already is.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use kube::{
+    Api, ResourceExt,
+    api::{
+        ApiResource, DeleteParams, DynamicObject, ObjectMeta, Patch, PatchParams, Preconditions,
+    },
+};
+use serde_json::Value;
+use tokio::time::Instant;
+
+use crate::{
+    Context, Error,
+    cluster::SequenceCluster,
+    kubernetes::call,
+    names::{self, INSTANCE, MANAGED_BY, OPERATOR},
+};
+
+/// The pause after the API server has refused something.
+pub const RETRY: Duration = Duration::from_secs(2);
+
+#[derive(Default)]
+pub struct Applied {
+    /// By kind and name: what was last applied, and the revision that it made.
+    objects: HashMap<(String, String), (Value, Revision)>,
+    failure: Option<(Instant, String)>,
+}
+
+/// Changes when somebody else edits or replaces an object, but not with its status.
+#[derive(PartialEq)]
+struct Revision(Option<String>, Option<String>);
+
+impl From<&ObjectMeta> for Revision {
+    fn from(object: &ObjectMeta) -> Self {
+        let generation = object.generation.map(|generation| generation.to_string());
+        Self(object.uid.clone(), generation.or_else(|| object.resource_version.clone()))
+    }
+}
+
+/// An object that a cluster owns now.
+struct Owned<'a> {
+    kind: &'a ApiResource,
+    object: Arc<DynamicObject>,
+}
+
+impl Owned<'_> {
+    fn is(&self, desired: &Value) -> bool {
+        desired["kind"] == self.kind.kind && desired["metadata"]["name"] == self.object.name_any()
+    }
+}
+
+fn owned<'a>(cluster: &SequenceCluster, context: &'a Context) -> Vec<Owned<'a>> {
+    let ours = |object: &DynamicObject| {
+        object
+            .owner_references()
+            .iter()
+            .any(|owner| Some(&owner.uid) == cluster.metadata.uid.as_ref())
+    };
+    let kinds = context.watches.owned.iter();
+    kinds
+        .flat_map(|(kind, all)| {
+            all.state_filter(ours).into_iter().map(move |object| Owned { kind, object })
+        })
+        .collect()
+}
+
+impl Applied {
+    /// Applies each object that differs, and deletes those no longer wanted. One failure does not
+    /// keep the others from being tried.
+    pub async fn apply(
+        &mut self,
+        cluster: &SequenceCluster,
+        desired: Vec<Value>,
+        context: &Context,
+    ) {
+        if self.failure.as_ref().is_some_and(|(at, _)| at.elapsed() < RETRY) {
+            return;
+        }
+        let (owned, mut outcome) = (owned(cluster, context), Ok(()));
+        for unwanted in owned.iter().filter(|owned| !desired.iter().any(|it| owned.is(it))) {
+            outcome = outcome.and(delete(unwanted, context).await);
+        }
+        for object in desired {
+            let present = owned.iter().find(|owned| owned.is(&object));
+            outcome = outcome.and(self.apply_one(object, present, context).await);
+        }
+        self.failure = outcome.err().map(|error| (Instant::now(), error.to_string()));
+    }
+
+    /// Why the last attempt failed, if it did.
+    pub fn failure(&self) -> Option<String> {
+        self.failure.as_ref().map(|(_, failure)| failure.clone())
+    }
+
+    async fn apply_one(
+        &mut self,
+        desired: Value,
+        present: Option<&Owned<'_>>,
+        context: &Context,
+    ) -> Result<(), Error> {
+        let metadata: ObjectMeta = serde_json::from_value(desired["metadata"].clone())?;
+        let name = metadata.name.clone().unwrap_or_default();
+        let mut kinds = context.watches.owned.iter().map(|(kind, _)| kind);
+        let kind =
+            kinds.find(|kind| desired["kind"] == kind.kind).expect("built kinds are watched");
+        let key = (kind.kind.clone(), name.clone());
+        if let (Some((applied, revision)), Some(present)) = (self.objects.get(&key), present)
+            && *applied == desired
+            && *revision == Revision::from(&present.object.metadata)
+        {
+            return Ok(());
+        }
+
+        let api = api(kind, &metadata, context);
+        let identity = |it| [MANAGED_BY, INSTANCE].map(|label| names::label(it, label));
+        let other = if present.is_none() { call(api.get_opt(&name)).await? } else { None };
+        if other.as_ref().is_some_and(|other| identity(&other.metadata) != identity(&metadata)) {
+            return Err(Error::Refused(format!(
+                "the {} {name} belongs to something else; delete it, or use another name",
+                kind.kind
+            )));
+        }
+        let params = PatchParams::apply(OPERATOR).force();
+        let result = call(api.patch(&name, &params, &Patch::Apply(&desired))).await?;
+        self.objects.insert(key, (desired, Revision::from(&result.metadata)));
+        Ok(())
+    }
+}
+
+async fn delete(Owned { kind, object }: &Owned<'_>, context: &Context) -> Result<(), Error> {
+    let preconditions = Preconditions { uid: object.uid(), resource_version: None };
+    let params = DeleteParams::background().preconditions(preconditions);
+    match call(api(kind, &object.metadata, context).delete(&object.name_any(), &params)).await {
+        Err(error) if !error.is_not_found() => Err(error),
+        _ => Ok(()),
+    }
+}
+
+fn api(kind: &ApiResource, object: &ObjectMeta, context: &Context) -> Api<DynamicObject> {
+    let namespace = object.namespace.as_deref().unwrap_or_default();
+    Api::namespaced_with(context.client.clone(), namespace, kind)
+}

@@ -1,0 +1,80 @@
+//! The status's numbers.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use pawl_api::RELEASE;
+use pawl_protocol::{Table, arbiter::StoreState};
+
+use super::Observed;
+use crate::{
+    arbiter::{MemberOutlook, SetOutlook},
+    cluster::{Ceilings, SequenceClusterStatus, SetStatus},
+};
+
+impl Observed<'_> {
+    pub(super) fn status(&self) -> SequenceClusterStatus {
+        let old = self.cluster.status.as_ref();
+        let floors: Option<Vec<_>> = self.sets.iter().map(|set| set.floor).collect();
+        let floor = floors.and_then(|floors| floors.into_iter().min());
+        SequenceClusterStatus {
+            observed_generation: self.cluster.metadata.generation.unwrap_or_default(),
+            conditions: self.conditions(),
+            floor: floor.max(old.and_then(|old| old.floor)),
+            ceilings: self.ceilings(old.and_then(|old| old.ceilings.as_ref())),
+            recovery_token: self.recovery_token.clone(),
+            members: self.pods_where(|member| member.leased).len() as u32,
+            outdated_members: self.outdated().len() as u32,
+            sets: (0..).zip(self.sets).map(|(number, set)| self.set_status(number, set)).collect(),
+        }
+    }
+
+    /// Ceilings in a status mean that every set has had a store, so they appear only once that is
+    /// so. They never fall or go, because they may be the last record of it.
+    fn ceilings(&self, shown: Option<&Ceilings>) -> Option<Ceilings> {
+        let all_there = !self.sets.is_empty() && self.sets.iter().all(|set| set.table.is_some());
+        let mut bounds = shown.map(Ceilings::bounds).or(all_there.then(Default::default))?;
+        self.tables().for_each(|table| bounds.lift(&table.ceilings));
+        Some(bounds.into())
+    }
+
+    fn set_status(&self, number: u16, set: &SetOutlook) -> SetStatus {
+        let replicas = usize::from(self.cluster.spec.shape().quorums.replicas);
+        let formatted = set.table.as_ref().is_some_and(|it| !it.formatting || it.barrier.0 > 0);
+        let ready_replicas = match &set.store {
+            Some(StoreState::Ready { missing }) => replicas.saturating_sub(missing.len()),
+            Some(StoreState::Waiting { answering, .. }) if formatted => *answering,
+            _ => 0,
+        };
+        SetStatus {
+            set: number,
+            formatted,
+            ready_replicas: ready_replicas as u8,
+            owners: set.table.as_deref().map(owners).unwrap_or_default(),
+            served_sections: set.served as u32,
+        }
+    }
+
+    pub(super) fn tables(&self) -> impl Iterator<Item = &Table> {
+        self.sets.iter().filter_map(|set| set.table.as_deref())
+    }
+
+    /// The pods of the members that answer, and of which `holds` is true in some set.
+    pub(super) fn pods_where(&self, holds: impl Fn(&MemberOutlook) -> bool) -> BTreeSet<&str> {
+        let members = self.sets.iter().flat_map(|set| &set.members);
+        members.filter(|member| holds(member)).map(|member| member.pod.as_str()).collect()
+    }
+
+    pub(super) fn outdated(&self) -> BTreeSet<&str> {
+        self.pods_where(|member| member.release != RELEASE)
+    }
+}
+
+fn owners(table: &Table) -> BTreeMap<String, u32> {
+    let mut owners = BTreeMap::new();
+    for (member, share) in table.shares() {
+        let name =
+            table.peers.get(&member).map_or_else(|| member.to_string(), |it| it.name.clone());
+        *owners.entry(name).or_default() += share as u32;
+    }
+    owners
+}

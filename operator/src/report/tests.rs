@@ -1,0 +1,173 @@
+use std::time::Duration;
+
+use pawl_protocol::{Epoch, Fence, Limit, MemberId, ReplicaId, arbiter::StoreState, table::*};
+use prometheus_client::registry::Registry;
+
+use super::*;
+use crate::{arbiter::MemberOutlook, metrics::Metrics, testing::cluster};
+
+/// 2027-01-01.
+const NOW: WallTime = WallTime(1_798_761_600_000);
+
+/// A cluster whose sets are each served by the pod shop/a.
+struct Scene {
+    cluster: SequenceCluster,
+    sets: Vec<SetOutlook>,
+}
+
+impl Scene {
+    fn new(spec: &str) -> Self {
+        let (cluster, member) = (cluster(spec), MemberId(1));
+        let mut table = Contents::new(cluster.spec.settings().unwrap());
+        table.sections.fill(Some(Fence { epoch: Epoch(1), member }));
+        table.peers.insert(member, Peer { name: "shop/a".into(), address: "10.0.0.1:7413".into() });
+        table.ceilings.sequences = Limit(500);
+        let set = SetOutlook {
+            store: Some(StoreState::Ready { missing: Vec::new() }),
+            served: table.sections.len(),
+            floor: Some(0),
+            members: vec![MemberOutlook {
+                pod: "shop/a".into(),
+                member,
+                release: pawl_api::RELEASE.into(),
+                leased: true,
+                version: table.version,
+                skew: Duration::ZERO,
+            }],
+            table: Some(table.seal()),
+            ..SetOutlook::default()
+        };
+        Self { sets: vec![set; cluster.spec.sets.into()], cluster }
+    }
+
+    fn observed(&self) -> Observed<'_> {
+        Observed {
+            cluster: &self.cluster,
+            invalid: None,
+            unapplied: None,
+            unarbitrated: None,
+            pods: self.sets[0].members.len(),
+            sets: &self.sets,
+            recovery_token: None,
+            now: NOW,
+        }
+    }
+
+    /// Reports, as far as the cluster's own status goes.
+    fn report(&mut self) -> SequenceClusterStatus {
+        let status = self.observed().status();
+        self.cluster.status.insert(status).clone()
+    }
+
+    #[track_caller]
+    fn assert_says(&mut self, kind: &str, reason: &str, words: &str) {
+        let found = self.report().condition(kind).unwrap().clone();
+        assert!(found.reason == reason && found.message.contains(words), "{found:?}");
+    }
+}
+
+#[test]
+fn a_healthy_cluster_is_reported_once() {
+    let mut scene = Scene::new("{}");
+    let first = scene.report();
+    insta::assert_yaml_snapshot!(first);
+    let later = Observed { now: NOW + Duration::from_secs(60), ..scene.observed() }.status();
+    assert_eq!(later, first);
+    assert_eq!(news(Some(&first), &later).count(), 0);
+}
+
+#[test]
+fn ceilings_wait_for_every_set_and_then_never_fall_or_go() {
+    let mut scene = Scene::new("sets: 2");
+    let table = scene.sets[1].table.take();
+    assert_eq!(scene.report().ceilings, None);
+    scene.sets[1].table = table;
+    let shown = scene.report().ceilings;
+    assert_eq!(shown.as_ref().unwrap().sequences, 500);
+    scene.sets.iter_mut().for_each(|set| set.table = None);
+    assert_eq!(scene.report().ceilings, shown);
+}
+
+#[test]
+fn a_floor_is_shown_once_every_set_enforces_it() {
+    let mut scene = Scene::new("sets: 2");
+    scene.report();
+    (scene.sets[0].floor, scene.sets[1].floor) = (Some(9), None);
+    assert_eq!(scene.report().floor, Some(0));
+    scene.sets[1].floor = Some(9);
+    assert_eq!(scene.report().floor, Some(9));
+}
+
+#[test]
+fn a_missing_replica_is_named_and_makes_one_warning() {
+    let mut scene = Scene::new("{}");
+    let before = scene.report();
+    scene.sets[0].store = Some(StoreState::Ready { missing: vec![ReplicaId(2)] });
+    scene.assert_says("Degraded", "ReplicaMissing", "ids-store-0-2");
+    let after = scene.report();
+    let events: Vec<_> =
+        news(Some(&before), &after).map(|(kind, it)| (kind, &*it.reason)).collect();
+    assert_eq!(events, [(EventType::Warning, "ReplicaMissing")]);
+}
+
+#[test]
+fn a_skewed_clock_is_named() {
+    let mut scene = Scene::new("{}");
+    scene.sets[0].members[0].skew = Duration::from_secs(10);
+    scene.assert_says("Degraded", "ClockSkew", "shop/a is more than 5s");
+}
+
+#[test]
+fn an_old_sidecar_is_counted_but_is_no_fault() {
+    let mut scene = Scene::new("sets: 2");
+    scene.sets.iter_mut().for_each(|set| set.members[0].release = "0.0.1".into());
+    scene.assert_says("Ready", "Serving", "Restart shop/a");
+    scene.assert_says("Degraded", "Healthy", "");
+    assert_eq!(scene.report().outdated_members, 1);
+}
+
+#[test]
+fn a_layout_near_or_past_its_end_is_reported() {
+    let layout = |epoch| format!("snowflakes: [{{name: short, epoch: '{epoch}', timeBits: 35}}]");
+    let says =
+        |epoch, reason, words| Scene::new(&layout(epoch)).assert_says("Degraded", reason, words);
+    says("2026-12-31T00:00:00Z", "Healthy", "");
+    says("2026-06-01T00:00:00Z", "LayoutEnding", "\"short\" runs out of time bits at 2027-07-03");
+    says("2025-01-01T00:00:00Z", "LayoutEnded", "\"short\" ran out of time bits at 2026-02-02");
+}
+
+#[test]
+fn little_room_below_max_value_is_reported() {
+    let mut scene = Scene::new("segments: [{tag: order, maxValue: 100000}]");
+    scene.sets[0].demand.tags.insert("order".into(), Limit(89_999));
+    scene.assert_says("Degraded", "Healthy", "");
+    scene.sets[0].demand.tags.insert("order".into(), Limit(90_000));
+    scene.assert_says("Degraded", "NearMaxValue", "\"order\"");
+}
+
+#[test]
+fn a_cluster_with_no_pods_says_how_to_join() {
+    let mut scene = Scene::new("{}");
+    (scene.sets[0].served, scene.sets[0].members) = (0, Vec::new());
+    scene.assert_says("Ready", "NoMembers", "pawl.dev/cluster: ids");
+    scene.assert_says("StoreReady", "Ready", "");
+}
+
+#[test]
+fn metrics_count_moves_and_keep_a_tags_name_as_text() {
+    let mut scene = Scene::new(r#"segments: [{tag: "a\"b", maxValue: 5000}]"#);
+    let mut moves = Moves::default();
+    moves.count(&scene.sets);
+    let mut next = Contents::clone(scene.sets[0].table.as_ref().unwrap());
+    next.version.0 += 1;
+    next.sections[..3].fill(None);
+    scene.sets[0].table = Some(next.seal());
+    moves.count(&scene.sets);
+
+    let (metrics, observed) = (Metrics::default(), scene.observed());
+    metrics.show("the-uid", observed.samples(&observed.status(), &moves));
+    let (mut registry, mut text) = (Registry::default(), String::new());
+    registry.register_collector(Box::new(metrics));
+    prometheus_client::encoding::text::encode(&mut text, &registry).unwrap();
+    insta::assert_snapshot!(text);
+}

@@ -1,0 +1,149 @@
+//! Starting the operator's parts, and ending them.
+
+use std::{
+    convert::Infallible,
+    net::{IpAddr, SocketAddr},
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use kube::{
+    Api, Client,
+    runtime::events::{Recorder, Reporter},
+};
+use pawl_api::{RELEASE, accept, admin::Admin};
+use prometheus_client::registry::Registry;
+use tokio::{sync::watch, time::sleep};
+
+use crate::{
+    Error,
+    build::Installation,
+    election::Election,
+    identity::{authority::Authority, issuer::Issuer},
+    kubernetes, ledger,
+    metrics::Metrics,
+    names::OPERATOR,
+    reconcile, server,
+    watches::Watches,
+};
+
+/// How often the webhook's configuration is checked, since a deployment tool may replace it.
+const VOUCH_EVERY: Duration = Duration::from_secs(15);
+const VOUCH_RETRY: Duration = Duration::from_millis(500);
+
+/// How one replica of the operator runs.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Its namespace, which holds the ledgers, the authority and the Lease.
+    pub namespace: String,
+    /// Its pod's name.
+    pub pod: String,
+    /// Where the other replicas reach it.
+    pub pod_ip: IpAddr,
+    /// The image of the stores and sidecars that name no other.
+    pub image: String,
+    /// The log format of the pods that it makes.
+    pub log_format: String,
+    /// How long a pod's certificate is good for.
+    pub certificate_lifetime: Duration,
+    /// Where to serve the webhook and the issuer.
+    pub https: SocketAddr,
+    /// Where to serve metrics and health.
+    pub admin: SocketAddr,
+}
+
+/// What the parts share.
+pub struct Context {
+    pub client: Client,
+    pub installation: Installation,
+    pub issuer: Issuer,
+    pub watches: Watches,
+    pub leading: watch::Sender<bool>,
+    pub events: Recorder,
+    pub metrics: Arc<Metrics>,
+}
+
+/// Runs a replica of the operator until `stop` completes.
+pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(), Error> {
+    let (metrics, started) = (Arc::<Metrics>::default(), Arc::new(OnceLock::new()));
+    let mut registry = Registry::default();
+    registry.register_collector(Box::new(metrics.clone()));
+    let admin = Admin::bind(options.admin).await?;
+    let own_address = SocketAddr::new(options.pod_ip, admin.address().port());
+    let seen = started.clone();
+    let ready = move || seen.get().copied().ok_or_else(|| "starting".to_owned());
+    tokio::spawn(admin.serve(registry, ready, axum::Router::new()));
+
+    let client = kubernetes::connect().await?;
+    let leases = Api::namespaced(client.clone(), &options.namespace);
+    let mut election = Election::new(leases, &options.pod, own_address);
+    let work = async {
+        let (listener, _) = accept::bind("--https", options.https).await?;
+        let context = Arc::new(Context::new(client, &options, metrics).await?);
+        vouch(&context).await;
+        started.set(()).ok();
+        tracing::info!(release = RELEASE, "the operator is ready");
+        tokio::select! {
+            failed = server::serve(listener, context.clone()) => failed,
+            never = election.run(&context) => Ok(never),
+            never = reconcile::every_cluster(&context) => Ok(never),
+            never = ledger::sweep(&context) => Ok(never),
+            never = keep_vouching(&context) => Ok(never),
+        }
+    };
+    tokio::select! {
+        Err(error) = work => return Err(error),
+        () = stop => {}
+    }
+    if let Err(error) = election.resign().await {
+        tracing::debug!(%error, "cannot give up the Lease, which will run out instead");
+    }
+    Ok(())
+}
+
+impl Context {
+    async fn new(client: Client, options: &Options, metrics: Arc<Metrics>) -> Result<Self, Error> {
+        let authority = Authority::load(&client, &options.namespace).await?;
+        let reporter =
+            Reporter { controller: OPERATOR.into(), instance: Some(options.pod.clone()) };
+        Ok(Self {
+            installation: Installation {
+                namespace: options.namespace.clone(),
+                image: options.image.clone(),
+                log_format: options.log_format.clone(),
+                authority: authority.certificate.clone(),
+            },
+            issuer: Issuer {
+                client: client.clone(),
+                authority,
+                lifetime: options.certificate_lifetime,
+            },
+            watches: Watches::start(&client, &options.namespace).await,
+            leading: watch::Sender::new(false),
+            events: Recorder::new(client.clone(), reporter),
+            metrics,
+            client,
+        })
+    }
+
+    pub fn leads(&self) -> bool {
+        *self.leading.borrow()
+    }
+}
+
+/// Returns once the API server trusts the webhook. Helm makes its configuration after this pod.
+async fn vouch(context: &Context) {
+    let mut pause = VOUCH_RETRY;
+    while let Err(error) = context.issuer.authority.vouch_for_webhook(&context.client).await {
+        tracing::warn!(%error, "cannot set the webhook's caBundle");
+        sleep(pause).await;
+        pause = VOUCH_EVERY.min(pause * 2);
+    }
+}
+
+async fn keep_vouching(context: &Context) -> Infallible {
+    loop {
+        sleep(VOUCH_EVERY).await;
+        vouch(context).await;
+    }
+}

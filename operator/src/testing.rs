@@ -1,0 +1,21 @@
+//! What several modules' tests start from.
+
+use crate::{build::Installation, cluster::SequenceCluster};
+
+/// The cluster shop/ids.
+pub fn cluster(spec: &str) -> SequenceCluster {
+    let mut cluster = SequenceCluster::new("ids", serde_yaml::from_str(spec).unwrap());
+    cluster.metadata.namespace = Some("shop".into());
+    cluster.metadata.uid = Some("the-uid".into());
+    cluster.metadata.generation = Some(1);
+    cluster
+}
+
+pub fn installation() -> Installation {
+    Installation {
+        namespace: "pawl-system".into(),
+        image: "example.com/pawl:1".into(),
+        log_format: "json".into(),
+        authority: "THE AUTHORITY".into(),
+    }
+}
