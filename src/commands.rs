@@ -5,5 +5,6 @@ pub mod call;
 pub mod completions;
 pub mod crd;
 pub mod leaf;
+pub mod restore;
 pub mod status;
 pub mod verify;

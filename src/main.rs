@@ -39,6 +39,7 @@ enum Command {
     Import(commands::leaf::Import),
     #[command(subcommand)]
     Export(commands::leaf::Export),
+    Restore(commands::restore::Args),
     Completions(commands::completions::Args),
 }
 
@@ -57,6 +58,7 @@ fn main() -> ExitCode {
         Command::Verify(args) => args.run(output),
         Command::Import(from) => from.run(output),
         Command::Export(to) => to.run(output),
+        Command::Restore(args) => args.run(output),
         Command::Completions(args) => args.run(),
     })
 }

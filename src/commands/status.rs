@@ -1,4 +1,4 @@
-//! `pawl status` and `pawl route`: what one sidecar's admin port says.
+//! `pawl status` and `pawl route`: what a sidecar's admin port says, or a SequenceCluster.
 
 use std::{fmt::Display, time::Duration};
 
@@ -14,13 +14,21 @@ use tokio::time::timeout;
 
 use crate::output::Output;
 
+mod cluster;
+
+use cluster::Kubernetes;
+
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// Above the status of the largest cluster.
 const MAX_BYTES: usize = 16 << 20;
 
-/// Show who owns the sections, and what is wrong, as one sidecar sees it.
+/// Show who owns the sections, and what is wrong.
 #[derive(clap::Args)]
 pub struct StatusArgs {
+    /// A SequenceCluster. Without one, this shows what the sidecar at --admin sees.
+    name: Option<String>,
+    #[command(flatten)]
+    kubernetes: Kubernetes,
     #[command(flatten)]
     sidecar: Sidecar,
 }
@@ -30,6 +38,11 @@ pub struct StatusArgs {
 pub struct RouteArgs {
     /// A number, or any text of up to 1,024 bytes.
     key: String,
+    /// Ask one of this SequenceCluster's pods, instead of the sidecar at --admin.
+    #[arg(long = "cluster", env = "PAWL_SEQUENCE_CLUSTER")]
+    name: Option<String>,
+    #[command(flatten)]
+    kubernetes: Kubernetes,
     #[command(flatten)]
     sidecar: Sidecar,
 }
@@ -44,7 +57,10 @@ struct Sidecar {
 impl StatusArgs {
     #[tokio::main(flavor = "current_thread")]
     pub async fn run(self, output: Output) -> Result<()> {
-        self.sidecar.show::<Status>("/status.json", output).await
+        match &self.name {
+            Some(name) => output.print(&self.kubernetes.status(name).await?),
+            None => self.sidecar.show::<Status>("/status.json", output).await,
+        }
     }
 }
 
@@ -53,7 +69,9 @@ impl RouteArgs {
     pub async fn run(self, output: Output) -> Result<()> {
         Key::parse(self.key.as_bytes())?;
         let path = format!("/route.json?key={}", utf8_percent_encode(&self.key, NON_ALPHANUMERIC));
-        self.sidecar.show::<Route>(&path, output).await
+        let Some(name) = &self.name else { return self.sidecar.show::<Route>(&path, output).await };
+        let answer = self.kubernetes.ask_an_owner(name, &path).await?;
+        output.print(&serde_json::from_str::<Route>(&answer)?)
     }
 }
 
