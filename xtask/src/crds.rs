@@ -4,7 +4,7 @@ use std::{fs, process::Command};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::shell::{built, cargo, read, root};
+use crate::shell::{executable, read, root};
 
 const NOTICE: &str = "# Generated from operator/src/cluster by `cargo xtask crds`.\n";
 // Deleting the definition would delete every SequenceCluster with it.
@@ -21,7 +21,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let pawl = built(cargo("build").args(["--workspace", "--bin", "pawl"]), "pawl", &[])?;
+        let pawl = executable("pawl")?;
         let definition = read(Command::new(pawl).args(["crd", "--output", "text"]))?;
         let kept = definition.replacen("\nmetadata:\n", KEPT, 1);
         self.keep_current("crds/sequenceclusters.yaml", &format!("{NOTICE}{definition}"))?;

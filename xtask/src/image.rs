@@ -38,20 +38,24 @@ impl Args {
     }
 }
 
+/// An image's files, by path. The first is its entry point.
+pub type Files = Vec<(String, Vec<u8>)>;
+
 /// Builds `pawl`, linked statically.
-pub fn binary(profile: &str) -> Result<Vec<u8>> {
+pub fn binary(profile: &str) -> Result<Files> {
     ensure!(cfg!(target_os = "linux"), "this needs Linux; elsewhere, use the Dockerfile");
     // Given to the last step alone, the flags leave the dependencies' build shared.
     let flags = ["-C", "target-feature=+crt-static", "-C", "strip=symbols"];
     let mut rustc = cargo("rustc");
     rustc.args(["--locked", "--package", "pawl-ids", "--bin", "pawl", "--profile", profile]);
-    Ok(fs::read(built(&mut rustc, "pawl", &flags)?)?)
+    Ok(vec![("pawl".into(), fs::read(built(&mut rustc, "pawl", &flags)?)?)])
 }
 
-/// Writes an image named `name` that holds `binary` as /pawl.
-pub fn write(binary: &[u8], name: &str, out: &Path) -> Result<()> {
+/// Writes an image named `name`.
+pub fn write(files: &Files, name: &str, out: &Path) -> Result<()> {
     let mut layer = tar::Builder::new(Vec::new());
-    append(&mut layer, "pawl", 0o755, binary)?;
+    files.iter().try_for_each(|(path, content)| append(&mut layer, path, 0o755, content))?;
+    let entry_point = format!("/{}", files.first().context("an image needs a program")?.0);
     let layer = layer.into_inner()?;
 
     let file = File::create(out).with_context(|| format!("cannot write {}", out.display()))?;
@@ -60,7 +64,7 @@ pub fn write(binary: &[u8], name: &str, out: &Path) -> Result<()> {
     let config = json!({
         "os": "linux",
         "architecture": architecture()?,
-        "config": {"Entrypoint": ["/pawl"], "User": "65532:65532", "Env": ["PATH=/"]},
+        "config": {"Entrypoint": [entry_point], "User": "65532:65532", "Env": ["PATH=/"]},
         "rootfs": {"type": "layers", "diff_ids": [layer["digest"]]},
     });
     let config = blob(&mut image, "config.v1+json", config.to_string().as_bytes())?;
@@ -87,14 +91,18 @@ pub fn write(binary: &[u8], name: &str, out: &Path) -> Result<()> {
 
 /// Adds content under its digest, and returns its descriptor.
 fn blob(image: &mut tar::Builder<File>, kind: &str, content: &[u8]) -> Result<Value> {
-    let digest: String = Sha256::digest(content).iter().map(|byte| format!("{byte:02x}")).collect();
     let descriptor = json!({
         "mediaType": format!("application/vnd.oci.image.{kind}"),
-        "digest": format!("sha256:{digest}"),
+        "digest": format!("sha256:{}", digest(content)),
         "size": content.len(),
     });
     append(image, &path(&descriptor), 0o644, content)?;
     Ok(descriptor)
+}
+
+/// SHA-256, in hexadecimal.
+pub fn digest(content: &[u8]) -> String {
+    Sha256::digest(content).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn path(descriptor: &Value) -> String {

@@ -1,6 +1,7 @@
 //! Development tasks, run as `cargo xtask TASK`. Each task is one module.
 
 mod clients;
+mod cluster;
 mod crds;
 mod image;
 mod shell;
@@ -14,6 +15,8 @@ enum Task {
     Clients(clients::Args),
     Crds(crds::Args),
     Image(image::Args),
+    E2e(cluster::E2e),
+    Chaos(cluster::Chaos),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -21,5 +24,7 @@ fn main() -> anyhow::Result<()> {
         Task::Clients(args) => args.run(),
         Task::Crds(args) => args.run(),
         Task::Image(args) => args.run(),
+        Task::E2e(args) => args.run(),
+        Task::Chaos(args) => args.run(),
     }
 }

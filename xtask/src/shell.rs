@@ -47,3 +47,9 @@ pub fn built(cargo: &mut Command, target: &str, for_rustc: &[&str]) -> Result<Pa
         .find_map(|message| message["executable"].as_str().map(PathBuf::from))
         .with_context(|| format!("cargo built no executable named {target}"))
 }
+
+/// Builds `pawl`, the example `chat` or the test `cluster`, with the features that
+/// `cargo test --workspace` gives the dependencies. Any other selection would build those again.
+pub fn executable(name: &str) -> Result<PathBuf> {
+    built(cargo("build").args(["--workspace", "--test", "cluster", "--example", "chat"]), name, &[])
+}

@@ -1,0 +1,89 @@
+//! Upgrading, draining and reinstalling under load.
+
+use crate::harness::*;
+
+#[test]
+fn an_upgrade_rolls_the_store_one_pod_at_a_time_and_certificates_renew_under_load() {
+    let _turn = alone();
+    let namespace = Namespace::with_cluster("upgrade", "");
+    let load = Load::start(&namespace, 2, "");
+    let old = namespace.ready_pods(STORES, 3);
+
+    // The log format is in every pod's template, as the image is.
+    install("--set logFormat=text --set certificateLifetime=15s");
+    let renewed = eventually("every replica is new", || {
+        let stores = namespace.pods(STORES);
+        let ready = stores.iter().filter(|pod| pod.is_ready()).count();
+        assert!(ready >= 2, "only {ready} replicas are ready");
+        let is_new = |pod: &Pod| old.iter().all(|old| old.uid() != pod.uid());
+        (ready == 3 && stores.iter().all(is_new)).then_some(stores)
+    });
+    load.settle(2);
+    load.assert_unharmed("helm upgrade");
+
+    // Four renewals for each replica outlast the certificate that it started with.
+    let issued = || -> f64 {
+        let sample = "pawl_operator_certificates_total{outcome=\"issued\"}";
+        operators().iter().map(|pod| pod.metric(sample)).sum()
+    };
+    let before = issued();
+    until("the first certificates have expired", || issued() >= before + 12.0);
+    // A new member makes new connections, and so checks the certificates.
+    load.scale(3);
+    load.assert_unharmed("certificate renewal");
+    assert!(
+        renewed
+            .iter()
+            .zip(namespace.pods(STORES))
+            .all(|(a, b)| a.uid() == b.uid() && b.restarts() == 0)
+    );
+    load.verify();
+    drop(load);
+    drop(namespace);
+    install("");
+}
+
+#[test]
+fn draining_a_node_keeps_the_quorum() {
+    let _turn = alone();
+    let namespace = Namespace::with_cluster("drain", "");
+    let load = Load::start(&namespace, 3, "");
+    let stores = namespace.ready_pods(STORES, 3);
+    let drain = |pod: &Pod, timeout: &str| {
+        // Only Pawl's pods and the load, since the cluster may hold others.
+        let ours = "--pod-selector pawl.dev/cluster --delete-emptydir-data";
+        let stores = format!("--pod-selector {STORES},pawl.dev/set --delete-emptydir-data");
+        namespace.attempt(&format!("drain {} {stores} --timeout {timeout}", pod.node()))?;
+        namespace.attempt(&format!("drain {} {ours} --force --timeout {timeout}", pod.node()))
+    };
+
+    let first = drain(&stores[0], "120s");
+    // The evicted replica's volume ties it to its cordoned node, so it stays down.
+    let second = drain(&stores[1], "3s");
+    namespace.kubectl(&format!("uncordon {} {}", stores[0].node(), stores[1].node()));
+    first.unwrap();
+    assert_refused(second, "disruption budget");
+    load.settle(3);
+    load.assert_unharmed("a node drained");
+    load.verify();
+}
+
+#[test]
+fn uninstalling_and_installing_the_packaged_chart_loses_nothing() {
+    let _turn = alone();
+    let namespace = Namespace::with_cluster("reinstall", SMALL);
+    let load = Load::start(&namespace, 2, "");
+    let folder = tempfile::tempdir().unwrap();
+    let mut package = command("helm", "package --version 1.0.0 --destination");
+    run(package.arg(folder.path()).arg(format!("{ROOT}/charts/pawl")));
+
+    run(&mut command("helm", &format!("uninstall pawl --namespace {SYSTEM} --wait")));
+    until("no operator is left", || operators().is_empty());
+    load.await_answers(&load.pods());
+    install_from(&folder.path().join("pawl-1.0.0.tgz").to_string_lossy(), "");
+
+    // The new pod's certificate must be good for the old pods.
+    load.scale(3);
+    load.assert_unharmed("helm uninstall and install");
+    load.verify();
+}

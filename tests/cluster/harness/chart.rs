@@ -1,0 +1,77 @@
+//! The operator's installation, which every test shares.
+
+use std::sync::LazyLock;
+
+use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use super::*;
+
+/// The operator's namespace.
+pub const SYSTEM: &str = "pawl-system";
+const OPERATORS: &str = "app.kubernetes.io/component=operator";
+
+static STAGE: LazyLock<RwLock<()>> = LazyLock::new(|| {
+    install("");
+    RwLock::new(())
+});
+
+/// A test's turn on the Kubernetes cluster.
+pub enum Turn {
+    /// For a test that stays inside its namespace.
+    Shared(#[expect(dead_code, reason = "held until dropped")] RwLockReadGuard<'static, ()>),
+    /// For one that disturbs the operator, a node or the API server.
+    Alone(#[expect(dead_code, reason = "held until dropped")] RwLockWriteGuard<'static, ()>),
+}
+
+pub fn shared() -> Turn {
+    Turn::Shared(STAGE.read())
+}
+
+pub fn alone() -> Turn {
+    Turn::Alone(STAGE.write())
+}
+
+impl Drop for Turn {
+    // A test that fails half way must not fail all those after it.
+    fn drop(&mut self) {
+        if matches!(self, Self::Alone(_)) && std::thread::panicking() {
+            attempt(&mut upgrade(&format!("{ROOT}/charts/pawl"), ""), "").ok();
+        }
+    }
+}
+
+fn upgrade(chart: &str, flags: &str) -> std::process::Command {
+    let image = setting("PAWL_E2E_IMAGE");
+    let (repository, tag) = image.rsplit_once(':').expect("the image has a tag");
+    let words = format!(
+        "upgrade --install --namespace {SYSTEM} --create-namespace --reset-values --wait \
+         --set image.repository={repository} --set-string image.tag={tag} \
+         --set etcdSecretNames={{etcd-client}} {flags} pawl"
+    );
+    let mut helm = command("helm", &words);
+    helm.arg(chart);
+    helm
+}
+
+/// Installs the chart from the checkout, or upgrades to it.
+pub fn install(flags: &str) {
+    install_from(&format!("{ROOT}/charts/pawl"), flags);
+}
+
+pub fn install_from(chart: &str, flags: &str) {
+    run(&mut upgrade(chart, flags));
+    until("the old operators are gone", || operators().iter().all(Pod::is_ready));
+}
+
+pub fn operators() -> Vec<Pod> {
+    Pod::list(SYSTEM, OPERATORS)
+}
+
+pub fn leader() -> Pod {
+    eventually("an operator leads", || {
+        let lease =
+            get(&format!("/apis/coordination.k8s.io/v1/namespaces/{SYSTEM}/leases/pawl-operator"));
+        let holder = lease["spec"]["holderIdentity"].as_str()?;
+        operators().into_iter().find(|pod| pod.is_ready() && holder.starts_with(&pod.name))
+    })
+}

@@ -1,0 +1,123 @@
+//! Every kind of ID, and the settings that shape them, on running pods.
+
+use serde_json::{Value, json};
+
+use crate::harness::*;
+
+pub const TAGS: &str = "segments: [{tag: order, blockSize: 50}, {tag: invoice, ordered: true}]";
+pub const EVERY_KIND: &str = "--kind sequence,sequence,segment,ordered,snowflake,uuid \
+                              --tag order --ordered-tag invoice";
+
+#[test]
+fn a_rolling_restart_fails_no_call_and_leaves_no_gap_in_an_ordered_tag() {
+    let _turn = shared();
+    let namespace = Namespace::with_cluster("kinds", TAGS);
+    let load = Load::start(&namespace, 3, EVERY_KIND);
+    let gaps = || {
+        let verdict = load.verdict();
+        let mut gaps = verdict["gaps"].as_array().unwrap().iter();
+        gaps.find(|it| it["subject"] == "tag \"invoice\"")
+            .map_or(0, |it| it["count"].as_u64().unwrap())
+    };
+
+    load.restart();
+    load.assert_unharmed("a rolling restart");
+    // One pod's log may be a line ahead of another's.
+    until("the ordered tag has no gap", || gaps() == 0);
+
+    let victim = &load.pods()[0];
+    namespace.kubectl(&format!("delete pod {} --force --grace-period 0", victim.name));
+    load.settle(3);
+    load.assert_failed_over("a pod deleted by force", victim);
+    load.verify();
+}
+
+#[test]
+fn changed_settings_reach_running_pods() {
+    let _turn = shared();
+    let namespace = Namespace::with_cluster("change", SMALL);
+    let load = Load::start(&namespace, 2, "");
+    let pods = load.pods();
+    assert_refused(pods[0].pawl("segment late"), "late");
+
+    let spec = "lease: 3s, step: 500, floor: 7000000, segments: [{tag: late, start: 900}]";
+    namespace.declare("ids", &format!("{SMALL}, {spec}")).unwrap();
+    until("every owner enforces the floor", || namespace.status().floor == Some(7_000_000));
+    assert!(pods[0].number("next 1") > 7_000_000);
+    assert_eq!(pods[1].number("segment late"), 900);
+    until("leases are longer", || pods[0].metric("pawl_lease_left_seconds") > 2.0);
+
+    namespace.kubectl(&format!("annotate pod {} pawl.dev/weight=3", pods[0].name));
+    let share = |pod: &Pod| {
+        let owners = namespace.status().sets.remove(0).owners;
+        owners.into_iter().find(|(name, _)| name.ends_with(&pod.name)).map(|(_, share)| share)
+    };
+    until("the heavier pod owns three quarters", || share(&pods[0]) == Some(192));
+    load.await_answers(&pods);
+    load.assert_unharmed("changes to lease, step, floor, tags and weights");
+    load.verify();
+}
+
+#[test]
+fn kubectl_pawl_says_who_owns_what() {
+    let _turn = shared();
+    let namespace = Namespace::with_cluster("plugin", SMALL);
+    let owner = namespace.caller();
+    namespace.await_calm(1);
+    let plugins = tempfile::tempdir().unwrap();
+    std::os::unix::fs::symlink(PAWL, plugins.path().join("kubectl-pawl")).unwrap();
+    let pawl = |words: &str| {
+        let mut kubectl = command("kubectl", &format!("pawl {words} -n {}", namespace.name));
+        let path = format!("{}:{}", plugins.path().display(), setting("PATH"));
+        attempt(kubectl.env("PATH", path), "")
+    };
+
+    let status = pawl("status ids").unwrap();
+    assert!(status.contains(&owner.name) && status.contains("256"), "{status}");
+    let status: Value = serde_json::from_str(&pawl("status ids --output json").unwrap()).unwrap();
+    assert_eq!(status["ceilings"]["sequences"], "100000000000");
+    let route = pawl("route a/b&c --cluster ids").unwrap();
+    assert!(route.contains(&owner.name) && route.contains("a/b&c"), "{route}");
+    assert_refused(pawl("status nobody"), "no SequenceCluster");
+}
+
+#[test]
+fn a_job_gets_ids_and_completes() {
+    let _turn = shared();
+    let namespace = Namespace::with_cluster("job", SMALL);
+    namespace.set_deadline("20s");
+    let mut template = Namespace::template("job", "next 42 --timeout 60s");
+    template["spec"]["restartPolicy"] = "Never".into();
+    let spec = json!({"completions": 2, "backoffLimit": 0, "template": template});
+    let job =
+        json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "job"}, "spec": spec});
+    namespace.apply(job).unwrap();
+    namespace.kubectl("wait --for condition=Complete job/job --timeout 150s");
+
+    let values = namespace.kubectl("logs --selector app=job --container app");
+    let values: Vec<u64> = values.lines().map(|line| line.parse().unwrap()).collect();
+    assert!(values.len() == 2 && values[0] != values[1], "{values:?}");
+}
+
+#[test]
+fn allocators_serve_leafs_routes_and_ask_for_their_token() {
+    let _turn = shared();
+    let spec = |allocators| format!("{SMALL}, {TAGS}, allocators: {{{allocators}}}");
+    let leaf = spec("replicas: 2, service: {name: leaf, ports: {http: 8080}}");
+    let namespace = Namespace::with_cluster("allocators", &leaf);
+    namespace.await_calm(2);
+    let route = "services/leaf:8080/proxy/api/segment/get/order";
+    let get = format!("get --raw /api/v1/namespaces/{}/{route}", namespace.name);
+    let id = eventually("Leaf's route answers", || namespace.attempt(&get).ok());
+    assert!(id.parse::<u64>().unwrap() >= 1);
+
+    namespace.kubectl("create secret generic doors --from-literal token=sesame");
+    namespace.declare("ids", &spec("replicas: 1, tokenSecret: doors")).unwrap();
+    until("the old Service is gone", || namespace.attempt("get service leaf").is_err());
+    let mut outsider = Namespace::idle_pod("outsider");
+    outsider["metadata"]["labels"] = json!({"app": "outsider"});
+    let outsider = namespace.start(&outsider);
+    namespace.ready_pods("app.kubernetes.io/component=allocator", 1);
+    outsider.number("next 1 --address ids:7410 --token sesame");
+    assert_refused(outsider.pawl("next 1 --address ids:7410"), "token");
+}

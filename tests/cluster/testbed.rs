@@ -1,0 +1,152 @@
+//! Tests that stay inside a namespace, but need the test bed's signals, network or images.
+
+use std::{
+    fs,
+    process::{Child, Stdio},
+    time::Duration,
+};
+
+use pawl_protocol::{Key, Shape};
+use serde_json::Value;
+
+use crate::harness::*;
+
+#[test]
+fn with_one_sets_store_down_the_other_sets_keys_see_no_error() {
+    let _turn = shared();
+    let namespace = Namespace::with_cluster("sets", "sets: 2, store: {replicas: 1}");
+    let load = Load::start(&namespace, 2, "");
+    let owners: Vec<_> = namespace.status().sets.into_iter().map(|set| set.owners).collect();
+    assert!(owners[0].keys().all(|pod| !owners[1].contains_key(pod)), "{owners:?}");
+
+    let shape = Shape { sets: 2, ..Default::default() };
+    let key_in = |set| (0..).step_by(1000).find(|uid| shape.place(Key::Uid(*uid)).set.0 == set);
+    let words = format!(
+        "bench --first-key {} --keys 1000 --rate 100 --duration 2s --record -",
+        key_in(0).unwrap()
+    );
+    let longest_in_set_0 = || {
+        let histories = load.pods().iter().map(|pod| pod.pawl(&words).unwrap()).collect::<Vec<_>>();
+        let lines = histories.iter().flat_map(|history| history.lines());
+        let calls = lines.map(|line| serde_json::from_str::<Value>(line).unwrap()["call"].take());
+        let took = calls.filter(Value::is_object).map(|call| {
+            assert!(call["error"].is_null(), "{call}");
+            Duration::from_nanos(call["end"].as_u64().unwrap() - call["start"].as_u64().unwrap())
+        });
+        took.max().unwrap()
+    };
+
+    let calm = longest_in_set_0();
+    let store = &namespace.pods("pawl.dev/set=1")[0];
+    let frozen = freeze(store);
+    until("set 1 stops serving", || namespace.status().sets[1].served_sections == 0);
+    let during = longest_in_set_0();
+    measured(&format!(
+        "set 1's store down: set 0 has 0 errors, longest {during:.2?} ({calm:.2?} before)"
+    ));
+    let route = load.pods()[0].pawl(&format!("route {}", key_in(1).unwrap())).unwrap();
+    assert!(route.contains("store"), "{route}");
+    drop(frozen);
+    load.settle(2);
+    load.verify();
+}
+
+#[test]
+fn three_replicas_of_the_chat_example_agree_on_the_order() {
+    let _turn = shared();
+    let namespace = Namespace::with_cluster("chat", SMALL);
+    let manifest = fs::read_to_string(format!("{ROOT}/examples/chat/chat.yaml")).unwrap();
+    namespace.apply(manifest.replace("chat:0.1.0", &setting("PAWL_E2E_CHAT_IMAGE"))).unwrap();
+    namespace.ready_pods("app=chat", 3);
+    let room = |replica: usize| {
+        format!(
+            "/api/v1/namespaces/{}/pods/chat-{replica}:8080/proxy/rooms/a/messages",
+            namespace.name
+        )
+    };
+    let read = |replica, after: u64| {
+        let get = format!("get --raw {}?after={after}", room(replica));
+        let page = eventually("the replicas find one another", || namespace.attempt(&get).ok());
+        let page: Value = serde_json::from_str(&page).unwrap();
+        let texts = page["messages"].as_array().unwrap().iter().map(|it| it["text"].as_str());
+        (texts.map(Option::unwrap).collect::<String>(), page["cursor"].as_u64().unwrap())
+    };
+    let post = |texts: &str| {
+        for (index, text) in texts.chars().enumerate() {
+            let create = format!("create --raw {} --filename -", room(index % 3));
+            attempt(&mut kubectl(&namespace.name, &create), &text.to_string()).unwrap();
+        }
+    };
+
+    namespace.await_calm(3);
+    post("abcdef");
+    let (texts, cursor) = read(0, 0);
+    assert_eq!(texts, "abcdef");
+    post("ghi");
+    assert_eq!(read(1, cursor).0, "ghi");
+    assert_eq!(read(2, 0).0, "abcdefghi");
+}
+
+/// An etcd on the test bed's own network, which asks its clients for a certificate.
+struct Etcd {
+    process: Child,
+    folder: tempfile::TempDir,
+}
+
+impl Etcd {
+    const HOST: &str = "10.77.0.1";
+
+    fn start() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let key = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
+        let authority = format!("{key} -subj /CN=etcd-ca -keyout ca.key -out ca.crt");
+        let holder = format!(
+            "{key} -subj /CN=etcd -keyout tls.key -out tls.crt -CA ca.crt -CAkey ca.key \
+             -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:{}",
+            Self::HOST
+        );
+        for words in [authority, holder] {
+            run(command("openssl", &words).current_dir(&folder));
+        }
+        let words = format!(
+            "--listen-client-urls {url} --advertise-client-urls {url} \
+             --listen-peer-urls http://127.0.0.1:12380 --client-cert-auth \
+             --trusted-ca-file ca.crt --cert-file tls.crt --key-file tls.key",
+            url = Self::url()
+        );
+        let process = command("etcd", &words).current_dir(&folder).stderr(Stdio::null()).spawn();
+        Self { process: process.unwrap(), folder }
+    }
+
+    fn url() -> String {
+        format!("https://{}:12379", Self::HOST)
+    }
+}
+
+impl Drop for Etcd {
+    fn drop(&mut self) {
+        self.process.kill().and_then(|()| self.process.wait()).unwrap();
+    }
+}
+
+#[test]
+fn etcd_with_tls_serves_as_the_store() {
+    let _turn = shared();
+    let (etcd, namespace) = (Etcd::start(), Namespace::new("etcd"));
+    let spec =
+        format!("store: {{etcd: {{endpoints: ['{}'], secretName: etcd-client}}}}", Etcd::url());
+    namespace.declare("ids", &spec).unwrap();
+    assert!(namespace.await_condition("Degraded", "True").contains("Secret etcd-client"));
+    let files = "create secret generic etcd-client --from-file ca.crt,tls.crt,tls.key";
+    run(kubectl(&namespace.name, files).current_dir(&etcd.folder));
+    namespace.await_condition("StoreReady", "True");
+    assert!(namespace.pods(STORES).is_empty());
+
+    let load = Load::start(&namespace, 2, "");
+    let victim = &load.pods()[0];
+    victim.signal("SIGKILL");
+    until("the sidecar restarts", || load.pods()[0].restarts() > victim.restarts());
+    load.settle(2);
+    load.assert_failed_over("an owner killed, on etcd", victim);
+    load.verify();
+}

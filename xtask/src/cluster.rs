@@ -1,0 +1,101 @@
+//! `cargo xtask e2e` and `cargo xtask chaos`: the tests in tests/cluster.
+
+use std::{env, process::Command};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::shell::executable;
+
+mod testbed;
+
+use testbed::{Testbed, with_libraries};
+
+/// Test Pawl on a real Kubernetes cluster.
+///
+/// With KUBECONFIG set, this uses that cluster: it installs and uninstalls the chart there, and
+/// drains nodes. Otherwise it uses the test bed, which needs root.
+#[derive(clap::Args)]
+pub struct E2e {
+    /// Run only the tests whose names hold one of these.
+    filters: Vec<String>,
+    /// With KUBECONFIG: an image of this checkout that the cluster can pull.
+    #[arg(long, value_name = "REF", conflicts_with = "profile")]
+    image: Option<String>,
+    #[command(flatten)]
+    build: Build,
+    /// How many tests run at once.
+    #[arg(long, default_value_t = 3)]
+    jobs: u8,
+}
+
+/// Inject random faults on the test bed under load, and check the history.
+#[derive(clap::Args)]
+pub struct Chaos {
+    /// How long to go on.
+    #[arg(long, default_value_t = 30)]
+    minutes: u32,
+    /// Repeats a run's choice of faults, though not their timing.
+    #[arg(long)]
+    seed: Option<u64>,
+    #[command(flatten)]
+    build: Build,
+}
+
+#[derive(clap::Args)]
+struct Build {
+    /// Test the image that `cargo xtask image` builds with this profile. Without it the image
+    /// holds the tests' own build of pawl, which saves a second build.
+    #[arg(long)]
+    profile: Option<String>,
+}
+
+impl E2e {
+    pub fn run(self) -> Result<()> {
+        let mut arguments = self.filters;
+        arguments.push(format!("--test-threads={}", self.jobs));
+        if env::var_os("KUBECONFIG").is_none() {
+            ensure!(self.image.is_none(), "--image is for the cluster that KUBECONFIG names");
+            let (_testbed, mut tests) = self.build.on_testbed()?;
+            return pass(tests.args(arguments));
+        }
+        let image = self.image.context(
+            "KUBECONFIG is set: push the output of `cargo xtask image`, and name it with --image",
+        )?;
+        println!("skipping the tests in the modules named testbed, which need the test bed");
+        arguments.extend(["--skip".into(), "testbed::".into()]);
+        pass(Command::new(executable("cluster")?).env("PAWL_E2E_IMAGE", image).args(arguments))
+    }
+}
+
+impl Chaos {
+    pub fn run(self) -> Result<()> {
+        let (_testbed, mut tests) = self.build.on_testbed()?;
+        pass(
+            tests
+                .args(["chaos::", "--ignored", "--nocapture"])
+                .env("PAWL_CHAOS_MINUTES", self.minutes.to_string())
+                .env("PAWL_CHAOS_SEED", self.seed.map(|seed| seed.to_string()).unwrap_or_default()),
+        )
+    }
+}
+
+impl Build {
+    /// The test bed with the images loaded, and the command that runs the tests there.
+    fn on_testbed(&self) -> Result<(Testbed, Command)> {
+        let pawl = match &self.profile {
+            Some(profile) => crate::image::binary(profile)?,
+            None => with_libraries("pawl", &executable("pawl")?)?,
+        };
+        let (chat, tests) = (with_libraries("chat", &executable("chat")?)?, executable("cluster")?);
+        let testbed = Testbed::up()?;
+        let mut tests = testbed.command(&tests);
+        tests.env("PAWL_E2E_IMAGE", testbed.load(&pawl)?);
+        tests.env("PAWL_E2E_CHAT_IMAGE", testbed.load(&chat)?);
+        Ok((testbed, tests))
+    }
+}
+
+fn pass(tests: &mut Command) -> Result<()> {
+    ensure!(tests.status().context("cannot start the tests")?.success(), "the tests failed");
+    Ok(())
+}
