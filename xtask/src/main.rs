@@ -1,5 +1,6 @@
 //! Development tasks, run as `cargo xtask TASK`. Each task is one module.
 
+mod chart;
 mod clients;
 mod cluster;
 mod crds;
@@ -15,6 +16,7 @@ enum Task {
     Clients(clients::Args),
     Crds(crds::Args),
     Image(image::Args),
+    Chart(chart::Args),
     E2e(cluster::E2e),
     Chaos(cluster::Chaos),
 }
@@ -24,6 +26,7 @@ fn main() -> anyhow::Result<()> {
         Task::Clients(args) => args.run(),
         Task::Crds(args) => args.run(),
         Task::Image(args) => args.run(),
+        Task::Chart(args) => args.run(),
         Task::E2e(args) => args.run(),
         Task::Chaos(args) => args.run(),
     }

@@ -24,3 +24,11 @@ labels: {{- include "pawl.labels" . | nindent 2 }}
 {{- define "pawl.image" -}}
 {{ printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
 {{- end }}
+
+{{/* Takes the root, a name, and the labels by which another tool finds the object. */}}
+{{- define "pawl.findable" -}}
+{{- $root := index . 0 -}}
+name: {{ index . 1 }}
+namespace: {{ $root.Release.Namespace }}
+labels: {{- merge (include "pawl.labels" $root | fromYaml) (index . 2) | toYaml | nindent 2 }}
+{{- end }}

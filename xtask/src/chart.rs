@@ -1,0 +1,51 @@
+//! `cargo xtask chart`.
+
+use std::{fs, process::Command};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use crate::shell::{read, root};
+
+const EVERY_OPTION: &str = "--set podMonitor.enabled=true,alerts.enabled=true,dashboard.enabled=true \
+                            --kube-version 1.33.0";
+
+/// Check the chart, its alerts and dashboard, and the Argo CD health check.
+///
+/// This needs helm, promtool and lua5.1.
+#[derive(clap::Args)]
+pub struct Args;
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        run(&format!("helm lint --strict charts/pawl {EVERY_OPTION}"))?;
+        let render = || run(&format!("helm template pawl charts/pawl {EVERY_OPTION}"));
+        ensure!(render()? == render()?, "the chart renders differently each time");
+        run("promtool test rules tests/chart/alerts.yaml")?;
+        check_dashboard()?;
+        run("lua5.1 tests/chart/health.lua")?;
+        println!("the chart is in order");
+        Ok(())
+    }
+}
+
+/// Has Prometheus parse each of the dashboard's queries, as a recording rule.
+fn check_dashboard() -> Result<()> {
+    let text = fs::read(root().join("charts/pawl/files/dashboard.json"))?;
+    let dashboard: Value = serde_json::from_slice(&text)?;
+    let panels = dashboard["panels"].as_array().context("the dashboard has no panels")?;
+    let targets = panels.iter().filter_map(|panel| panel["targets"].as_array()).flatten();
+    let rule = |(index, target): (usize, &Value)| {
+        let query = target["expr"].as_str().unwrap_or_default().replace("$__rate_interval", "1m");
+        json!({"record": format!("query_{index}"), "expr": query})
+    };
+    let rules: Vec<_> = targets.enumerate().map(rule).collect();
+    let file = tempfile::NamedTempFile::new()?;
+    serde_json::to_writer(&file, &json!({"groups": [{"name": "dashboard", "rules": rules}]}))?;
+    read(Command::new("promtool").args(["check", "rules"]).arg(file.path())).map(drop)
+}
+
+fn run(line: &str) -> Result<String> {
+    let mut words = line.split_whitespace();
+    read(Command::new(words.next().unwrap_or_default()).args(words).current_dir(root()))
+}
