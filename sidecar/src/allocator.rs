@@ -134,35 +134,19 @@ impl Allocator {
 #[cfg(test)]
 mod tests {
     use futures::FutureExt;
-    use pawl_api::link::{ClusterName, Security};
-    use pawl_protocol::{replica::State, table::*, *};
-    use pawl_store::{DiskReplica, Owner};
+    use pawl_protocol::Key;
 
-    use super::*;
-    use crate::Call;
+    use crate::{
+        Call,
+        testing::{LEASE, sole_owner},
+    };
 
     #[tokio::test]
     async fn a_pipeline_on_owned_keys_neither_allocates_nor_yields() {
-        let (folder, set, replica) = (tempfile::tempdir().unwrap(), SetId(0), ReplicaId(0));
-        let cluster: ClusterName = "test/ids".parse().unwrap();
-        let owner = Owner { cluster: cluster.clone(), set, replica };
-        let store = Arc::new(DiskReplica::open(folder.path(), owner).unwrap());
-        let shape = Shape { sections: 4, quorums: Quorums::majority(1), ..Shape::default() };
-        let links = Links::new(cluster, Security::Plaintext);
-        let config = Config { shape, stores: vec![store.clone()], links, alone: true };
-        let allocator = Allocator::start(config);
-
-        let lease = Duration::from_secs(60);
-        let mut table = Contents::new(Settings { shape, lease, ..Settings::default() });
-        table.ceilings.sequences = Limit(1 << 40);
-        table.peers.insert(allocator.id, Peer { name: "only".into(), address: "here".into() });
-        table.sections.fill(Some(Fence { epoch: Epoch(1), member: allocator.id }));
-        let boot = store.inspect().await[0].boot;
-        store.install(replica, boot, State::formatted(table.seal())).await.unwrap();
-
+        let (allocator, _folder) = sole_owner().await;
         let calls = || (0..64).map(|key| Call::next(Key::Uid(key * 1000), 1).unwrap()).collect();
         let (mut first, mut second): (Vec<_>, Vec<_>) = (calls(), calls());
-        allocator.run(&mut first, Some(lease)).await;
+        allocator.run(&mut first, Some(LEASE)).await;
         let counted = allocation_counter::measure(|| {
             assert!(allocator.run(&mut second, None).now_or_never().is_some());
         });

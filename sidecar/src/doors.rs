@@ -6,7 +6,7 @@ use pawl_api::v1::MAX_KEYS;
 use subtle::ConstantTimeEq;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Allocator, Error, grpc, http, resp};
+use crate::{Allocator, Error, error::quoted, grpc, http, resp};
 
 mod listener;
 
@@ -71,7 +71,7 @@ impl Doors {
 /// What is behind every door.
 pub(crate) struct Hall {
     pub allocator: Arc<Allocator>,
-    token: Option<String>,
+    pub token: Option<String>,
     pub closing: CancellationToken,
 }
 
@@ -115,11 +115,6 @@ pub(crate) fn number(what: &str, text: &[u8]) -> Result<u64, Error> {
     str::from_utf8(text).ok().and_then(|text| text.parse().ok()).ok_or_else(|| {
         Error::invalid(format!("{what} is a positive 64-bit integer, not {}", quoted(text)))
     })
-}
-
-/// A caller's text, short and on one line, for an error message.
-pub(crate) fn quoted(text: &[u8]) -> String {
-    format!("{:?}", String::from_utf8_lossy(&text[..text.len().min(64)]))
 }
 
 /// A time as Snowflake IDs carry it. One past the year 9999 shows as that year's end.

@@ -46,3 +46,9 @@ impl From<BadKey> for Error {
         Self::invalid(error.to_string())
     }
 }
+
+/// A caller's text, short and on one line, for an error message.
+pub(crate) fn quoted(text: impl AsRef<[u8]>) -> String {
+    let text = text.as_ref();
+    format!("{:?}", String::from_utf8_lossy(&text[..text.len().min(128)]))
+}

@@ -6,7 +6,10 @@ use hyper::{Method, StatusCode, body::Incoming, server::conn::http1, service::se
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::TcpStream;
 
-use crate::doors::{Hall, NEEDS_BEARER, quoted};
+use crate::{
+    doors::{Hall, NEEDS_BEARER},
+    error::quoted,
+};
 
 mod leaf;
 mod params;
@@ -104,7 +107,7 @@ async fn answer(hall: &Hall, request: hyper::Request<Incoming>) -> Result<Respon
             ["decodeSnowflakeId"] => leaf::decode(allocator, &head.uri).await,
             ["cache" | "db"] => Ok(leaf::tags(allocator).await),
             _ => {
-                let path = quoted(head.uri.path().as_bytes());
+                let path = quoted(head.uri.path());
                 let message = format!("there is no route {path}: /v1/openapi.json lists them");
                 Err(Refusal::new(StatusCode::NOT_FOUND, "NOT_FOUND", message))
             }

@@ -51,8 +51,3 @@ impl Allocator {
         }
     }
 }
-
-/// A caller's name for a tag or a layout, short and on one line.
-fn quoted(name: &str) -> String {
-    format!("{:?}", &name[..name.floor_char_boundary(128)])
-}

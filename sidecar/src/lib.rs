@@ -27,6 +27,8 @@ mod resp;
 mod router;
 mod seat;
 pub mod status;
+#[cfg(test)]
+mod testing;
 
 pub use allocator::{Allocator, Config};
 pub use call::{Call, Span};

@@ -18,7 +18,10 @@ use serde::{
 };
 
 use super::reply::Refusal;
-use crate::doors::{MAX_STALL, check_keys, number, quoted, too_large};
+use crate::{
+    doors::{MAX_STALL, check_keys, number, too_large},
+    error::quoted,
+};
 
 /// How much of an oversized body is read and dropped, so that its sender gets to read the refusal.
 const MAX_DISCARDED_BYTES: usize = 8 * MAX_REQUEST_BYTES;
@@ -37,7 +40,7 @@ impl Params {
         let mut params =
             if body.is_end_stream() { Self::default() } else { from_body(body).await? };
         let unknown = |name: &str| {
-            let (name, known) = (quoted(name.as_bytes()), known.join(" and "));
+            let (name, known) = (quoted(name), known.join(" and "));
             Refusal::invalid(format!("unknown parameter {name}: this route takes {known}"))
         };
         for (name, value) in query(uri) {

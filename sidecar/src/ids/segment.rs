@@ -5,10 +5,11 @@ use std::time::Duration;
 use pawl_api::clock;
 use pawl_protocol::{Period, TagId, settings::Tag};
 
-use super::{MAX_LISTED, period, quoted};
+use super::{MAX_LISTED, period};
 use crate::{
     Allocator, Call, Error,
     call::check_count,
+    error::quoted,
     metrics::{Cause, Kind},
 };
 

@@ -10,10 +10,11 @@ use pawl_protocol::{
 use rand::seq::IteratorRandom;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
-use super::{MAX_LISTED, quoted};
+use super::MAX_LISTED;
 use crate::{
     Allocator, Error,
     call::check_count,
+    error::quoted,
     metrics::{Cause, Kind},
     seat::Seat,
 };

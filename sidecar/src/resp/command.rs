@@ -7,7 +7,8 @@ use pawl_protocol::{Key, settings::MAX_COUNT};
 use super::{courtesy::Courtesy, ids::Ids};
 use crate::{
     Call, Error,
-    doors::{check_keys, number, quoted},
+    doors::{check_keys, number},
+    error::quoted,
 };
 
 /// The longest name of a command.

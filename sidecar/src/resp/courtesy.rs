@@ -1,10 +1,7 @@
 //! The commands that stock clients send of their own accord.
 
 use super::{command::Words, reply::Writer};
-use crate::{
-    Error,
-    doors::{Hall, quoted},
-};
+use crate::{Error, doors::Hall, error::quoted};
 
 /// Clients choose features by this, and Redis 7 is the first with all that they use here.
 const REDIS_VERSION: &str = "7.2.0";

@@ -5,10 +5,7 @@ use std::time::Duration;
 use pawl_api::v1::{DEFAULT_LAYOUT, DEFAULT_UUID_VERSION};
 
 use super::{command::Words, reply::Writer};
-use crate::{
-    Allocator, Error,
-    doors::{number, quoted},
-};
+use crate::{Allocator, Error, doors::number, error::quoted};
 
 pub struct Ids<'a> {
     kind: Kind<'a>,

@@ -211,3 +211,26 @@ impl<'a> Session<'a> {
         Step::Next
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+    use crate::testing::sole_owner;
+
+    #[tokio::test]
+    async fn a_pipeline_is_read_and_answered_with_no_allocation() {
+        let (allocator, _folder) = sole_owner().await;
+        let hall = Hall { allocator, token: None, closing: Default::default() };
+        let (mut session, mut output) = (Session::new(&hall), Vec::with_capacity(4096));
+        let input = b"*2\r\n$4\r\nINCR\r\n$1\r\na\r\nINCRBY 42 2\r\nGET a\r\n".repeat(20);
+        session.answer(&input, &mut output).await;
+        output.clear();
+        let counted = allocation_counter::measure(|| {
+            assert!(session.answer(&input, &mut output).now_or_never().is_some());
+        });
+        assert_eq!(counted.count_total, 0);
+        assert!(output.ends_with(b":40\r\n:80\r\n$2\r\n40\r\n"));
+    }
+}

@@ -13,8 +13,8 @@ const LEAST_COLUMNS: usize = 64;
 
 /// The colour of the owner at this place in its set's list. The golden angle keeps neighbours apart.
 pub fn colour(owner: usize) -> String {
-    let lightness = [58, 66, 50][owner % 3];
-    format!("hsl({} 58% {lightness}%)", (215 + owner * 137) % 360)
+    let lightness = [60, 74, 68][owner % 3];
+    format!("oklch({lightness}% 0.125 {})", (262 + owner * 137) % 360)
 }
 
 /// Draws the grid, with a ring around the section `marked`.

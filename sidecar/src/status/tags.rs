@@ -64,7 +64,7 @@ pub fn card(tags: &[Tag]) -> Markup {
                 p.quiet { "None are declared in " code { "spec.segments" } "." }
             } @else {
                 table {
-                    tr { th { "Tag" } th { "Served" } th { "In hand here" } th.number { "Reserved up to" } th.number { "Limit" } }
+                    tr { th { "Tag" } th { "Served" } th { "In hand here" } th.number { "Reserved up to" } th.number { "Ends at" } }
                     @for tag in tags {
                         tr {
                             td { (tag.tag) }
