@@ -54,12 +54,15 @@ impl Args {
             for (port, address) in &dev.addresses {
                 shell.set(&format!("{prefix}_{}", port.to_uppercase()), address);
             }
+            // A debug build on a busy machine may take longer over its sections than a call waits.
+            let serving = format!("pawl status --admin ${prefix}_ADMIN | grep -q '^state'");
+            shell.run(&format!("until {serving}; do sleep 0.2; done"))?;
         }
         shell.set("TEST_TOKEN", TOKEN);
         shell.set("TEST_BIN", bin.display());
         shell.set("TEST_ROOT", root().display());
         shell.run("python -m unittest --verbose")?;
-        shell.run("node --test --test-reporter=spec *.test.mjs")
+        shell.run("node --test --test-concurrency=1 --test-reporter=spec *.test.mjs")
     }
 }
 
