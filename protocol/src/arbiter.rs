@@ -201,6 +201,11 @@ impl Arbiter {
                 self.mended_at = None;
                 (true, None)
             }
+            // Where a read needs more replicas than a recovery does, only a recovery ends the wait.
+            StoreState::Waiting { .. } if survey.is_complete() => {
+                let task = self.recovery(now.moment, survey, next.version);
+                (task.is_some(), task)
+            }
             StoreState::Lost { .. } | StoreState::Waiting { .. } => (false, None),
             StoreState::Formatting if survey.unformatted().is_empty() => {
                 next.formatting = false;
@@ -214,13 +219,8 @@ impl Arbiter {
             }
             StoreState::Ready { .. } => {
                 let changed = self.plan(now, settings, ledger, survey, &mut next);
-                match survey.recoverable().filter(|_| self.may_mend(now.moment)) {
-                    Some((replica, boot)) if broken(Break::GenerationReused) => {
-                        (true, Some(Task::Recover(replica, boot, Generation(0))))
-                    }
-                    Some((replica, boot)) => {
-                        (true, Some(Task::Recover(replica, boot, next.version.into())))
-                    }
+                match self.recovery(now.moment, survey, next.version) {
+                    Some(task) => (true, Some(task)),
                     None => {
                         let due = changed || self.published != ledger.version || survey.lags();
                         (changed, due.then_some(Task::Publish))
@@ -229,6 +229,13 @@ impl Arbiter {
             }
         };
         Decision { write: changed.then(|| next.seal()), task, ..Decision::only(store) }
+    }
+
+    /// The recovery of an empty replica, if one is due. `fresh` must be written to the ledger first.
+    fn recovery(&mut self, now: Moment, survey: &Survey, fresh: Version) -> Option<Task> {
+        let (replica, boot) = survey.recoverable().filter(|_| self.may_mend(now))?;
+        let generation = if broken(Break::GenerationReused) { Generation(0) } else { fresh.into() };
+        Some(Task::Recover(replica, boot, generation))
     }
 
     fn may_mend(&mut self, now: Moment) -> bool {

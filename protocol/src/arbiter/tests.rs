@@ -26,9 +26,15 @@ struct Story {
 impl Story {
     /// Three members share 12 sections.
     fn new() -> Self {
+        Self::with(Quorums::majority(3))
+    }
+
+    fn with(quorums: Quorums) -> Self {
+        let mut settings = small_settings(12);
+        settings.shape.quorums = quorums;
         let mut story = Self {
             arbiter: Arbiter::new(SetId(0)),
-            wishes: Wishes { settings: small_settings(12), ..Wishes::default() },
+            wishes: Wishes { settings, ..Wishes::default() },
             ledger: None,
             replicas: (0..3).map(|id| Replica::new(ReplicaId(id), BootId(0), None)).collect(),
             pods: Vec::new(),

@@ -15,6 +15,14 @@ fn one_empty_replica_is_recovered_under_a_fresh_generation() {
 }
 
 #[test]
+fn an_empty_replica_is_recovered_even_when_reads_need_it() {
+    let mut story = Story::with(Quorums { replicas: 3, read: 3, write: 2 });
+    story.wipe(0);
+    story.pass(300);
+    assert_eq!(story.store, READY);
+}
+
+#[test]
 fn a_lost_quorum_waits_for_approval_and_then_starts_above_the_ceilings() {
     let mut story = Story::new();
     let before = story.table();
