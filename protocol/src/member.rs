@@ -63,6 +63,8 @@ pub struct Member {
     to_raise: BTreeSet<Section>,
     kept: BTreeMap<Section, Kept>,
     workers: BTreeMap<LayoutId, Worker>,
+    /// The epoch at which a worker id of each layout was last taken.
+    workers_taken: BTreeMap<LayoutId, Epoch>,
     /// What the table gives this member but has ended.
     ended: BTreeMap<RecordId, Fence>,
     highest_fence: Epoch,
@@ -83,6 +85,7 @@ impl Member {
             to_raise: BTreeSet::new(),
             kept: BTreeMap::new(),
             workers: BTreeMap::new(),
+            workers_taken: BTreeMap::new(),
             ended: BTreeMap::new(),
             highest_fence: Epoch(0),
             demand: Demand::default(),

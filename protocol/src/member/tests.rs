@@ -1,7 +1,7 @@
 use super::*;
 use crate::{
     replica::{Replica, State},
-    table::Contents,
+    table::{Contents, Pool},
     testing::{at, table_of},
 };
 
@@ -135,6 +135,26 @@ fn a_fence_is_never_taken_twice() {
     story.pass(3000);
     assert_eq!(story.next(1), Err(Miss::NotServed));
     assert!(story.member(1).report(at(0)).ended.contains_key(&RecordId::Section(Section(0))));
+}
+
+#[test]
+fn one_worker_ids_limit_is_never_taken_for_anothers() {
+    // Two sides of a forked ledger give member 1 different ids at one epoch.
+    let layout = LayoutId::of("default");
+    let giving = |version, worker| {
+        let holders = [(MemberId(1), (WorkerId(worker), Epoch(2)))].into();
+        let pools = [(layout, Pool { holders, resting: Vec::new() })].into();
+        Event::Table(Contents { pools, ..table_of(version, &[(1, 1)]) }.seal())
+    };
+    let mut story = Story::new();
+    let Some(Action::Call(first)) = story.member(1).handle(at(10), giving(2, 0)).pop() else {
+        panic!("it acquires worker id 0");
+    };
+    story.member(1).handle(at(10), giving(3, 1));
+    story.send(1, Event::Answered(first, Some(Answer::Acquired(vec![Record::default()]))));
+    assert_eq!(story.member(1).desk().snowflake(at(10), layout, 0), Err(Miss::NotServed));
+    let ended = story.member(1).report(at(10)).ended;
+    assert!(ended.contains_key(&RecordId::Worker(layout, WorkerId(1))));
 }
 
 #[test]

@@ -28,7 +28,8 @@ fn floor(table: &Table, layout: &Layout) -> WallTime {
 impl Member {
     pub(super) fn adopt_workers(&mut self, now: Moment, table: &Table) {
         let mut old = std::mem::take(&mut self.workers);
-        let mut mints = self.desk.mints();
+        let desk = self.desk.clone();
+        let mut mints = desk.mints();
         for layout in &table.settings.layouts {
             let holders = table.pools.get(&layout.id()).map(|pool| &pool.holders);
             let Some(&(id, epoch)) = holders.and_then(|it| it.get(&self.config.id)) else {
@@ -40,8 +41,8 @@ impl Member {
                 (Some(_), Some(mint)) => mint.lift(now, floor(table, layout)),
                 _ => drop(mints.remove(&layout.id())),
             }
-            self.workers
-                .insert(layout.id(), worker.unwrap_or(Worker { id, fence, stage: Stage::Due }));
+            let worker = worker.unwrap_or_else(|| self.claim_worker(layout.id(), id, fence));
+            self.workers.insert(layout.id(), worker);
         }
         mints.retain(|layout, _| self.workers.contains_key(layout));
         self.ended.retain(|id, _| match id {
@@ -50,6 +51,18 @@ impl Member {
                 self.workers.get(layout).is_some_and(|it| it.id == *id && it.stage == Stage::Ended)
             }
         });
+    }
+
+    /// Answers are matched by their fence, so a second use of one would take the first's for its own.
+    fn claim_worker(&mut self, layout: LayoutId, id: WorkerId, fence: Fence) -> Worker {
+        let taken = self.workers_taken.entry(layout).or_default();
+        if fence.epoch > *taken {
+            *taken = fence.epoch;
+            return Worker { id, fence, stage: Stage::Due };
+        }
+        self.highest_fence = self.highest_fence.max(*taken);
+        self.ended.insert(RecordId::Worker(layout, id), fence);
+        Worker { id, fence, stage: Stage::Ended }
     }
 
     pub(super) fn due_workers(&mut self) -> Vec<(RecordId, Fence)> {
