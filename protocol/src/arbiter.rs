@@ -258,8 +258,9 @@ impl Arbiter {
         let differs =
             |next: &Contents| Contents { version: ledger.version, ..next.clone() } != **ledger;
         self.take_up(now.moment, settings, next);
-        ceilings::keep_ahead(next, now.wall, &self.roster.demand(ledger));
         let view = self.roster.view(now, ledger, &survey.renewing());
+        let reached = Bounds { time: Limit(0), ..self.roster.demand(ledger) };
+        ceilings::keep_ahead(next, view.time(settings.max_clock_skew), &reached);
         owners::assign(next, &view);
         if self.set == SetId(0) {
             let quiet = self.wrote_at.is_none_or(|at| now.moment.since(at) >= roster::DEBOUNCE);

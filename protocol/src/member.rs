@@ -133,6 +133,8 @@ impl Member {
 
     /// Answers the arbiter's probe.
     pub fn report(&self, now: Now) -> Report {
+        // By the clock in this report, so that a wrong one leaves nothing behind once it is mended.
+        let time = self.desk.mints().values().map(|mint| mint.demand(now)).max();
         Report {
             member: self.config.id,
             version: self.version(),
@@ -143,7 +145,7 @@ impl Member {
             taking: self.claims.keys().copied().collect(),
             ended: self.ended.clone(),
             highest_fence: self.highest_fence,
-            demand: self.demand.clone(),
+            demand: Demand { time: time.unwrap_or_default(), ..self.demand.clone() },
             wall: now.wall,
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::*;
-use crate::{member::Report, table::Peer};
+use crate::{member::Report, table::Peer, time::millis};
 
 /// How often a member is probed when something depends on it, and when nothing does.
 const PROBE_OWNERS: Duration = Duration::from_millis(200);
@@ -48,7 +48,7 @@ struct Sighting {
     silent_at: Moment,
     healthy_since: Moment,
     report: Option<Report>,
-    /// Its wall clock less the arbiter's, in milliseconds.
+    /// Its wall clock's [`offset`].
     offset: i64,
 }
 
@@ -91,7 +91,7 @@ impl Roster {
                 sighting.healthy_since = now.moment;
             }
             sighting.silent_at = now.moment + interval + PATIENCE;
-            sighting.offset = report.wall.0.wrapping_sub(now.wall.0) as i64;
+            sighting.offset = offset(report.wall, now.moment);
             sighting.report = Some(report);
         }
         interval
@@ -123,7 +123,8 @@ impl Roster {
         let answering = self.sightings.values().filter(|it| now.moment < it.silent_at);
         let answering: Vec<_> =
             answering.filter_map(|it| Some((it, it.report.as_ref()?))).collect();
-        let median = median(answering.iter().map(|(sighting, _)| sighting.offset).collect());
+        let offsets = answering.iter().map(|(sighting, _)| sighting.offset).collect();
+        let median = median(offsets, offset(now.wall, now.moment));
         let seen = |&(sighting, report): &(&'a Sighting, &'a Report)| Seen {
             pod: &sighting.pod,
             report,
@@ -160,12 +161,17 @@ impl Roster {
     }
 }
 
-/// The middle offset. Of two, the one nearer the arbiter's own clock, so that it is some member's.
-fn median(mut offsets: Vec<i64>) -> i64 {
+/// A wall clock less the arbiter's monotonic clock, which never steps, in milliseconds.
+fn offset(wall: WallTime, now: Moment) -> i64 {
+    wall.0.wrapping_sub(millis(now.since(Moment(0)))) as i64
+}
+
+/// The middle offset. Of two, the one nearer the arbiter's `own`, so that it is some member's.
+fn median(mut offsets: Vec<i64>, own: i64) -> i64 {
     offsets.sort_unstable();
     let middle = [offsets.len().saturating_sub(1) / 2, offsets.len() / 2];
     let middle = middle.into_iter().filter_map(|index| offsets.get(index).copied());
-    middle.min_by_key(|offset| offset.unsigned_abs()).unwrap_or(0)
+    middle.min_by_key(|offset| offset.abs_diff(own)).unwrap_or(own)
 }
 
 /// The members at one moment.
@@ -214,6 +220,16 @@ impl View<'_> {
 
     pub(super) fn has_ended(&self, id: RecordId, fence: Fence) -> bool {
         self.members.get(&fence.member).is_some_and(|it| it.report.ended.get(&id) == Some(&fence))
+    }
+
+    /// The latest time that a member with a sound clock has reached or wants.
+    ///
+    /// One wrong clock must not lift the time ceiling, which never comes down, and is all that
+    /// stops that clock from expiring today's periods.
+    pub(super) fn time(&self, max_skew: Duration) -> WallTime {
+        let sound = self.members.values().filter(|seen| seen.skew <= max_skew);
+        let time = |seen: &Seen| seen.report.wall.max(WallTime(seen.report.demand.time.0));
+        sound.map(time).max().unwrap_or_default()
     }
 
     pub(super) fn healthy(&self) -> impl Iterator<Item = &Seen<'_>> {

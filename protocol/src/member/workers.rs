@@ -99,7 +99,6 @@ impl Member {
         for (layout, mint) in self.desk.mints().iter() {
             let worker = self.workers.get_mut(layout).filter(|it| it.stage == Stage::Held);
             let Some((worker, wish)) = worker.zip(mint.wish(now)) else { continue };
-            self.demand.time = self.demand.time.max(wish);
             let limits = Limits { shared: wish.min(ceiling), ..Limits::default() };
             if limits.shared > mint.limit() {
                 worker.stage = Stage::Raising;

@@ -10,7 +10,7 @@ const MAX_HOT_KEYS: usize = 32;
 pub struct Demand {
     /// For any key.
     pub sequences: Limit,
-    /// For any worker id.
+    /// For any worker id, at present.
     pub time: Limit,
     /// For each tag.
     pub tags: BTreeMap<TagId, Limit>,

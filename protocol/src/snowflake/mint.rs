@@ -75,10 +75,14 @@ impl Mint {
         Ok(self.layout.encode(tick, self.worker, sequence))
     }
 
+    /// The limit that it would have now, with no ceiling.
+    pub fn demand(&self, now: Now) -> Limit {
+        Limit((now.wall + AHEAD).max(self.time(now) + AHEAD_WHEN_EARLY).0)
+    }
+
     /// The limit to ask for, if a heartbeat is due.
     pub fn wish(&self, now: Now) -> Option<Limit> {
-        let wish = (now.wall + AHEAD).max(self.time(now) + AHEAD_WHEN_EARLY);
-        (wish > self.limit + HEARTBEAT).then_some(Limit(wish.0))
+        Some(self.demand(now)).filter(|wish| WallTime(wish.0) > self.limit + HEARTBEAT)
     }
 
     pub fn limit(&self) -> Limit {

@@ -146,3 +146,16 @@ fn a_member_ten_seconds_from_its_peers_holds_no_worker_id() {
     story.pass(2000);
     assert_eq!(story.workers(), [(1, 0)], "of two, the one nearer the arbiter's clock");
 }
+
+#[test]
+fn the_time_ceiling_follows_the_members_but_no_single_wrong_clock() {
+    let (mut story, year) = (Story::new(), 365 * 24 * 3_600_000);
+    let before = story.table().ceilings.time;
+    story.skews.insert(2, year);
+    story.report(2).demand.time = before.plus(year);
+    story.pass(2000);
+    assert_eq!(story.table().ceilings.time, before);
+    story.skews.extend([(1, year), (3, year)]);
+    story.pass(100);
+    assert!(story.table().ceilings.time > before.plus(year));
+}
