@@ -9,7 +9,7 @@ pub enum Break {
     NoFence,
     /// A taker serves without a release and without outwaiting the lease.
     NoWait,
-    /// A taker raises before its wait is over.
+    /// A taker raises before its wait is over, and so can release what another still serves.
     RaiseBeforeWait,
     /// A taker accepts a release from a member other than the one in `raised_by`.
     ReleaseFromWrongMember,
@@ -20,7 +20,7 @@ pub enum Break {
     /// The lease is checked after the value is taken.
     #[cfg(feature = "sabotage")]
     SectionBeforeLease,
-    /// A member takes up a fence again after it has released it.
+    /// A member takes up a fence again after it has released it, with the limits that it had.
     FenceTakenTwice,
     /// Replies of different generations count towards one quorum.
     NoGenerations,

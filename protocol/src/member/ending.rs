@@ -23,11 +23,13 @@ impl Member {
             let fence = Fence { epoch, member: asked.member };
             // The taker may have had the newer table first.
             if self.desk.section(section).as_ref().is_some_and(|tally| tally.fence() == fence) {
+                if broken(Break::FenceTakenTwice) {
+                    let handover = self.desk.section(section).as_ref().map(|it| it.handover());
+                    handovers.extend(handover.map(|handover| (section, handover)));
+                    continue;
+                }
                 self.end(now, section);
                 self.ended.insert(RecordId::Section(section), fence);
-                if broken(Break::FenceTakenTwice) {
-                    self.claim_again(section, fence);
-                }
             }
             handovers.extend(self.collect(section, fence).map(|handover| (section, handover)));
         }
@@ -43,10 +45,13 @@ impl Member {
     }
 
     pub(super) fn end(&mut self, now: Moment, section: Section) {
+        if broken(Break::RaiseBeforeWait) {
+            self.begin(section, None);
+        }
         self.claims.remove(&section);
         let tally = self.desk.section(section).take();
         if let Some(tally) = tally {
-            let kept = Kept { handover: tally.end(), until: now + KEEP, collected: false };
+            let kept = Kept { handover: tally.handover(), until: now + KEEP, collected: false };
             self.kept.insert(section, kept);
         }
     }

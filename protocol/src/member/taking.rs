@@ -51,11 +51,6 @@ impl Member {
         }
     }
 
-    /// Takes a released fence up again, for [`Break::FenceTakenTwice`].
-    pub(super) fn claim_again(&mut self, section: Section, fence: Fence) {
-        self.claims.insert(section, Claim { fence, stage: Stage::Due });
-    }
-
     /// One `Acquire` for everything that is due.
     pub(super) fn acquisition(&mut self, now: Moment) -> Option<Call> {
         // An `Acquire` carries the table, which would hide that a store has been rolled back.
@@ -169,7 +164,7 @@ impl Member {
     }
 
     /// Puts a waiting section's counters on the desk. Nobody else may still serve it.
-    fn begin(&mut self, section: Section, handover: Option<Handover>) {
+    pub(super) fn begin(&mut self, section: Section, handover: Option<Handover>) {
         let Some((claim, table)) = self.claims.get_mut(&section).zip(self.table.clone()) else {
             return;
         };

@@ -63,8 +63,8 @@ impl Tally {
         tally
     }
 
-    /// Stops serving for good.
-    pub fn end(self) -> Handover {
+    /// What its successor needs. It must serve nothing after this.
+    pub fn handover(&self) -> Handover {
         let (floor, counters) = if self.counters.len() > MAX_HANDED_COUNTERS {
             (self.floor.max(self.counters.highest()), Vec::new())
         } else {

@@ -48,7 +48,7 @@ impl Held {
     }
 
     fn after_release(self) -> Self {
-        Self::begin((**self.tally.table).clone(), self.stored, Some(self.tally.end()))
+        Self::begin((**self.tally.table).clone(), self.stored, Some(self.tally.handover()))
     }
 }
 
