@@ -271,7 +271,7 @@ impl Arbiter {
         if self.published == ledger.version {
             next.settled = ledger.version;
         }
-        changed
+        changed || owners::lists_first_holder(next, ledger)
     }
 
     fn take_up(&self, now: Moment, settings: &Settings, next: &mut Contents) {

@@ -88,3 +88,13 @@ pub(super) fn list_peers(next: &mut Contents, ledger: &Table, view: &View) {
         |member| view.members.get(&member).map(Seen::peer).or(ledger.peers.get(&member).cloned());
     next.peers = listed.into_iter().filter_map(|member| Some((member, peer(member)?))).collect();
 }
+
+/// Whether `next` says how to reach a holder of some layout, where the ledger names none.
+///
+/// That is the only change of peers that is worth a table by itself.
+pub(super) fn lists_first_holder(next: &Contents, ledger: &Table) -> bool {
+    next.pools.values().any(|pool| {
+        let lists = |table: &Contents| pool.holders.keys().any(|it| table.peers.contains_key(it));
+        lists(next) && !lists(ledger)
+    })
+}

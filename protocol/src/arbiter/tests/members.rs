@@ -159,3 +159,20 @@ fn the_time_ceiling_follows_the_members_but_no_single_wrong_clock() {
     story.pass(100);
     assert!(story.table().ceilings.time > before.plus(year));
 }
+
+#[test]
+fn a_holder_that_was_silent_when_the_table_was_written_is_listed_again() {
+    let mut story = Story::new();
+    story.wishes.settings.layouts[0].worker_ids = WorkerId(2)..=WorkerId(2);
+    story.pods[2].weight = 0;
+    story.report(3).owning = false;
+    story.pass(2000);
+    story.unreachable.extend([2, 3]);
+    story.pass(2000);
+    story.wishes.settings.step += 1;
+    story.pass(100);
+    assert!(story.workers() == [(3, 2)] && !story.table().peers.contains_key(&MemberId(3)));
+    story.unreachable.clear();
+    story.pass(100);
+    assert!(story.table().peers.contains_key(&MemberId(3)));
+}
