@@ -6,6 +6,7 @@ mod cluster;
 mod crds;
 mod image;
 mod shell;
+mod sim;
 
 use clap::Parser;
 
@@ -13,21 +14,23 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "cargo xtask", bin_name = "cargo xtask")]
 enum Task {
+    Chart(chart::Args),
     Clients(clients::Args),
     Crds(crds::Args),
     Image(image::Args),
-    Chart(chart::Args),
+    Sim(sim::Args),
     E2e(cluster::E2e),
     Chaos(cluster::Chaos),
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Chaos(args) => args.run(),
+        Task::Chart(args) => args.run(),
         Task::Clients(args) => args.run(),
         Task::Crds(args) => args.run(),
-        Task::Image(args) => args.run(),
-        Task::Chart(args) => args.run(),
         Task::E2e(args) => args.run(),
-        Task::Chaos(args) => args.run(),
+        Task::Image(args) => args.run(),
+        Task::Sim(args) => args.run(),
     }
 }

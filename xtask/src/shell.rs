@@ -27,6 +27,11 @@ pub fn cargo(subcommand: &str) -> Command {
     cargo
 }
 
+/// Runs a command that must succeed.
+pub fn run(command: &mut Command) -> Result<()> {
+    read(command.stdout(Stdio::inherit())).map(drop)
+}
+
 /// Runs a command that must succeed, and returns its standard output.
 pub fn read(command: &mut Command) -> Result<String> {
     let output = command.stderr(Stdio::inherit()).output();

@@ -1,0 +1,140 @@
+//! What applications ask for, and the record of what they got.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use pawl_protocol::{
+    history::{self, History, Subject},
+    *,
+};
+
+use crate::{
+    agenda::Micros,
+    clock::DAY_MILLIS,
+    dice::Dice,
+    message::Ticket,
+    scenario::{BLOCK_TAG, DAILY_TAG, ORDERED_TAG, Scenario},
+};
+
+/// The last value taken, or the current one.
+pub type Outcome = Result<u64, Miss>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Want {
+    /// A key, an ordered tag or a period, from its owner.
+    Counter(Op),
+    /// A value from the sidecar's own block.
+    FromBlock,
+    /// The sidecar's own call for its next block.
+    Block(u32),
+    Snowflake(LayoutId),
+}
+
+impl Want {
+    pub fn key(uid: u64, count: u32) -> Self {
+        Self::Counter(Op { counter: Counter::Key(uid), count, skip: 0 })
+    }
+
+    pub fn tag(name: &str, period: Period, count: u32) -> Self {
+        Self::Counter(Op { counter: Counter::Tag(TagId::of(name), period), count, skip: 0 })
+    }
+
+    /// The daily tag, in the period that a wall clock says it is.
+    pub fn daily(wall: WallTime) -> Self {
+        Self::tag(DAILY_TAG, Period((wall.0 / DAY_MILLIS as u64) as u32), 1)
+    }
+
+    /// Any call, from a pod whose wall clock reads `wall`.
+    pub fn draw(dice: &mut Dice, scenario: &Scenario, wall: WallTime) -> Self {
+        let settings = &scenario.settings;
+        let uid = dice.pick(&scenario.first_uids) + dice.within(0..scenario.keys_per_section);
+        match dice.below(20) {
+            0..7 => Self::key(uid, 1),
+            7..11 => Self::key(uid, 0),
+            11 => Self::Counter(Op { counter: Counter::Key(uid), count: 3, skip: 2 }),
+            // A hot key, which outruns its section and gets a limit of its own.
+            12..14 => Self::key(scenario.first_uids[0], dice.within(1..2 * settings.step) as u32),
+            14 => Self::tag(ORDERED_TAG, Period::ALWAYS, dice.pick(&[0, 1, 1, 4])),
+            15 => Self::daily(wall),
+            16..18 => Self::FromBlock,
+            _ => Self::Snowflake(settings.layouts[dice.below(settings.layouts.len())].id()),
+        }
+    }
+
+    /// What the owner of a section is asked, unless none is.
+    pub fn op(self) -> Option<Op> {
+        match self {
+            Self::Counter(op) => Some(op),
+            Self::Block(size) => Self::tag(BLOCK_TAG, Period::ALWAYS, size).op(),
+            Self::FromBlock | Self::Snowflake(_) => None,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Counter(Op { counter: Counter::Key(_), count: 0, .. }) => "current",
+            Self::Counter(Op { counter: Counter::Key(_), .. }) => "next",
+            Self::Counter(Op { counter: Counter::Tag(_, Period::ALWAYS), .. }) => "ordered tag",
+            Self::Counter(_) => "daily tag",
+            Self::FromBlock | Self::Block(_) => "block tag",
+            Self::Snowflake(_) => "Snowflake",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Request {
+    pub ticket: Ticket,
+    pub want: Want,
+    pub start: Micros,
+}
+
+/// A call that has returned.
+#[derive(Clone, Copy, Debug)]
+pub struct Returned {
+    pub request: Request,
+    pub end: Micros,
+    pub outcome: Outcome,
+}
+
+/// Every call that has returned, in that order.
+#[derive(Default)]
+pub struct Witness(pub Vec<Returned>);
+
+impl Witness {
+    pub fn history(&self) -> History {
+        let mut history = History::default();
+        for &Returned { request: Request { ticket, want, start }, end, outcome } in &self.0 {
+            let answer = match (want, outcome.map(u128::from)) {
+                (_, Err(_)) => history::Answer::Failed,
+                (Want::Counter(Op { count: 0, .. }), Ok(value)) => history::Answer::Current(value),
+                (Want::Counter(Op { count, .. }), Ok(last)) => {
+                    history::Answer::Next(last + 1 - u128::from(count), last)
+                }
+                (_, Ok(value)) => history::Answer::Unordered(value, value),
+            };
+            history.record(subject(want), history::Call { id: ticket.0, start, end, answer });
+        }
+        history
+    }
+
+    /// The same for two runs only if the same calls returned the same at the same times.
+    pub fn fingerprint(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        for it in &self.0 {
+            (it.request.ticket, it.request.start, it.end, it.outcome.ok()).hash(&mut hasher);
+        }
+        hasher.finish()
+    }
+}
+
+fn subject(want: Want) -> Subject {
+    match want {
+        Want::Counter(op) => match op.counter {
+            Counter::Key(uid) => Subject::Key(uid.to_string()),
+            Counter::Tag(_, Period::ALWAYS) => Subject::Tag(ORDERED_TAG.into(), None),
+            Counter::Tag(_, Period(day)) => Subject::Tag(DAILY_TAG.into(), Some(day.to_string())),
+        },
+        Want::FromBlock | Want::Block(_) => Subject::Tag(BLOCK_TAG.into(), None),
+        Want::Snowflake(layout) => Subject::Layout(layout.to_string()),
+    }
+}

@@ -1,0 +1,116 @@
+//! The end of a run: the faults stop, and the cluster must settle and serve everything again.
+
+use pawl_protocol::{arbiter::StoreState, *};
+
+use crate::{
+    agenda::{MS, Micros, SECOND},
+    callers::{Outcome, Want},
+    clock::SOUND_RATES,
+    message::Node,
+    network::Network,
+    process::{PATIENCE, Process},
+    scenario::ORDERED_TAG,
+    world::World,
+};
+
+/// Room for the last late message, an approval, formatting and the longest wait, one after another.
+const LONGEST_RECOVERY: Micros = 40 * SECOND;
+/// Longer than the arbiter gathers joins, so that a table which has lasted this long is final.
+const QUIET: Micros = 1_200 * MS;
+
+impl World {
+    /// Mends the network, the clocks and the ledger. Pauses and restarts end by themselves.
+    pub fn mend(&mut self) {
+        let time = self.io.time();
+        self.io.network = Network::default();
+        self.io.kubernetes.fork = None;
+        for host in self.hosts.values_mut() {
+            host.clock.set_rate(time, SOUND_RATES.start);
+            host.clock.error = 0;
+        }
+    }
+
+    /// Runs until the cluster is at rest and answers every kind of call, or says what it lacks.
+    pub fn recover(&mut self) -> Result<(), String> {
+        let deadline = self.io.time() + LONGEST_RECOVERY;
+        let mut last_write = (self.io.kubernetes.past.len(), self.io.time());
+        loop {
+            self.pass(200 * MS);
+            if self.io.kubernetes.past.len() != last_write.0 {
+                last_write = (self.io.kubernetes.past.len(), self.io.time());
+            }
+            let lack = match self.check_rest() {
+                Ok(()) if self.io.time() < last_write.1 + QUIET => {
+                    "the ledger keeps changing".into()
+                }
+                Ok(()) => match self.check_service() {
+                    Ok(()) => return Ok(()),
+                    Err(lack) => lack,
+                },
+                Err(lack) => lack,
+            };
+            if self.io.time() > deadline {
+                return Err(lack);
+            }
+        }
+    }
+
+    fn check_rest(&self) -> Result<(), String> {
+        let ledger = self.io.kubernetes.ledger.as_ref().ok_or("there is no ledger")?;
+        let whole = StoreState::Ready { missing: Vec::new() };
+        // Operators first, since a store that is not ready explains all the rest.
+        for (node, host) in self.hosts.iter().rev() {
+            let lack = match &host.process {
+                None => "is down".into(),
+                Some(Process::Operator(operator)) if operator.store_state != whole => {
+                    format!("finds the store {:?}", operator.store_state)
+                }
+                Some(Process::Sidecar(sidecar)) if sidecar.member.table() != Some(ledger) => {
+                    "does not have the ledger's table".into()
+                }
+                Some(_) if host.evicted => "has not gone".into(),
+                Some(_) => continue,
+            };
+            return Err(format!("{node:?} {lack}"));
+        }
+        let taken_up = ledger.settings == *self.io.kubernetes.settings();
+        if taken_up { Ok(()) } else { Err("the table does not have the settings".into()) }
+    }
+
+    /// Calls for every section and tag, and has every pod ask for a Snowflake ID and a block's.
+    fn check_service(&mut self) -> Result<(), String> {
+        let (pods, settings) = (self.pods(), self.io.kubernetes.settings().clone());
+        let wall = self.hosts[&pods[0]].clock.read(self.io.time()).wall;
+        let keys = self.scenario.first_uids.iter().map(|uid| Want::key(*uid, 1));
+        let counters = keys.chain([Want::tag(ORDERED_TAG, Period::ALWAYS, 1), Want::daily(wall)]);
+        let mut calls = Vec::from_iter(pods.iter().copied().cycle().zip(counters));
+        let layouts = settings.layouts.iter().map(|layout| Want::Snowflake(layout.id()));
+        for want in layouts.chain([Want::FromBlock]) {
+            calls.extend(pods.iter().map(|pod| (*pod, want)));
+        }
+        for ((pod, want), outcome) in calls.iter().zip(self.ask(&calls)) {
+            // Each tag's `start` is one above `floor`, so this holds for all but Snowflake IDs.
+            let served = outcome.is_ok_and(|value| value > settings.floor);
+            // A pod whose clock was days ahead has closed today for good, as it may.
+            if !served && outcome != Err(Miss::Expired) {
+                return Err(format!("{pod:?} gets {outcome:?} for {want:?}"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes these calls at once, and runs until they have returned or are overdue.
+    pub fn ask(&mut self, calls: &[(Node, Want)]) -> Vec<Outcome> {
+        let (before, overdue) = (self.io.witness.0.len(), self.io.time() + 2 * PATIENCE);
+        let tickets = Vec::from_iter(calls.iter().map(|(pod, want)| self.call(*pod, *want)));
+        loop {
+            self.pass(10 * MS);
+            let returned = &self.io.witness.0[before..];
+            let outcome = |ticket| returned.iter().find(|it| it.request.ticket == ticket);
+            let outcomes = tickets.iter().map(|ticket| outcome(*ticket).map(|it| it.outcome));
+            if outcomes.clone().all(|it| it.is_some()) || self.io.time() > overdue {
+                return outcomes.map(|it| it.unwrap_or(Err(Miss::NotServed))).collect();
+            }
+        }
+    }
+}

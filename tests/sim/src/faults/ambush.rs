@@ -1,0 +1,86 @@
+//! Faults that wait for a sidecar's worst moment, which chance alone would seldom hit.
+
+use super::Fault;
+use crate::{
+    agenda::{MS, Micros, SECOND},
+    message::Node,
+    network::End,
+    world::World,
+};
+
+/// What a sidecar has just sent. Of several at once, the rarest is the greatest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cue {
+    Renew,
+    Raise,
+    Acquire,
+    FirstRaise,
+    Release,
+}
+
+impl Cue {
+    pub const ALL: [Self; 5] =
+        [Self::Renew, Self::Raise, Self::Acquire, Self::FirstRaise, Self::Release];
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Ambush {
+    /// The sidecar is killed, paused or cut off while that message is on its way.
+    At(Cue),
+    /// The sidecar reads the replies to a `Renew` only after its sections have been taken.
+    LateRenewal,
+    /// A replica acknowledges a `Raise`, loses its disk and is recovered, all before the call ends.
+    LostAcknowledgement,
+}
+
+impl World {
+    pub fn spring(&mut self, cue: Cue, pod: Node) {
+        match self.ambush {
+            Some(Ambush::At(awaited)) if awaited == cue => self.strike(pod),
+            Some(Ambush::LateRenewal) if cue == Cue::Renew => self.delay_renewal(pod),
+            Some(Ambush::LostAcknowledgement) if matches!(cue, Cue::Raise | Cue::FirstRaise) => {
+                self.lose_acknowledgement(pod);
+            }
+            _ => return,
+        }
+        self.ambush = None;
+    }
+
+    fn strike(&mut self, pod: Node) {
+        let (lasting, dice) = (self.draw_span(), &mut self.io.dice);
+        let one = End::One(pod);
+        let fault = dice.pick(&[
+            Fault::Kill(pod, lasting),
+            Fault::Pause(pod, lasting),
+            Fault::Sever(one, End::All, lasting),
+            Fault::Cut(one, End::Replicas, lasting),
+            Fault::Sever(one, End::Pods, lasting),
+        ]);
+        let delay = dice.pick(&[0, 0, MS, 4 * MS]);
+        self.io.befall(delay, fault);
+    }
+
+    fn delay_renewal(&mut self, pod: Node) {
+        let lasting = self.io.kubernetes.settings().wait().as_micros() as Micros + SECOND;
+        self.inflict(Fault::Pause(pod, lasting));
+        // So that those replies are the last that it hears for a while.
+        self.io.befall(5 * MS, Fault::Sever(End::One(pod), End::All, lasting + SECOND));
+    }
+
+    fn lose_acknowledgement(&mut self, pod: Node) {
+        let (replicas, write) = (self.io.disks.len(), self.scenario.settings.shape.quorums.write);
+        let first = self.io.dice.below(replicas);
+        let nth = |n| End::One(Node::Replica((first + n) % replicas));
+        let (from, last) = (End::One(pod), nth(usize::from(write) - 1));
+        let lag = self.io.dice.within(300 * MS..900 * MS);
+
+        // The call reaches a write quorum and no more, and the last of those late.
+        self.inflict(Fault::Slow { from, to: last, lag, lasting: 3 * MS });
+        (write.into()..replicas).for_each(|n| self.inflict(Fault::Cut(from, nth(n), 3 * MS)));
+        self.io.befall(10 * MS, Fault::Wipe(first, MS));
+        // Then the section is taken with no release, from a quorum without that last replica.
+        let lasting = 5 * SECOND;
+        self.io.befall(lag + 10 * MS, Fault::Sever(from, End::All, lasting));
+        self.io.befall(lag, Fault::Slow { from: last, to: End::Pods, lag: 8 * MS, lasting });
+    }
+}

@@ -1,0 +1,171 @@
+//! Drawing a fault: its kind from the scenario, and its victim and length by chance.
+
+use std::time::Duration;
+
+use super::{Ambush, Cue, Fault};
+use crate::{
+    agenda::{MS, Micros, SECOND},
+    clock::{DAY_MILLIS, HOUR_MILLIS, SOUND_RATES, WILD_RATES},
+    io::Happening,
+    message::Node,
+    network::End,
+    scenario::LEASE_MILLIS,
+    world::World,
+};
+
+/// The most pods that scaling leads to.
+const MAX_PODS: usize = 5;
+
+macro_rules! kinds {
+    ($($kind:ident: $name:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Kind { $($kind,)* }
+
+        impl Kind {
+            #[cfg(test)]
+            pub const ALL: &[Self] = &[$(Self::$kind,)*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$kind => $name,)* }
+            }
+        }
+    };
+}
+
+kinds! {
+    Kill: "kill",
+    Pause: "pause",
+    Isolate: "isolation",
+    Estrange: "cut from all but the store",
+    Partition: "partition",
+    OneWay: "one-way partition",
+    Slow: "slow link",
+    Evict: "eviction",
+    Scale: "scaling",
+    Drift: "drift",
+    Step: "clock step",
+    Floor: "higher floor",
+    Undeclare: "tags removed",
+    Ambush: "ambush",
+    LateRenewal: "pause inside a renewal",
+    Lease: "new lease",
+    Wipe: "wiped disk",
+    LostAcknowledgement: "acknowledgement from a lost disk",
+    WipeAll: "lost store",
+    WildDrift: "wild drift",
+    DeleteLedger: "lost ledger",
+    Fork: "forked ledger",
+    RollBack: "ledger rolled back",
+}
+
+impl Kind {
+    /// Those of every climate. The ones that test most stand twice.
+    pub const EVERYDAY: [Self; 18] = {
+        use Kind::*;
+        [
+            Kill,
+            Pause,
+            Pause,
+            Isolate,
+            Isolate,
+            Estrange,
+            Partition,
+            OneWay,
+            Slow,
+            Evict,
+            Scale,
+            Drift,
+            Step,
+            Floor,
+            Undeclare,
+            Ambush,
+            Ambush,
+            LateRenewal,
+        ]
+    };
+}
+
+impl World {
+    pub fn draw_fault(&mut self) {
+        let gap = self.io.dice.within(0..self.scenario.fault_gap);
+        self.io.agenda.after(gap, Happening::Mischief);
+
+        let kind = self.io.dice.pick(&self.scenario.faults);
+        self.io.counts.note(kind.name());
+        let (node, other, lasting) = (self.draw_node(), self.draw_end(), self.draw_span());
+        let (from, to) = self.io.dice.pick(&[(End::One(node), other), (other, End::One(node))]);
+        let (dice, replicas) = (&mut self.io.dice, self.io.disks.len());
+        let fault = match kind {
+            Kind::Kill => Fault::Kill(node, lasting),
+            Kind::Pause => Fault::Pause(node, lasting),
+            Kind::Isolate => Fault::Sever(End::One(node), End::All, lasting),
+            Kind::Estrange => {
+                self.inflict(Fault::Sever(End::One(node), End::Operators, lasting));
+                Fault::Sever(End::One(node), End::Pods, lasting)
+            }
+            Kind::Partition => Fault::Sever(from, to, lasting),
+            Kind::OneWay => Fault::Cut(from, to, lasting),
+            Kind::Slow => Fault::Slow { from, to, lag: dice.within(MS..SECOND), lasting },
+            Kind::Evict => return self.replace_pod(true),
+            Kind::Scale => return self.replace_pod(false),
+            Kind::Drift => Fault::Drift(node, dice.within(SOUND_RATES)),
+            Kind::WildDrift => Fault::Drift(node, dice.within(WILD_RATES)),
+            Kind::Step => {
+                let size = dice.pick(&[1, 3_000, 10_000, HOUR_MILLIS, DAY_MILLIS]);
+                Fault::Step(node, size * dice.pick(&[-1, 1]))
+            }
+            Kind::Floor => Fault::Floor(dice.pick(&[1, 50, 5_000])),
+            Kind::Undeclare => Fault::Undeclare(lasting),
+            Kind::Lease => Fault::Lease(Duration::from_millis(dice.pick(&LEASE_MILLIS))),
+            Kind::Ambush => return self.ambush = Some(Ambush::At(dice.pick(&Cue::ALL))),
+            Kind::LateRenewal => return self.ambush = Some(Ambush::LateRenewal),
+            Kind::LostAcknowledgement => return self.ambush = Some(Ambush::LostAcknowledgement),
+            Kind::Wipe => Fault::Wipe(dice.below(replicas), lasting / 4),
+            Kind::WipeAll => {
+                return (0..replicas).for_each(|it| self.inflict(Fault::Wipe(it, lasting / 4)));
+            }
+            Kind::DeleteLedger => Fault::DeleteLedger,
+            Kind::Fork => Fault::Fork,
+            Kind::RollBack => Fault::RollBack(1 + dice.below(6)),
+        };
+        self.inflict(fault);
+    }
+
+    /// Evicts a pod and starts another, or with `both` false does one of the two.
+    fn replace_pod(&mut self, both: bool) {
+        let staying = Vec::from_iter(self.pods().into_iter().filter(|it| !self.hosts[it].evicted));
+        let dice = &mut self.io.dice;
+        let (pod, announced) = (dice.pick(&staying), !dice.one_in(3));
+        let grows = staying.len() == 1 || staying.len() < MAX_PODS && dice.one_in(2);
+        let newcomer = match dice.one_in(4) {
+            true => Fault::Twin(pod),
+            false => Fault::AddPod { weight: dice.pick(&[0, 1, 1, 3]) },
+        };
+        if both || grows {
+            self.inflict(newcomer);
+        }
+        if both || !grows {
+            self.inflict(Fault::Evict { pod, announced });
+        }
+    }
+
+    fn draw_node(&mut self) -> Node {
+        let (pods, dice) = (self.pods(), &mut self.io.dice);
+        match dice.below(6) {
+            0 => Node::Replica(dice.below(self.io.disks.len())),
+            1 => Node::Operator(dice.below(self.scenario.operators)),
+            _ => dice.pick(&pods),
+        }
+    }
+
+    fn draw_end(&mut self) -> End {
+        let (one, api) = (End::One(self.draw_node()), End::One(Node::Kubernetes));
+        self.io.dice.pick(&[one, api, End::Pods, End::Replicas, End::Operators, End::All])
+    }
+
+    /// From a blink to well past the longest lease.
+    pub(super) fn draw_span(&mut self) -> Micros {
+        let longest = self.io.dice.pick(&[500 * MS, 3 * SECOND, 6 * SECOND]);
+        self.io.dice.within(longest / 10..longest)
+    }
+}

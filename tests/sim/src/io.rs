@@ -1,0 +1,125 @@
+//! All that a simulated process can touch outside its own memory.
+
+use pawl_protocol::{Moment, Now, replica::State};
+
+use crate::{
+    agenda::{Agenda, Micros},
+    callers::Witness,
+    clock::Clock,
+    counts::{Counts, Load},
+    dice::Dice,
+    faults::{Cue, Fault},
+    kubernetes::Kubernetes,
+    message::{Message, Node, Ticket},
+    network::Network,
+};
+
+/// Something on the agenda.
+#[derive(Debug)]
+pub enum Happening {
+    /// A message reaches the end of its link, which may be cut or slow by now.
+    Arrival {
+        from: Node,
+        to: Node,
+        message: Message,
+    },
+    /// A message is ready to be read, once its process runs.
+    Delivery {
+        from: Node,
+        to: Node,
+        message: Message,
+    },
+    Start(Node),
+    Fault(Fault),
+    /// It is time to draw a call.
+    Traffic,
+    /// It is time to draw a fault.
+    Mischief,
+}
+
+pub struct Io {
+    pub dice: Dice,
+    pub agenda: Agenda<Happening>,
+    pub network: Network,
+    pub kubernetes: Kubernetes,
+    /// By replica.
+    pub disks: Vec<Option<State>>,
+    pub witness: Witness,
+    pub counts: Counts,
+    pub load: Option<Load>,
+    /// The process that is running, and its machine's clocks.
+    pub me: Node,
+    pub clock: Clock,
+    /// What it has just done, if an ambush may be waiting for that.
+    pub cue: Option<Cue>,
+    tickets: u64,
+}
+
+impl Io {
+    pub fn new(dice: Dice, kubernetes: Kubernetes, replicas: usize) -> Self {
+        Self {
+            dice,
+            agenda: Agenda::new(),
+            network: Network::default(),
+            kubernetes,
+            disks: vec![None; replicas],
+            witness: Witness::default(),
+            counts: Counts::default(),
+            load: None,
+            me: Node::Kubernetes,
+            clock: Clock::new(0, Moment(0), 1_000),
+            cue: None,
+            tickets: 0,
+        }
+    }
+
+    pub fn time(&self) -> Micros {
+        self.agenda.time()
+    }
+
+    /// What the running process's clocks read.
+    pub fn now(&self) -> Now {
+        self.clock.read(self.time())
+    }
+
+    pub fn ticket(&mut self) -> Ticket {
+        self.tickets += 1;
+        Ticket(self.tickets)
+    }
+
+    pub fn send(&mut self, to: Node, message: Message) {
+        if let Some(load) = &mut self.load {
+            load.note(self.me, to, &message);
+        }
+        if self.dice.one_in(self.network.noise.repeated) {
+            self.launch(to, message.clone());
+        }
+        self.launch(to, message);
+    }
+
+    fn launch(&mut self, to: Node, message: Message) {
+        if let Some(flight) = self.network.flight(&mut self.dice) {
+            self.agenda.after(flight, Happening::Arrival { from: self.me, to, message });
+        }
+    }
+
+    pub fn send_to_replicas(&mut self, message: &Message) {
+        (0..self.disks.len()).for_each(|index| self.send(Node::Replica(index), message.clone()));
+    }
+
+    /// Sends the running process a message that no network can lose.
+    pub fn remind(&mut self, delay: Micros, message: Message) {
+        self.agenda.after(delay, Happening::Delivery { from: self.me, to: self.me, message });
+    }
+
+    /// A new ticket, whose [`Message::Timer`] comes after `delay`.
+    pub fn timer(&mut self, delay: Micros) -> Ticket {
+        let ticket = self.ticket();
+        self.remind(delay, Message::Timer(ticket));
+        ticket
+    }
+
+    pub fn befall(&mut self, delay: Micros, fault: Fault) {
+        self.agenda.after(delay, Happening::Fault(fault));
+    }
+}

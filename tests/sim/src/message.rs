@@ -1,0 +1,91 @@
+//! Who there is, and what they say.
+
+use std::{rc::Rc, sync::Arc};
+
+use pawl_protocol::{
+    member::{Release, Report},
+    replica::{State, Status},
+    *,
+};
+
+use crate::callers::{Outcome, Request, Want};
+
+/// An address. A process that restarts, or a new pod, may have one that another had before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Node {
+    Pod(usize),
+    Replica(usize),
+    Operator(usize),
+    Kubernetes,
+}
+
+/// Ties a reply or a timer to what it is for. None is used twice, so a new process knows no old one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Ticket(pub u64);
+
+/// A request, its reply, or a process's note to itself.
+#[derive(Clone, Debug)]
+pub enum Message {
+    /// The time is up for whatever has this ticket.
+    Timer(Ticket),
+
+    Call(Ticket, Generation, Rc<Call>),
+    Reply(Ticket, Option<Reply>),
+    Inspect(Ticket),
+    Status(Ticket, Status),
+    Donate(Ticket, Generation),
+    Donation(Ticket, ReplicaId, State),
+    Install(BootId, State),
+
+    Swap {
+        ticket: Ticket,
+        old: Option<Arc<Table>>,
+        new: Arc<Table>,
+    },
+    Swapped(Ticket, bool),
+    Probe(Option<Arc<Table>>),
+    Report(Box<Report>),
+
+    Tick,
+    Terminate,
+    Release(Ticket, Release),
+    Released(Ticket, Vec<(Section, Handover)>),
+
+    Request(Request),
+    Forward(Errand),
+    Forwarded(Ticket, Outcome, Option<Arc<Table>>),
+    /// A thread of this member goes on from where it was descheduled.
+    Resume(MemberId, Errand, Halfway),
+}
+
+/// A request on its way to whoever can answer it.
+#[derive(Clone, Copy, Debug)]
+pub struct Errand {
+    pub ticket: Ticket,
+    pub want: Want,
+    /// The sidecar that was called, and the version of its table.
+    pub origin: (Node, Version),
+}
+
+/// Which half of answering a call is done.
+#[derive(Clone, Copy, Debug)]
+pub enum Halfway {
+    Leased,
+    /// Only when the rule is broken does this come first.
+    Taken(Outcome),
+}
+
+impl Message {
+    /// The bytes of tables in it. Nothing else that members send or get grows with the cluster.
+    pub fn table_bytes(&self) -> u64 {
+        let table = match self {
+            Self::Call(_, _, call) => call.table(),
+            Self::Reply(_, Some(Reply { answer: Answer::Renewed { table, .. }, .. }))
+            | Self::Probe(table)
+            | Self::Forwarded(_, _, table) => table.as_ref(),
+            Self::Swap { new, .. } => Some(new),
+            _ => None,
+        };
+        table.map_or(0, |table| table.bytes().len() as u64)
+    }
+}

@@ -1,0 +1,57 @@
+//! The simulated processes. Each drives a shipping state machine as its documentation says.
+
+mod operator;
+mod quorum;
+mod replica;
+mod routing;
+mod sidecar;
+
+pub use operator::Operator;
+pub use replica::StoreReplica;
+pub use routing::PATIENCE;
+pub use sidecar::Sidecar;
+
+use crate::{
+    io::Io,
+    message::{Message, Node},
+    scenario::Scenario,
+};
+
+/// All that a crash loses.
+pub enum Process {
+    Sidecar(Box<Sidecar>),
+    Replica(Box<StoreReplica>),
+    Operator(Box<Operator>),
+}
+
+/// Whether a process runs on after a message.
+#[derive(PartialEq, Eq)]
+pub enum Fate {
+    Runs,
+    Crashes,
+    /// Its pod is done.
+    Exits,
+}
+
+impl Process {
+    /// Starts whatever belongs at `io.me`.
+    pub fn start(io: &mut Io, scenario: &Scenario) -> Self {
+        match io.me {
+            Node::Pod(_) => Self::Sidecar(Sidecar::start(io, scenario).into()),
+            Node::Replica(index) => Self::Replica(StoreReplica::start(io, index).into()),
+            Node::Operator(_) => Self::Operator(Operator::start(io).into()),
+            Node::Kubernetes => unreachable!("the API server never stops"),
+        }
+    }
+
+    pub fn handle(&mut self, io: &mut Io, from: Node, message: Message) -> Fate {
+        match self {
+            Self::Sidecar(sidecar) => sidecar.handle(io, from, message),
+            Self::Replica(replica) => replica.handle(io, from, message),
+            Self::Operator(operator) => {
+                operator.handle(io, from, message);
+                Fate::Runs
+            }
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! A store replica, which commits in groups and replies once its disk has them.
+
+use std::mem;
+
+use pawl_protocol::{
+    replica::{Replica, State},
+    *,
+};
+
+use super::Fate;
+use crate::{
+    agenda::MS,
+    io::Io,
+    message::{Message, Node, Ticket},
+};
+
+pub struct StoreReplica {
+    index: usize,
+    replica: Replica,
+    /// The replies that wait for the next commit.
+    waiting: Vec<(Node, Message)>,
+    commit: Option<Commit>,
+}
+
+/// A write on its way to the disk.
+struct Commit {
+    ticket: Ticket,
+    changes: Option<State>,
+    replies: Vec<(Node, Message)>,
+}
+
+impl StoreReplica {
+    pub fn start(io: &mut Io, index: usize) -> Self {
+        let (id, boot) = (ReplicaId(index as u8), BootId(io.dice.id()));
+        let replica = Replica::new(id, boot, io.disks[index].clone());
+        Self { index, replica, waiting: Vec::new(), commit: None }
+    }
+
+    pub fn handle(&mut self, io: &mut Io, from: Node, message: Message) -> Fate {
+        let now = io.now().moment;
+        match message {
+            Message::Inspect(ticket) => {
+                io.send(from, Message::Status(ticket, self.replica.inspect(now)));
+                return Fate::Runs;
+            }
+            Message::Call(ticket, generation, call) => {
+                let reply = Message::Reply(ticket, self.replica.call(now, generation, &call).ok());
+                if !call.writes() {
+                    io.send(from, reply);
+                    return Fate::Runs;
+                }
+                self.waiting.push((from, reply));
+            }
+            Message::Donate(ticket, generation) => {
+                if let Ok((id, state)) = self.replica.donate(generation) {
+                    self.waiting.push((from, Message::Donation(ticket, id, state)));
+                }
+            }
+            // The operator learns how it went from its next inspection.
+            Message::Install(boot, state) => drop(self.replica.install(boot, state)),
+            Message::Timer(ticket) => {
+                let Some(commit) = self.commit.take_if(|commit| commit.ticket == ticket) else {
+                    return Fate::Runs;
+                };
+                if self.finish(io, commit) == Fate::Crashes {
+                    return Fate::Crashes;
+                }
+            }
+            other => unreachable!("a replica got {other:?}"),
+        }
+        self.begin_commit(io);
+        Fate::Runs
+    }
+
+    fn begin_commit(&mut self, io: &mut Io) {
+        if self.commit.is_some() {
+            return;
+        }
+        let (changes, replies) = (self.replica.changes(), mem::take(&mut self.waiting));
+        if changes.is_some() || !replies.is_empty() {
+            let longest = if io.dice.one_in(io.network.noise.late) { 400 * MS } else { 4 * MS };
+            let takes = io.dice.within(100..longest);
+            self.commit = Some(Commit { ticket: io.timer(takes), changes, replies });
+        }
+    }
+
+    fn finish(&mut self, io: &mut Io, commit: Commit) -> Fate {
+        let torn = io.dice.one_in(io.network.noise.torn);
+        if torn && io.dice.one_in(2) {
+            io.counts.note("crash before a write");
+            return Fate::Crashes;
+        }
+        if let Some(changes) = commit.changes {
+            // Overwritten and not merged: a disk knows nothing of what may only grow.
+            let disk = &mut io.disks[self.index];
+            let mut records = disk.take().map(|old| old.records).unwrap_or_default();
+            records.extend(changes.records);
+            *disk = Some(State { records, ..changes });
+        }
+        if torn {
+            io.counts.note("crash after a write");
+            return Fate::Crashes;
+        }
+        commit.replies.into_iter().for_each(|(to, reply)| io.send(to, reply));
+        Fate::Runs
+    }
+}

@@ -1,0 +1,158 @@
+//! A sidecar's member, and the messages that it sends and gets.
+
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
+
+use pawl_protocol::{
+    member::{Action, Config, Errand, Event, Member, Release},
+    *,
+};
+
+use super::{
+    Fate,
+    quorum::{DEADLINE, StoreClient},
+    routing::Calls,
+};
+use crate::{
+    agenda::Micros,
+    faults::Cue,
+    io::Io,
+    message::{Message, Node, Ticket},
+    scenario::Scenario,
+};
+
+pub struct Sidecar {
+    pub id: MemberId,
+    pub member: Member,
+    pub(super) calls: Calls,
+    /// The counters' memory, if it is to be kept full.
+    squeezed: Option<Arc<Memory>>,
+    woken: Arc<AtomicBool>,
+    tick_at: Micros,
+    store: StoreClient<Errand>,
+    asks: BTreeMap<Ticket, Release>,
+    pub leaving: bool,
+}
+
+impl Sidecar {
+    pub fn start(io: &mut Io, scenario: &Scenario) -> Self {
+        let (id, memory) = (MemberId(io.dice.id()), Memory::new(io.dice.id()));
+        let squeezed = scenario.short_of_memory.then(|| memory.clone());
+        let config = Config { id, shape: scenario.settings.shape, memory, alone: false };
+        let woken = Arc::new(AtomicBool::new(true));
+        let wake = woken.clone();
+        io.remind(0, Message::Tick);
+        Self {
+            id,
+            member: Member::new(config, move || wake.store(true, Relaxed)),
+            calls: Calls::default(),
+            squeezed,
+            woken,
+            tick_at: 0,
+            store: StoreClient::new(),
+            asks: BTreeMap::new(),
+            leaving: false,
+        }
+    }
+
+    pub fn handle(&mut self, io: &mut Io, from: Node, message: Message) -> Fate {
+        match message {
+            Message::Tick => self.drive(io, Event::Tick),
+            Message::Terminate => {
+                self.leaving = true;
+                self.drive(io, Event::Leave);
+            }
+            Message::Probe(table) => {
+                self.adopt(io, table);
+                io.send(from, Message::Report(self.member.report(io.now()).into()));
+            }
+            Message::Reply(ticket, reply) => {
+                if let Some((errand, answer)) = self.store.hear(io, ticket, reply) {
+                    self.drive(io, Event::Answered(errand, answer));
+                }
+            }
+            Message::Release(ticket, asked) => {
+                let handovers = self.member.release(io.now().moment, &asked);
+                if !handovers.is_empty() {
+                    io.counts.note("release");
+                    io.cue = Some(Cue::Release);
+                }
+                io.send(from, Message::Released(ticket, handovers));
+            }
+            Message::Released(ticket, handovers) => {
+                if let Some(asked) = self.asks.remove(&ticket) {
+                    self.drive(io, Event::Released(asked, Some(handovers)));
+                }
+            }
+            Message::Timer(ticket) => self.time_out(io, ticket),
+            Message::Request(request) => self.accept(io, request),
+            Message::Forward(errand) => self.serve(io, errand),
+            Message::Resume(member, errand, halfway) if member == self.id => {
+                self.resume(io, errand, halfway);
+            }
+            Message::Resume(..) => {}
+            Message::Forwarded(ticket, outcome, table) => {
+                self.adopt(io, table);
+                self.settle(io, ticket, outcome);
+            }
+            other => unreachable!("a sidecar got {other:?}"),
+        }
+        if self.woken.swap(false, Relaxed) {
+            io.remind(100, Message::Tick);
+        }
+        if self.leaving && self.member.has_handed_over() { Fate::Exits } else { Fate::Runs }
+    }
+
+    fn time_out(&mut self, io: &mut Io, ticket: Ticket) {
+        if let Some(errand) = self.store.give_up(ticket) {
+            self.drive(io, Event::Answered(errand, None));
+        } else if let Some(asked) = self.asks.remove(&ticket) {
+            self.drive(io, Event::Released(asked, None));
+        } else {
+            self.route(io, ticket);
+        }
+    }
+
+    fn adopt(&mut self, io: &mut Io, table: Option<Arc<Table>>) {
+        table.into_iter().for_each(|table| self.drive(io, Event::Table(table)));
+    }
+
+    fn drive(&mut self, io: &mut Io, event: Event) {
+        let now = io.now();
+        for action in self.member.handle(now, event) {
+            match action {
+                Action::Call(errand) => {
+                    io.cue = io.cue.max(Some(self.cue(now, &errand.call)));
+                    self.store.call(io, errand.call.clone().into(), errand);
+                }
+                Action::Ask(address, asked) => {
+                    let (ticket, owner) = (io.timer(DEADLINE), io.kubernetes.resolve(&address));
+                    io.send(owner, Message::Release(ticket, asked.clone()));
+                    self.asks.insert(ticket, asked);
+                }
+            }
+        }
+        // After each event, since a new table sets the cap again.
+        self.squeezed.iter().for_each(|memory| memory.set_cap(0));
+        let (time, next) = (io.time(), self.member.next_tick(now.moment));
+        let delay = io.clock.until(time, next);
+        if self.tick_at <= time || time + delay < self.tick_at {
+            self.tick_at = time + delay;
+            io.remind(delay, Message::Tick);
+        }
+    }
+
+    fn cue(&self, now: Now, call: &Call) -> Cue {
+        match call {
+            Call::Renew { .. } | Call::Publish(_) => Cue::Renew,
+            Call::Acquire { .. } => Cue::Acquire,
+            Call::Raise(_) if self.member.report(now).taking.is_empty() => Cue::Raise,
+            Call::Raise(_) => Cue::FirstRaise,
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! One seed, from an empty cluster to a verdict.
+
+use std::{fmt, panic};
+
+use pawl_protocol::{
+    history::{Breach, Options},
+    sabotage::{self, Break},
+};
+
+use crate::{
+    agenda::{Micros, SECOND},
+    counts::Counts,
+    dice::Dice,
+    scenario::{Climate, Scenario},
+    world::World,
+};
+
+const STORM: Micros = 12 * SECOND;
+
+/// Every rule that can be broken, by its name on the command line.
+pub const BREAKS: [(&str, Break); 10] = [
+    ("no-fence", Break::NoFence),
+    ("no-wait", Break::NoWait),
+    ("raise-before-wait", Break::RaiseBeforeWait),
+    ("release-from-wrong-member", Break::ReleaseFromWrongMember),
+    ("lease-from-reply", Break::LeaseFromReply),
+    ("current-before-raise", Break::CurrentBeforeRaise),
+    ("section-before-lease", Break::SectionBeforeLease),
+    ("fence-taken-twice", Break::FenceTakenTwice),
+    ("no-generations", Break::NoGenerations),
+    ("generation-reused", Break::GenerationReused),
+];
+
+/// A run in which all was well.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Passed {
+    pub counts: Counts,
+    pub fingerprint: u64,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Failure {
+    Breach(Box<Breach>),
+    /// The calm came, and the cluster still lacks this.
+    Stuck(String),
+    /// The message has been printed already.
+    Panic,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Run {
+    pub seed: u64,
+    pub broken: Option<Break>,
+    pub trace: bool,
+}
+
+impl Run {
+    pub fn sound(seed: u64) -> Self {
+        Self { seed, broken: None, trace: false }
+    }
+
+    pub fn verdict(self) -> Result<Passed, Failure> {
+        sabotage::set(self.broken);
+        let verdict = panic::catch_unwind(|| self.simulate());
+        sabotage::set(None);
+        verdict.unwrap_or(Err(Failure::Panic))
+    }
+
+    /// The breach of a guarantee that shows this run's broken rule. Getting stuck does not count.
+    pub fn breach(self) -> Option<Box<Breach>> {
+        match self.verdict() {
+            Err(Failure::Breach(breach)) => Some(breach),
+            _ => None,
+        }
+    }
+
+    fn simulate(self) -> Result<Passed, Failure> {
+        let (mut dice, climate) = (Dice::new(self.seed), Climate::of(self.seed));
+        let scenario = Scenario::draw(&mut dice, climate);
+        if self.trace {
+            println!("{climate:?}: {scenario:?}");
+        }
+        let mut world = World { trace: self.trace, ..World::new(scenario, dice) };
+        world.storm(STORM);
+        world.mend();
+        let recovered = world.recover();
+
+        let (witness, mut counts) = (world.io.witness, world.io.counts);
+        let options = Options { unique_only: climate.is_wild(), max_skew: 0 };
+        if let Some(breach) = witness.history().check(options).breaches.into_iter().next() {
+            return Err(Failure::Breach(breach.into()));
+        }
+        recovered.map_err(Failure::Stuck)?;
+        for call in &witness.0 {
+            counts.note(call.outcome.map_or("failed call", |_| call.request.want.name()));
+        }
+        Ok(Passed { counts, fingerprint: witness.fingerprint() })
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Breach(breach) => {
+                let (first, second) = (breach.first.id, breach.second.id);
+                write!(f, "{breach} (tickets {first} and {second})")
+            }
+            Self::Stuck(lack) => write!(f, "long after the last fault, {lack}"),
+            Self::Panic => write!(f, "it panicked"),
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! The cluster that a seed stands for, and the weather that it gets.
+
+use std::time::Duration;
+
+use pawl_protocol::{
+    settings::{Cycle, Every, Tag},
+    snowflake::Layout,
+    *,
+};
+
+use crate::{
+    agenda::{MS, Micros},
+    dice::Dice,
+    faults::Kind,
+    network::Noise,
+};
+
+pub const BLOCK_TAG: &str = "order";
+pub const ORDERED_TAG: &str = "invoice";
+pub const DAILY_TAG: &str = "receipt";
+
+pub const LEASE_MILLIS: [u64; 5] = [500, 1_000, 2_000, 2_000, 4_000];
+
+/// Which faults a run may have besides the everyday ones. Seeds take the climates in turn.
+///
+/// None loses both the store and the ledger, which nothing survives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Climate {
+    Everyday,
+    LostDisks,
+    LostStore,
+    LostLedger,
+    WildClocks,
+    ForkedLedger,
+}
+
+impl Climate {
+    const ALL: [Self; 6] = [
+        Self::Everyday,
+        Self::LostDisks,
+        Self::LostStore,
+        Self::LostLedger,
+        Self::WildClocks,
+        Self::ForkedLedger,
+    ];
+
+    pub fn of(seed: u64) -> Self {
+        Self::ALL[(seed % Self::ALL.len() as u64) as usize]
+    }
+
+    /// Whether it takes away what Ordered and Current rest on.
+    pub fn is_wild(self) -> bool {
+        matches!(self, Self::WildClocks | Self::ForkedLedger)
+    }
+
+    fn faults(self) -> &'static [Kind] {
+        use Kind::*;
+        match self {
+            Self::Everyday => &[Lease],
+            Self::LostDisks => &[Lease, Wipe, LostAcknowledgement, LostAcknowledgement],
+            Self::LostStore => &[Lease, Wipe, WipeAll],
+            // A longer lease that only the lost ledger and one member knew of is a rollback unnoticed.
+            Self::LostLedger => &[DeleteLedger],
+            Self::WildClocks => &[Lease, WildDrift, WildDrift, Wipe, WipeAll],
+            Self::ForkedLedger => &[Lease, WildDrift, Fork, Fork, RollBack, DeleteLedger],
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Scenario {
+    pub settings: Settings,
+    pub pods: usize,
+    /// All of them believe that they lead.
+    pub operators: usize,
+    /// For each section, a uid that is there with those just above it.
+    pub first_uids: Vec<u64>,
+    pub keys_per_section: u64,
+    /// Whether sidecars are always at their memory cap, and so evict counters.
+    pub short_of_memory: bool,
+    pub noise: Noise,
+    /// The faults to draw from, and the longest time between two.
+    pub faults: Vec<Kind>,
+    pub fault_gap: Micros,
+}
+
+impl Scenario {
+    /// A cluster with one operator, where nothing goes wrong by itself.
+    pub fn plain(settings: Settings, pods: usize) -> Self {
+        settings.check().expect("a scenario's settings are valid");
+        Self {
+            first_uids: first_uids(settings.shape),
+            settings,
+            pods,
+            operators: 1,
+            keys_per_section: 1,
+            short_of_memory: false,
+            noise: Noise::default(),
+            faults: Vec::new(),
+            fault_gap: 0,
+        }
+    }
+
+    pub fn draw(dice: &mut Dice, climate: Climate) -> Self {
+        let noise = Noise {
+            lost: dice.pick(&[0, 0, 300, 30]),
+            late: dice.pick(&[0, 300, 100, 25]),
+            repeated: dice.pick(&[0, 100, 10]),
+            stalled: dice.pick(&[0, 10, 3]),
+            torn: dice.pick(&[0, 0, 200, 40]),
+        };
+        // Each run leaves some faults out, so that the rest meet each other more often.
+        let mut faults = Vec::from_iter(Kind::EVERYDAY.into_iter().filter(|_| dice.one_in(2)));
+        faults.extend(climate.faults());
+        let two = climate == Climate::ForkedLedger || dice.one_in(3);
+        Self {
+            operators: if two { 2 } else { 1 },
+            keys_per_section: dice.pick(&[1, 1, 2, 6]),
+            short_of_memory: dice.one_in(3),
+            noise,
+            faults,
+            fault_gap: dice.pick(&[800, 2_000, 2_000, 4_000]) * MS,
+            ..Self::plain(draw_settings(dice), dice.pick(&[2, 3, 3, 4]))
+        }
+    }
+}
+
+fn draw_settings(dice: &mut Dice) -> Settings {
+    let unusual = [(1, 1, 1), (2, 2, 2), (3, 2, 3), (3, 3, 2), (4, 3, 3), (5, 3, 3), (5, 2, 4)];
+    let (replicas, read, write) = if dice.one_in(4) { dice.pick(&unusual) } else { (3, 2, 2) };
+    let quorums = Quorums { replicas, read, write };
+    let mut settings = Settings {
+        shape: Shape { sections: dice.pick(&[1, 2, 3, 6]), quorums, ..Shape::default() },
+        step: dice.pick(&[4, 20, 200]),
+        headroom: dice.pick(&[400, 20_000, 100_000_000_000]),
+        lease: Duration::from_millis(dice.pick(&LEASE_MILLIS)),
+        max_owners: dice.pick(&[2, 64, 64]),
+        layouts: vec![crowded_layout(dice.pick(&[1, 2]))],
+        ..Settings::default()
+    };
+    settings.tags = tags(&settings);
+    settings
+}
+
+/// One tag of each kind.
+pub fn tags(settings: &Settings) -> Vec<Tag> {
+    let tag = |name| Tag { block_size: 4, ..Tag::new(name, settings) };
+    let cycle = Cycle { every: Every::Day, time_zone: "UTC".into(), retain: 1 };
+    vec![
+        tag(BLOCK_TAG),
+        Tag { ordered: true, ..tag(ORDERED_TAG) },
+        Tag { cycle: Some(cycle), ..tag(DAILY_TAG) },
+    ]
+}
+
+/// So few worker ids, ticks and sequence numbers that two holders of one id would soon collide.
+pub fn crowded_layout(worker_bits: u8) -> Layout {
+    Layout {
+        time_unit: Duration::from_secs(1),
+        time_bits: 32,
+        worker_bits,
+        sequence_bits: 2,
+        worker_ids: WorkerId(0)..=WorkerId((1 << worker_bits) - 1),
+        ..Layout::default()
+    }
+}
+
+fn first_uids(shape: Shape) -> Vec<u64> {
+    let mut found = std::collections::BTreeMap::new();
+    for uid in (0..).map(|block| block * shape.section_size) {
+        found.entry(shape.place(Key::Uid(uid)).section).or_insert(uid);
+        if found.len() == usize::from(shape.sections) {
+            break;
+        }
+    }
+    found.into_values().collect()
+}

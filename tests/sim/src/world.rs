@@ -1,0 +1,173 @@
+//! One cluster in virtual time.
+
+use std::collections::BTreeMap;
+
+use pawl_protocol::Moment;
+
+use crate::{
+    agenda::{MS, Micros, SECOND},
+    callers::{Request, Want},
+    clock::{Clock, SOUND_RATES},
+    dice::Dice,
+    faults::{Ambush, Fault},
+    io::{Happening, Io},
+    kubernetes::Kubernetes,
+    message::{Message, Node, Ticket},
+    process::{Fate, Process, Sidecar},
+    scenario::Scenario,
+};
+
+/// The longest time between two calls, over all pods.
+const CALL_GAP: Micros = 40 * MS;
+
+/// Where a process runs.
+pub struct Host {
+    pub clock: Clock,
+    pub paused_until: Micros,
+    pub process: Option<Process>,
+    /// Whether its pod has been told to go.
+    pub evicted: bool,
+}
+
+pub struct World {
+    pub scenario: Scenario,
+    pub io: Io,
+    pub hosts: BTreeMap<Node, Host>,
+    /// Whether calls and faults are being drawn.
+    pub stormy: bool,
+    pub ambush: Option<Ambush>,
+    /// Whether to print all that happens.
+    pub trace: bool,
+}
+
+impl World {
+    /// A cluster that is about to start, with empty disks and no ledger.
+    pub fn new(scenario: Scenario, dice: Dice) -> Self {
+        let replicas = scenario.settings.shape.quorums.replicas.into();
+        let (pods, operators) = (scenario.pods, scenario.operators);
+        let io = Io::new(dice, Kubernetes::new(scenario.settings.clone()), replicas);
+        let mut world = Self {
+            scenario,
+            io,
+            hosts: BTreeMap::new(),
+            stormy: false,
+            ambush: None,
+            trace: false,
+        };
+        (0..replicas).for_each(|index| world.add_host(Node::Replica(index)));
+        (0..operators).for_each(|index| world.add_host(Node::Operator(index)));
+        (0..pods).for_each(|_| world.inflict(Fault::AddPod { weight: 1 }));
+        world
+    }
+
+    pub fn add_host(&mut self, node: Node) {
+        let Io { dice, agenda, .. } = &mut self.io;
+        // The ends of the range, which leave the least margin.
+        let rate = dice.pick(&[SOUND_RATES.start, SOUND_RATES.end - 1]);
+        let clock = Clock::new(agenda.time(), Moment(dice.within(0..1 << 50)), rate);
+        self.hosts.insert(node, Host { clock, paused_until: 0, process: None, evicted: false });
+        agenda.after(dice.within(0..20 * MS), Happening::Start(node));
+    }
+
+    pub fn pods(&self) -> Vec<Node> {
+        self.io.kubernetes.objects.pods.keys().map(|index| Node::Pod(*index)).collect()
+    }
+
+    pub fn sidecar(&self, pod: Node) -> Option<&Sidecar> {
+        match self.hosts.get(&pod)?.process.as_ref()? {
+            Process::Sidecar(sidecar) => Some(sidecar),
+            _ => None,
+        }
+    }
+
+    /// Makes a call to a pod's sidecar. The witness hears of it if it returns.
+    pub fn call(&mut self, pod: Node, want: Want) -> Ticket {
+        let request = Request { ticket: self.io.ticket(), want, start: self.io.time() };
+        let message = Message::Request(request);
+        self.io.agenda.after(1, Happening::Delivery { from: pod, to: pod, message });
+        request.ticket
+    }
+
+    /// Draws calls and faults for a while.
+    pub fn storm(&mut self, lasting: Micros) {
+        self.stormy = true;
+        self.io.network.noise = self.scenario.noise;
+        self.io.agenda.after(0, Happening::Traffic);
+        if !self.scenario.faults.is_empty() {
+            self.io.agenda.after(self.io.dice.within(0..SECOND), Happening::Mischief);
+        }
+        self.pass(lasting);
+        (self.stormy, self.ambush) = (false, None);
+    }
+
+    pub fn pass(&mut self, span: Micros) {
+        let end = self.io.time() + span;
+        while let Some(happening) = self.io.agenda.next_until(end) {
+            match happening {
+                Happening::Arrival { from, to, message } => self.arrive(from, to, message),
+                Happening::Delivery { from, to, message } => self.deliver(from, to, message),
+                Happening::Start(node) => self.start(node),
+                Happening::Fault(fault) => self.inflict(fault),
+                Happening::Traffic if self.stormy => self.draw_call(),
+                Happening::Mischief if self.stormy => self.draw_fault(),
+                Happening::Traffic | Happening::Mischief => {}
+            }
+        }
+    }
+
+    fn draw_call(&mut self) {
+        let pods = self.pods();
+        let Io { dice, agenda, .. } = &mut self.io;
+        agenda.after(dice.within(0..CALL_GAP), Happening::Traffic);
+        let pod = dice.pick(&pods);
+        let wall = self.hosts[&pod].clock.read(agenda.time()).wall;
+        let want = Want::draw(dice, &self.scenario, wall);
+        self.call(pod, want);
+    }
+
+    fn start(&mut self, node: Node) {
+        if let Some(host) = self.hosts.get_mut(&node).filter(|host| host.process.is_none()) {
+            (self.io.me, self.io.clock) = (node, host.clock);
+            host.process = Some(Process::start(&mut self.io, &self.scenario));
+        }
+    }
+
+    fn arrive(&mut self, from: Node, to: Node, message: Message) {
+        match self.io.network.lag(self.io.time(), from, to) {
+            Some(0) => self.deliver(from, to, message),
+            Some(lag) => self.io.agenda.after(lag, Happening::Delivery { from, to, message }),
+            None => {}
+        }
+    }
+
+    fn deliver(&mut self, from: Node, to: Node, message: Message) {
+        let io = &mut self.io;
+        let host = self.hosts.get_mut(&to);
+        if let Some(frozen) = host.as_ref().and_then(|it| it.paused_until.checked_sub(io.time())) {
+            // A process that thaws reads what has piled up in any order.
+            let delay = frozen + io.dice.within(1..3 * MS);
+            return io.agenda.after(delay, Happening::Delivery { from, to, message });
+        }
+        if self.trace {
+            println!("{:>9} {to:?} from {from:?}: {message:?}", io.time());
+        }
+        io.me = to;
+        if let Message::Swap { ticket, old, new } = message {
+            let done = io.kubernetes.swap(from, old.as_ref(), &new);
+            if done && self.trace {
+                println!("{:>9} ledger: {:?}", io.time(), **new);
+            }
+            return io.send(from, Message::Swapped(ticket, done));
+        }
+        let Some(Host { clock, process: Some(process), .. }) = host else { return };
+        io.clock = *clock;
+        match process.handle(io, from, message) {
+            Fate::Runs => {}
+            Fate::Crashes => self.inflict(Fault::Kill(to, 200 * MS)),
+            Fate::Exits => self.inflict(Fault::Remove(to)),
+        }
+        if let Some(cue) = self.io.cue.take() {
+            self.spring(cue, to);
+        }
+    }
+}
