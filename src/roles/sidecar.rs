@@ -1,12 +1,15 @@
 //! `pawl sidecar`.
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Result, ensure};
 use pawl_api::link::{Links, Listener};
 use pawl_protocol::{Quorums, SetId, Settings, Shape};
 use pawl_sidecar::{Allocator, Config};
-use pawl_store::{QuorumStore, Store};
+use pawl_store::{
+    QuorumStore, Store,
+    etcd::{Etcd, EtcdStore, EtcdTls},
+};
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -42,9 +45,21 @@ pub struct Args {
         env = "PAWL_STORE",
         value_name = "HOST:PORT,…",
         value_delimiter = ',',
-        required = true
+        required_unless_present = "etcd"
     )]
     store: Vec<String>,
+    /// Use this etcd as every set's store instead.
+    #[arg(
+        long,
+        env = "PAWL_ETCD",
+        value_name = "URL,…",
+        value_delimiter = ',',
+        conflicts_with = "store"
+    )]
+    etcd: Vec<String>,
+    /// A folder with the ca.crt, tls.crt and tls.key for that etcd.
+    #[arg(long, env = "PAWL_ETCD_TLS", value_name = "DIR", conflicts_with = "store")]
+    etcd_tls: Option<PathBuf>,
     #[command(flatten)]
     membership: Membership,
     #[command(flatten)]
@@ -93,7 +108,8 @@ impl Args {
             addresses == each * usize::from(sets),
             "{sets} sets cannot share {addresses} replicas evenly"
         );
-        let majority = Quorums::majority(each.try_into().unwrap_or(u8::MAX));
+        let replicas = if self.etcd.is_empty() { each.try_into().unwrap_or(u8::MAX) } else { 1 };
+        let majority = Quorums::majority(replicas);
         let quorums = Quorums {
             read: self.read_quorum.unwrap_or(majority.read),
             write: self.write_quorum.unwrap_or(majority.write),
@@ -105,6 +121,12 @@ impl Args {
     }
 
     fn stores(&self, shape: Shape, links: &Links) -> Result<Vec<Arc<dyn Store>>> {
+        if !self.etcd.is_empty() {
+            let tls = self.etcd_tls.as_deref().map(EtcdTls::from_files).transpose()?;
+            let etcd = Etcd { endpoints: self.etcd.clone(), tls };
+            let store = |set| Ok(Arc::new(EtcdStore::new(&etcd, links.cluster(), set)?) as _);
+            return (0..shape.sets).map(SetId).map(store).collect();
+        }
         let sets = (0..).map(SetId).zip(self.store.chunks(shape.quorums.replicas.into()));
         let store = |(set, addresses)| -> Arc<dyn Store> {
             Arc::new(QuorumStore::new(links, set, shape.quorums, addresses))

@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! member, arbiter ─▶ QuorumStore ══ N links ══▶ routes ─▶ DiskReplica ─▶ one writer ─▶ redb
+//!              or ─▶ EtcdStore ═══════════════▶ etcd
 //! ```
 //!
 //! A write that a [`Store`] has answered is on the disks of a write quorum. One that failed may
@@ -16,6 +17,7 @@ use pawl_protocol::{
 };
 
 mod disk;
+pub mod etcd;
 mod quorum;
 mod service;
 

@@ -1,0 +1,200 @@
+//! A store on an etcd that somebody else runs, whose replication stands in for quorums.
+//!
+//! To the arbiter it is one replica. Each call reads what it concerns, lets a [`Replica`] decide,
+//! and writes the result unless those keys have changed meanwhile.
+//!
+//! It counts as empty, and so as lost, when its keys are gone, when it has another cluster id than
+//! it was formatted with, or when it holds fewer writes than this client has seen. A restore that
+//! keeps the cluster id, while no client outlives it, shows only if the table is out of date.
+
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use futures::{StreamExt, TryStreamExt, stream};
+use parking_lot::Mutex;
+use pawl_api::link::ClusterName;
+use pawl_protocol::{
+    replica::{Refusal, Replica, State, Status},
+    *,
+};
+use prost::Message;
+use tokio::time::timeout;
+
+use crate::{ReplicaHealth, Store, StoreError};
+
+mod endpoints;
+mod keys;
+mod reading;
+mod tls;
+mod wire;
+
+use endpoints::Endpoints;
+use keys::Keys;
+use reading::{Memory, Reading};
+pub use tls::EtcdTls;
+
+/// The most records in a transaction. etcd allows 128 operations, and a few are for other keys.
+const MAX_RECORDS: usize = 120;
+/// A larger transaction is split, since etcd refuses one of 1.5 MiB.
+const MAX_BYTES: usize = 1 << 20;
+/// The most transactions that one call has on their way.
+const AT_ONCE: usize = 8;
+/// For a whole call. What it has written by then stays, so the next attempt has less to do.
+const DEADLINE: Duration = Duration::from_secs(10);
+
+const THE_REPLICA: ReplicaId = ReplicaId(0);
+
+/// How to reach an etcd.
+#[derive(Clone)]
+pub struct Etcd {
+    /// Its members' client URLs, such as `https://etcd-0.etcd:2379`.
+    pub endpoints: Vec<String>,
+    /// Needed for `https`, and refused for `http`.
+    pub tls: Option<EtcdTls>,
+}
+
+/// One set's keys in an etcd.
+pub struct EtcdStore {
+    endpoints: Endpoints,
+    keys: Keys,
+    memory: Mutex<Memory>,
+}
+
+/// How an attempt at a change ended, if etcd answered.
+enum Attempt<T> {
+    Done(T),
+    TooLarge,
+}
+
+impl EtcdStore {
+    /// A client of the keys under `/pawl/NAMESPACE/NAME/SET/`. It connects when it is first used.
+    pub fn new(etcd: &Etcd, cluster: &ClusterName, set: SetId) -> Result<Self, StoreError> {
+        let (endpoints, keys) = (Endpoints::new(etcd)?, Keys::new(cluster, set));
+        Ok(Self { endpoints, keys, memory: Mutex::default() })
+    }
+
+    /// Does `step` on a replica that holds these records, as one linearizable change.
+    async fn change<T>(
+        &self,
+        ids: &BTreeSet<RecordId>,
+        step: impl Fn(&Reading, &mut Replica) -> Result<T, StoreError>,
+    ) -> Result<Attempt<T>, StoreError> {
+        loop {
+            let reading = self.read(ids).await?;
+            let mut replica = reading.replica();
+            let done = step(&reading, &mut replica)?;
+            let Some(write) = replica.changes().and_then(|it| self.keys.write(&reading, &it))
+            else {
+                return Ok(Attempt::Done(done));
+            };
+            if ids.len() > 1 && write.encoded_len() > MAX_BYTES {
+                return Ok(Attempt::TooLarge);
+            }
+            if self.write(&reading, write).await? {
+                return Ok(Attempt::Done(done));
+            }
+        }
+    }
+
+    /// Answers a call that one transaction can read, in as many as its writes need.
+    async fn answer(&self, call: Call) -> Result<Answer, StoreError> {
+        let step = |_: &Reading, replica: &mut Replica| {
+            replica.call(Moment(0), Generation(0), &call).map_err(refused)
+        };
+        let ids = record_ids(&call);
+        if let Attempt::Done(reply) = self.change(&ids, step).await? {
+            return Ok(reply.answer);
+        }
+        let mut answers = Vec::new();
+        for half in split(&call, ids.len() / 2) {
+            answers.push(Box::pin(self.answer(half)).await?);
+        }
+        joined(answers)
+    }
+}
+
+#[async_trait]
+impl Store for EtcdStore {
+    /// A large call is not one change. The protocol needs that only of each record, with the table.
+    async fn call(&self, call: &Call) -> Result<Answer, StoreError> {
+        let parts = stream::iter(split(call, MAX_RECORDS)).map(|part| self.answer(part));
+        joined(in_time(parts.buffered(AT_ONCE).try_collect()).await?)
+    }
+
+    /// Nobody is listed as renewing, since that would make each renewal a write.
+    async fn inspect(&self) -> Vec<Status> {
+        let reading = in_time(self.read(&BTreeSet::new())).await;
+        Vec::from_iter(reading.map(|reading| reading.replica().inspect(Moment(0))))
+    }
+
+    async fn install(&self, _: ReplicaId, boot: BootId, state: State) -> Result<(), StoreError> {
+        if !state.records.is_empty() {
+            return Err(StoreError::new("an etcd is only formatted, and is given no records"));
+        }
+        let step = |reading: &Reading, replica: &mut Replica| {
+            // Only a recovery raises the barrier. Without one, the old limits would be trusted.
+            if reading.abandoned.as_ref().is_some_and(|old| old.barrier >= state.table.barrier) {
+                return Err(StoreError::new(format!(
+                    "etcd holds restored data, and no ledger says how far it had got; start above \
+                     the old ceilings with `pawl restore`, then delete the keys under {}",
+                    self.keys.prefix()
+                )));
+            }
+            replica.install(boot, state.clone()).map_err(refused)
+        };
+        in_time(self.change(&BTreeSet::new(), step)).await.map(drop)
+    }
+
+    async fn recover(&self, _: ReplicaId, _: BootId, _: Generation) -> Result<(), StoreError> {
+        Err(StoreError::new("an etcd has no other replica to recover from"))
+    }
+
+    fn health(&self) -> Vec<ReplicaHealth> {
+        self.endpoints.health()
+    }
+}
+
+async fn in_time<T>(work: impl Future<Output = Result<T, StoreError>>) -> Result<T, StoreError> {
+    let late = |_| StoreError::new(format!("etcd has not finished the call in {DEADLINE:?}"));
+    timeout(DEADLINE, work).await.map_err(late)?
+}
+
+fn refused(refusal: Refusal) -> StoreError {
+    StoreError::new(format!("in etcd, {refusal}"))
+}
+
+fn record_ids(call: &Call) -> BTreeSet<RecordId> {
+    match call {
+        Call::Acquire { claims, .. } => claims.iter().map(|(id, _)| *id).collect(),
+        Call::Raise(raises) => raises.iter().map(|(id, ..)| *id).collect(),
+        Call::Publish(_) | Call::Renew { .. } => BTreeSet::new(),
+    }
+}
+
+/// The call as one or more, each for `size` records at most.
+fn split(call: &Call, size: usize) -> Vec<Call> {
+    match call {
+        Call::Acquire { table, claims } if claims.len() > size => {
+            let part =
+                |claims: &[_]| Call::Acquire { table: Arc::clone(table), claims: claims.into() };
+            claims.chunks(size).map(part).collect()
+        }
+        Call::Raise(raises) if raises.len() > size => {
+            raises.chunks(size).map(|raises| Call::Raise(raises.into())).collect()
+        }
+        _ => vec![call.clone()],
+    }
+}
+
+/// The answer to a call, from the answers to its parts.
+fn joined(answers: Vec<Answer>) -> Result<Answer, StoreError> {
+    let join = |mut whole, part| {
+        match (&mut whole, part) {
+            (Answer::Acquired(records), Answer::Acquired(more)) => records.extend(more),
+            (Answer::Raised(fences), Answer::Raised(more)) => fences.extend(more),
+            _ => unreachable!("only calls on records are split"),
+        }
+        whole
+    };
+    answers.into_iter().reduce(join).ok_or_else(|| StoreError::new("the call had no parts"))
+}

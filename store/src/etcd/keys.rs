@@ -1,0 +1,155 @@
+//! What is kept under a set's prefix, and the transactions that write it. This is a stored format.
+//!
+//! | Key | Value |
+//! |---|---|
+//! | `marker` | A [`Marker`]. Every write tests it and puts it again, so etcd counts the writes. |
+//! | `digest` | The table's, so that a renewal need not read the table. Without it, all is empty. |
+//! | `table` | The newest table. |
+//! | `sections/N`, `workers/LAYOUT/N` | A record. |
+
+use bytes::{Buf, BufMut, Bytes};
+use pawl_api::peer::encode_record;
+
+use super::{
+    wire::{Condition, Op, Txn},
+    *,
+};
+
+const FORMAT: u8 = 1;
+
+/// Says which data this is. It is a format byte, and these fields as big-endian numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Marker {
+    /// New whenever the data is found gone, so that an order to format the old data is refused.
+    pub boot: BootId,
+    /// etcd's own id. A restore from a snapshot usually changes it.
+    pub cluster_id: u64,
+    /// The table's, so that a write which was worked out before a recovery fails after it.
+    pub barrier: Epoch,
+}
+
+impl Marker {
+    pub fn decode(bytes: &[u8]) -> Result<Self, StoreError> {
+        let mut fields = match bytes {
+            [FORMAT, fields @ ..] if fields.len() == 24 => fields,
+            _ => {
+                let problem = "is damaged, or from a later release";
+                return Err(StoreError::new(format!("the format marker in etcd {problem}")));
+            }
+        };
+        let (boot, cluster_id) = (BootId(fields.get_u64()), fields.get_u64());
+        Ok(Self { boot, cluster_id, barrier: Epoch(fields.get_u64()) })
+    }
+
+    fn encode(self) -> Bytes {
+        let mut bytes = vec![FORMAT];
+        [self.boot.0, self.cluster_id, self.barrier.0].into_iter().for_each(|it| bytes.put_u64(it));
+        bytes.into()
+    }
+}
+
+pub struct Keys(String);
+
+impl Keys {
+    pub fn new(cluster: &ClusterName, set: SetId) -> Self {
+        Self(format!("/pawl/{cluster}/{set}/"))
+    }
+
+    pub fn prefix(&self) -> &str {
+        &self.0
+    }
+
+    fn key(&self, name: &str) -> String {
+        format!("{}{name}", self.0)
+    }
+
+    fn record(&self, id: RecordId) -> String {
+        match id {
+            RecordId::Section(section) => format!("{}sections/{section}", self.0),
+            RecordId::Worker(layout, worker) => format!("{}workers/{layout}/{worker}", self.0),
+        }
+    }
+
+    /// Gets the marker, the digest and the records, and then the table unless it is `known`.
+    pub fn read(&self, ids: &BTreeSet<RecordId>, known: Option<&Arc<Table>>) -> Txn {
+        let keys = [self.key("marker"), self.key("digest")].into_iter();
+        let gets = Vec::from_iter(keys.chain(ids.iter().map(|id| self.record(*id))).map(Op::get));
+        let known = known.map(|table| digest(table)).unwrap_or_default();
+        Txn {
+            conditions: vec![Condition::holds(self.key("digest"), known)],
+            then: gets.clone(),
+            otherwise: gets.into_iter().chain([Op::get(self.key("table"))]).collect(),
+        }
+    }
+
+    /// Puts what differs from `reading`, if anything does, and gets the marker as it is then.
+    pub fn write(&self, reading: &Reading, changes: &State) -> Option<Txn> {
+        let mut txn = Txn::default();
+        for (id, record) in &changes.records {
+            let stored = reading.records.get(id);
+            if stored.map(|(_, stored)| stored) != Some(record) {
+                let revision = stored.map_or(0, |(revision, _)| *revision);
+                txn.conditions.push(Condition::unchanged(self.record(*id), revision));
+                txn.then.push(Op::put(self.record(*id), encode_record(record).into()));
+            }
+        }
+        if reading.table.as_ref() != Some(&changes.table) {
+            txn.conditions.push(Condition::unchanged(self.key("digest"), reading.digest_revision));
+            txn.then.push(Op::put(self.key("digest"), digest(&changes.table)));
+            txn.then.push(Op::put(self.key("table"), changes.table.bytes()));
+        }
+        if txn.then.is_empty() {
+            return None;
+        }
+        let marker = Marker { barrier: changes.table.barrier, ..reading.marker };
+        txn.conditions.push(Condition::holds(self.key("marker"), reading.marker.encode()));
+        txn.then
+            .extend([Op::put(self.key("marker"), marker.encode()), Op::get(self.key("marker"))]);
+        Some(txn)
+    }
+
+    /// Makes the store empty for everyone, if it still has the marker `old`, or none.
+    ///
+    /// The records stay, since limits that are too low do no harm under a recovery's floors.
+    pub fn abandon(&self, old: Option<Marker>, cluster_id: u64) -> Txn {
+        let marker = Marker { boot: BootId(rand::random()), cluster_id, barrier: Epoch(0) };
+        let condition = match old {
+            Some(old) => Condition::holds(self.key("marker"), old.encode()),
+            None => Condition::unchanged(self.key("marker"), 0),
+        };
+        let then =
+            vec![Op::put(self.key("marker"), marker.encode()), Op::delete(self.key("digest"))];
+        Txn { conditions: vec![condition], then, otherwise: Vec::new() }
+    }
+}
+
+fn digest(table: &Table) -> Bytes {
+    Bytes::copy_from_slice(&table.digest().to_be_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_stored_format_never_changes() {
+        let keys = Keys::new(&"shop/ids".parse().unwrap(), SetId(1));
+        let ids = [RecordId::Section(Section(7)), RecordId::Worker(LayoutId(255), WorkerId(3))];
+        let expected = ["sections/7", "workers/00000000000000ff/3"];
+        assert_eq!(
+            ids.map(|id| keys.record(id)),
+            expected.map(|it| format!("/pawl/shop/ids/1/{it}"))
+        );
+
+        let marker = Marker { boot: BootId(2), cluster_id: 3, barrier: Epoch(4) };
+        let bytes = b"\x01\0\0\0\0\0\0\0\x02\0\0\0\0\0\0\0\x03\0\0\0\0\0\0\0\x04";
+        assert_eq!((&marker.encode()[..], Marker::decode(bytes)), (&bytes[..], Ok(marker)));
+    }
+
+    #[test]
+    fn a_marker_of_another_format_or_length_is_refused() {
+        for bytes in [&[][..], &[FORMAT; 24], &[FORMAT + 1; 25]] {
+            assert!(Marker::decode(bytes).is_err());
+        }
+    }
+}
