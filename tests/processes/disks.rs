@@ -37,7 +37,7 @@ async fn a_replica_with_a_truncated_file_stops_and_says_so() {
 }
 
 /// Waits for the loss to be reported and for calls to stop, then approves the recovery.
-async fn approve_recovery(cluster: &Cluster, caller: &Sidecar, load: &Load) {
+pub async fn approve_recovery(cluster: &Cluster, caller: &Sidecar, load: &Load) {
     let token = cluster.until("the loss is seen", |outlook| outlook.recovery_token()).await;
     until("nothing is served", async || load.witness.ask(caller, "INCR k0").await.err()).await;
     let ceiling = cluster.table(SetId(0)).ceilings.sequences.0;

@@ -1,8 +1,10 @@
 //! Faults on real processes. Each test is named for what must hold, and checks its history.
 
 mod arbiters;
+mod conformance;
 mod dev;
 mod disks;
+mod etcd;
 mod kinds;
 mod links;
 mod owners;

@@ -4,6 +4,7 @@ mod chart;
 mod clients;
 mod cluster;
 mod crds;
+mod etcd;
 mod image;
 mod shell;
 mod sim;
@@ -17,6 +18,7 @@ enum Task {
     Chart(chart::Args),
     Clients(clients::Args),
     Crds(crds::Args),
+    Etcd(etcd::Args),
     Image(image::Args),
     Sim(sim::Args),
     E2e(cluster::E2e),
@@ -30,6 +32,7 @@ fn main() -> anyhow::Result<()> {
         Task::Clients(args) => args.run(),
         Task::Crds(args) => args.run(),
         Task::E2e(args) => args.run(),
+        Task::Etcd(args) => args.run(),
         Task::Image(args) => args.run(),
         Task::Sim(args) => args.run(),
     }

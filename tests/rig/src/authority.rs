@@ -25,7 +25,8 @@ impl Authority {
 
     /// What shows a certificate for `role` in `cluster`.
     pub fn security(&self, role: Role, cluster: &ClusterName) -> Security {
-        let [authority, certificate, key] = self.issue(role, cluster).map(String::into_bytes);
+        let [authority, certificate, key] =
+            self.issue(&role.name_in(cluster)).map(String::into_bytes);
         let identity = Identity::new(&authority).expect("an authority");
         identity.set_certificate(&certificate, &key).expect("a certificate");
         Security::Mutual(identity.into())
@@ -34,7 +35,9 @@ impl Authority {
     /// What trusts this authority, but shows an arbiter's certificate from another, or none.
     pub fn trusted_but_showing(&self, signer: Option<&Self>, cluster: &ClusterName) -> Security {
         let identity = Identity::new(self.0.pem().as_bytes()).expect("an authority");
-        if let Some([_, certificate, key]) = signer.map(|it| it.issue(Role::Arbiter, cluster)) {
+        if let Some([_, certificate, key]) =
+            signer.map(|it| it.issue(&Role::Arbiter.name_in(cluster)))
+        {
             identity
                 .set_certificate(certificate.as_bytes(), key.as_bytes())
                 .expect("a certificate");
@@ -44,15 +47,20 @@ impl Authority {
 
     /// Fills a folder for `--tls-dir`.
     pub fn write(&self, role: Role, cluster: &ClusterName, folder: &Path) {
+        self.write_for(&role.name_in(cluster), folder);
+    }
+
+    /// The same, for any host name or address.
+    pub fn write_for(&self, host: &str, folder: &Path) {
         fs::create_dir_all(folder).expect("a folder");
-        for (name, pem) in ["ca.crt", "tls.crt", "tls.key"].iter().zip(self.issue(role, cluster)) {
+        for (name, pem) in ["ca.crt", "tls.crt", "tls.key"].iter().zip(self.issue(host)) {
             fs::write(folder.join(name), pem).expect("a file");
         }
     }
 
-    fn issue(&self, role: Role, cluster: &ClusterName) -> [String; 3] {
+    fn issue(&self, host: &str) -> [String; 3] {
         let key = KeyPair::generate().expect("a key");
-        let params = CertificateParams::new([role.name_in(cluster)]).expect("a name");
+        let params = CertificateParams::new([host.into()]).expect("a name");
         let certificate = params.signed_by(&key, &self.0).expect("a certificate");
         [self.0.pem(), certificate.pem(), key.serialize_pem()]
     }

@@ -57,8 +57,10 @@ impl Cluster {
         authority.write(Role::Store, &name, &folder.path().join("store"));
         authority.write(Role::Member, &name, &folder.path().join("member"));
         let links = authority.links(Role::Arbiter, &name);
+        let stores = Stores::start(pawl, &name, settings.shape, folder.path()).await;
+        let settings = Settings { shape: stores.shape, ..settings };
         let mut cluster = Self {
-            stores: Stores::start(pawl, &name, settings.shape, folder.path()).await,
+            stores,
             ledgers: (0..settings.shape.sets).map(|_| Arc::default()).collect(),
             operators: Vec::new(),
             wired: true,

@@ -2,6 +2,7 @@
 //!
 //! Replicas and sidecars are the `pawl` binary, over mutual TLS. The arbiter is the operator's own
 //! loop, in this process. Every link runs through a [`Wire`] that can be cut or slowed.
+//! Under `cargo xtask etcd`, the three members of an etcd stand in for the replicas.
 //!
 //! Whatever goes wrong here panics, and a panic prints every process's log.
 
@@ -10,7 +11,9 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 mod authority;
+mod bare;
 mod cluster;
+mod etcd;
 mod load;
 mod operator;
 mod process;
@@ -20,6 +23,7 @@ mod stores;
 mod wire;
 
 pub use authority::Authority;
+pub use bare::BareStores;
 pub use cluster::Cluster;
 pub use load::{Load, Loaded, Witness};
 pub use operator::{FlakyLedger, Operator};

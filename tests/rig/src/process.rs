@@ -43,12 +43,9 @@ impl Process {
 
     /// Starts a role and waits until it listens. If it exits instead, returns what it logged.
     pub async fn start(command: &mut Command) -> Result<Self, String> {
-        let log = NamedTempFile::new().expect("a file");
-        command.stdout(Stdio::piped()).stderr(log.reopen().expect("a file")).kill_on_drop(true);
-        let mut child = command.spawn().expect("pawl starts");
-        let mut lines = BufReader::new(child.stdout.take().expect("a pipe")).lines();
+        let mut process = Self::spawn(command.stdout(Stdio::piped()));
+        let mut lines = BufReader::new(process.child.stdout.take().expect("a pipe")).lines();
         let line = timeout(PATIENCE, lines.next_line()).await.expect("pawl listens or exits");
-        let mut process = Self { child, ports: BTreeMap::new(), log };
         match line.expect("a pipe") {
             Some(line) => process.ports = serde_json::from_str(&line).expect("a map of ports"),
             None => {
@@ -57,6 +54,13 @@ impl Process {
             }
         }
         Ok(process)
+    }
+
+    /// Starts any program, and waits for nothing.
+    pub(crate) fn spawn(command: &mut Command) -> Self {
+        let log = NamedTempFile::new().expect("a file");
+        command.stderr(log.reopen().expect("a file")).kill_on_drop(true);
+        Self { child: command.spawn().expect("it starts"), ports: BTreeMap::new(), log }
     }
 
     /// The address of `grpc`, `http`, `resp`, `admin` or `peer`.

@@ -8,11 +8,14 @@ use std::{
 };
 
 use pawl_api::link::{ClusterName, Links};
-use pawl_protocol::{SetId, Shape};
-use pawl_store::{QuorumStore, Store};
+use pawl_protocol::{Quorums, SetId, Shape};
+use pawl_store::{QuorumStore, Store, etcd::EtcdStore};
 use tokio::{process::Command, sync::watch};
 
-use crate::{Process, Wire};
+use crate::{
+    Process, Wire,
+    etcd::{self, Ensemble},
+};
 
 /// One replica, which keeps its folder from run to run.
 pub struct Replica {
@@ -20,16 +23,22 @@ pub struct Replica {
     pub process: Process,
     /// Its folder.
     pub data: PathBuf,
-    command: Command,
-    address: watch::Sender<SocketAddr>,
+    pub(crate) command: Command,
+    pub(crate) address: watch::Sender<SocketAddr>,
+    /// Whether it says where it listens, as `pawl` does. An etcd member is told.
+    pub(crate) says_ports: bool,
 }
 
 impl Replica {
     /// Kills it, if it runs, and starts it again. If it refuses to start, returns its log.
     pub async fn restart(&mut self) -> Result<(), String> {
         self.process.kill().await;
-        self.process = Process::start(&mut self.command).await?;
-        self.address.send_replace(self.process.port("peer"));
+        if self.says_ports {
+            self.process = Process::start(&mut self.command).await?;
+            self.address.send_replace(self.process.port("peer"));
+        } else {
+            self.process = Process::spawn(&mut self.command);
+        }
         Ok(())
     }
 
@@ -42,9 +51,10 @@ impl Replica {
 
 /// The stores of all sets.
 pub struct Stores {
-    /// Those of set 0, then those of set 1, and so on.
+    /// Those of set 0, then those of set 1, and so on. Or the members of the etcd that all share.
     pub replicas: Vec<Replica>,
-    shape: Shape,
+    pub(crate) shape: Shape,
+    pub(crate) etcd: Option<Ensemble>,
 }
 
 impl Stores {
@@ -54,6 +64,11 @@ impl Stores {
         shape: Shape,
         folder: &Path,
     ) -> Self {
+        if etcd::is_chosen() {
+            let (ensemble, replicas) = Ensemble::start(folder);
+            let shape = Shape { quorums: Quorums::majority(1), ..shape };
+            return Self { replicas, shape, etcd: Some(ensemble) };
+        }
         let mut replicas = Vec::new();
         for set in 0..shape.sets {
             for replica in 0..shape.quorums.replicas {
@@ -64,10 +79,21 @@ impl Stores {
                 command.arg("--tls-dir").arg(folder.join("store"));
                 let process = Process::start(&mut command).await.expect("a replica starts");
                 let address = watch::Sender::new(process.port("peer"));
-                replicas.push(Replica { process, data, command, address });
+                replicas.push(Replica { process, data, command, address, says_ports: true });
             }
         }
-        Self { replicas, shape }
+        Self { replicas, shape, etcd: None }
+    }
+
+    /// Takes a snapshot of the etcd.
+    pub async fn save_etcd(&self) {
+        self.etcd.as_ref().expect("`cargo xtask etcd` runs this test").save().await;
+    }
+
+    /// Puts the etcd back to its snapshot.
+    pub async fn restore_etcd(&mut self, same_cluster_id: bool) {
+        let ensemble = self.etcd.as_ref().expect("`cargo xtask etcd` runs this test");
+        ensemble.restore(&mut self.replicas, same_cluster_id).await;
     }
 
     /// A client's own wire to each replica.
@@ -77,11 +103,20 @@ impl Stores {
 
     /// Points a sidecar at the stores, through `wires`.
     pub(crate) fn configure(&self, sidecar: &mut Command, wires: &[Wire]) {
+        if let Some(ensemble) = &self.etcd {
+            sidecar.args(["--etcd", &ensemble.through(wires).endpoints.join(",")]);
+            sidecar.arg("--etcd-tls").arg(&ensemble.tls);
+            return;
+        }
         sidecar.args(["--store", &Vec::from_iter(wires.iter().map(Wire::address)).join(",")]);
     }
 
     /// A client of one set's store, through `wires`.
     pub(crate) fn client(&self, links: &Links, set: SetId, wires: &[Wire]) -> Arc<dyn Store> {
+        if let Some(ensemble) = &self.etcd {
+            let store = EtcdStore::new(&ensemble.through(wires), links.cluster(), set);
+            return Arc::new(store.expect("good endpoints"));
+        }
         let addresses: Vec<_> = wires.iter().map(Wire::address).collect();
         let mut sets = addresses.chunks(self.shape.quorums.replicas.into());
         let own = sets.nth(set.0.into()).expect("a set");
