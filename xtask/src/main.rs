@@ -5,6 +5,7 @@ mod clients;
 mod cluster;
 mod crds;
 mod etcd;
+mod fuzz;
 mod image;
 mod shell;
 mod sim;
@@ -19,6 +20,7 @@ enum Task {
     Clients(clients::Args),
     Crds(crds::Args),
     Etcd(etcd::Args),
+    Fuzz(fuzz::Args),
     Image(image::Args),
     Sim(sim::Args),
     E2e(cluster::E2e),
@@ -33,6 +35,7 @@ fn main() -> anyhow::Result<()> {
         Task::Crds(args) => args.run(),
         Task::E2e(args) => args.run(),
         Task::Etcd(args) => args.run(),
+        Task::Fuzz(args) => args.run(),
         Task::Image(args) => args.run(),
         Task::Sim(args) => args.run(),
     }

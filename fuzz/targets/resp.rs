@@ -1,0 +1,5 @@
+//! libFuzzer's way in to [`pawl_fuzz::resp`].
+
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| pawl_fuzz::resp(input));
