@@ -151,7 +151,7 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Contents, BadTable> {
     let peer = |peer: PeerMessage| {
         (MemberId(peer.member), Peer { name: peer.name, address: peer.address })
     };
-    Ok(Contents {
+    let contents = Contents {
         version: Version(table.version),
         wait: Duration::from_nanos(table.wait_nanos),
         lease_since: Version(table.lease_since),
@@ -164,7 +164,24 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Contents, BadTable> {
         peers: table.peers.into_iter().map(peer).collect(),
         pools: table.pools.into_iter().map(decode_pool).collect::<Result<_, _>>()?,
         settings,
-    })
+    };
+    check_numbers(&contents).map(|()| contents)
+}
+
+/// Refuses numbers that would wrap: a version as it rises, or a worker id into an ID's time.
+fn check_numbers(contents: &Contents) -> Result<(), BadTable> {
+    let Contents { version, barrier, settings, pools, .. } = contents;
+    let epochs = contents.owned().map(|(_, fence)| fence.epoch.0);
+    if epochs.chain([version.0, barrier.0]).any(|number| number > HIGHEST_VALUE) {
+        return Err(BadTable::Damaged("a version is too large"));
+    }
+    for layout in &settings.layouts {
+        let mut held = pools.get(&layout.id()).into_iter().flat_map(|pool| pool.holders.values());
+        if held.any(|(worker, _)| u32::from(worker.0) >> layout.worker_bits != 0) {
+            return Err(BadTable::Damaged("a worker id does not fit its layout"));
+        }
+    }
+    Ok(())
 }
 
 fn decode_ranges(

@@ -42,6 +42,23 @@ fn a_later_format_is_refused_by_its_number() {
     assert_eq!(decode(&[2, 0, 0]), Err(BadTable::Format(2)));
 }
 
+#[test]
+fn numbers_that_would_wrap_are_refused() {
+    let changes: [fn(&mut Contents); 3] = [
+        |it| it.version = Version(u64::MAX),
+        |it| it.barrier = Epoch(u64::MAX),
+        |it| {
+            let pool = it.pools.get_mut(&LayoutId::of("default")).unwrap();
+            pool.holders.insert(MemberId(1), (WorkerId(1024), Epoch(1)));
+        },
+    ];
+    for change in changes {
+        let mut contents = contents(&[(1, 1)]);
+        change(&mut contents);
+        assert!(matches!(decode(&encode(&contents)), Err(BadTable::Damaged(_))));
+    }
+}
+
 proptest! {
     #![proptest_config(seeded())]
 
