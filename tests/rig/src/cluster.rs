@@ -126,6 +126,9 @@ impl Cluster {
             .insert(address.clone(), (from_arbiter.address(), quirks.clone()));
         let pod = Pod { name: name.into(), address, weight, terminating: false };
         self.change(|inputs| inputs.pods.push(pod));
+        // Until it has a table, it holds calls for the default deadline and not for the test's.
+        let leased = async || process.metric("pawl_lease_left_seconds").await > 0.0;
+        until("it has a lease", async || leased().await.then_some(())).await;
         Sidecar {
             name: name.into(),
             from_peers,
