@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use pawl_operator::cluster::{self, SequenceCluster};
 
-use crate::output::Output;
+use crate::{output::Output, yaml};
 
 /// Twice the most that the API server stores of one object.
 const MAX_BYTES: u64 = 4 << 20;
@@ -38,7 +38,7 @@ impl Args {
             );
         }
         match output {
-            Output::Text => Ok(serde_yaml::to_writer(io::stdout(), &successor)?),
+            Output::Text => output.print(&yaml::block(&serde_yaml::to_value(&successor)?)),
             Output::Json => output.print(&serde_json::to_value(&successor)?),
         }
     }

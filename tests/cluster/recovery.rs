@@ -4,7 +4,7 @@ use std::{fs, path::Path, process::Command};
 
 use crate::harness::*;
 
-pub const TAGGED: &str = "segments: [{tag: order, ordered: true}]";
+pub const TAGGED: &str = "segments: [{tag: order, ordered: true}, {tag: 'no'}]";
 
 /// Runs the shell blocks under one of the runbook's headings.
 #[track_caller]
@@ -119,9 +119,11 @@ fn a_saved_cluster_restores_above_its_ceilings_when_all_else_is_gone() {
     let old = Namespace::with_cluster("old", &format!("store: {{replicas: 1}}, {TAGGED}"));
     let before = draw(&old.caller());
     runbook(&old, folder.path(), "Keep a copy");
-    drop(old);
 
-    let new = Namespace::new("new");
+    // A namespace of another name has no ledger, and so stands for another Kubernetes cluster.
+    let (new, saved) = (Namespace::new("new"), folder.path().join("ids-saved.yaml"));
+    fs::write(&saved, fs::read_to_string(&saved).unwrap().replace(&old.name, &new.name)).unwrap();
+    drop(old);
     runbook(&new, folder.path(), "Everything");
     assert_above(&new.caller(), before);
 }

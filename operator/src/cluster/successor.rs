@@ -56,11 +56,11 @@ impl SequenceCluster {
         }
         spec.settings().map_err(NoSuccessor::NoRoom)?;
 
-        let ObjectMeta { name, labels, mut annotations, .. } = self.metadata.clone();
+        let ObjectMeta { name, namespace, labels, mut annotations, .. } = self.metadata.clone();
         let stale = [RECOVER, "kubectl.kubernetes.io/last-applied-configuration"];
         annotations.iter_mut().for_each(|all| all.retain(|key, _| !stale.contains(&key.as_str())));
         let annotations = annotations.filter(|all| !all.is_empty());
-        let metadata = ObjectMeta { name, labels, annotations, ..ObjectMeta::default() };
+        let metadata = ObjectMeta { name, namespace, labels, annotations, ..ObjectMeta::default() };
         Ok(Self { metadata, spec, status: None })
     }
 }

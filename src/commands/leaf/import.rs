@@ -15,7 +15,7 @@ use super::{
     load, number,
     read::{self, Row},
 };
-use crate::output::Output;
+use crate::{output::Output, yaml::quoted};
 
 /// The longest description that a SequenceCluster takes, in characters.
 const MAX_DESCRIPTION: usize = 1024;
@@ -116,8 +116,6 @@ struct Spec {
 }
 
 impl fmt::Display for Document {
-    /// Kubernetes reads YAML 1.1, where a bare tag such as `no` or `1_000` is not a string. So
-    /// every string is quoted, which a YAML 1.2 writer would not do.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { api_version, kind, metadata, spec } = self;
         write!(f, "apiVersion: {api_version}\nkind: {kind}\n")?;
@@ -135,15 +133,4 @@ impl fmt::Display for Document {
         }
         Ok(())
     }
-}
-
-/// A JSON string, without the characters that YAML forbids or takes for line breaks.
-fn quoted(text: &str) -> String {
-    let escape = |c: char| match c {
-        '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
-            format!("\\u{:04x}", u32::from(c))
-        }
-        _ => c.into(),
-    };
-    json!(text).to_string().chars().map(escape).collect()
 }
