@@ -146,6 +146,13 @@ mod tests {
     }
 
     #[test]
+    fn no_label_makes_a_store_pod_a_member() {
+        let objects = objects("store: {labels: {pawl.dev/cluster: ids, team: a}}");
+        let labels = &objects.last().unwrap()["spec"]["template"]["metadata"]["labels"];
+        assert!(labels[names::CLUSTER].is_null() && labels["team"] == "a", "{labels}");
+    }
+
+    #[test]
     fn the_budget_keeps_the_larger_quorum() {
         let objects = objects("{store: {replicas: 5, readQuorum: 2, writeQuorum: 4}}");
         let budget = objects.iter().find(|it| it["kind"] == "PodDisruptionBudget").unwrap();

@@ -23,6 +23,9 @@ impl Builder<'_> {
         ports.extend(container.spec["ports"][0].get("containerPort").map(Value::to_string));
         ports.dedup();
         let mesh = MESH_ANNOTATIONS.into_iter().map(|key| (key, ports.join(","))).collect();
+        // Pawl's own labels decide which certificate a pod gets.
+        let mut more_labels = settings.labels.clone();
+        more_labels.retain(|key, _| !key.starts_with("pawl.dev/"));
         let spread = |key: &str, otherwise: &str| {
             json!({
                 "topologyKey": key,
@@ -34,7 +37,7 @@ impl Builder<'_> {
         };
         json!({
             "metadata": {
-                "labels": merged(json!(settings.labels), labels),
+                "labels": merged(json!(more_labels), labels),
                 "annotations": merged(mesh, json!(settings.annotations)),
             },
             "spec": {
