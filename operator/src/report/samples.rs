@@ -34,7 +34,8 @@ impl Moves {
 impl Observed<'_> {
     pub(super) fn samples(&self, status: &SequenceClusterStatus, moves: &Moves) -> Samples {
         let mut samples = Samples::new(&names::of(self.cluster));
-        for condition in &status.conditions {
+        // As published, since only the leader knows of a refused spec or object.
+        for condition in &self.cluster.status.as_ref().unwrap_or(status).conditions {
             let holds = u8::from(condition.status == "True");
             samples.add(Metric::Condition, &[("condition", &condition.type_)], holds.into());
         }
