@@ -89,9 +89,14 @@ fn a_malformed_cluster_says_so_and_stops_no_other() {
     for (name, reason, cause) in
         [("shapeless", "ApplyFailed", "nodeAffinity"), ("martian", "InvalidSpec", "Mars/Olympus")]
     {
-        let status = || namespace.status_of(name).condition("Degraded").cloned();
-        let degraded = eventually("the cluster is reported", status);
-        assert!(degraded.reason == reason && degraded.message.contains(cause), "{degraded:?}");
+        let degraded = eventually(reason, || {
+            namespace
+                .status_of(name)
+                .condition("Degraded")
+                .filter(|it| it.reason == reason)
+                .cloned()
+        });
+        assert!(degraded.message.contains(cause), "{degraded:?}");
     }
     until("an event says so", || namespace.kubectl("events --for seqc/martian").contains("Mars"));
 }
