@@ -6,7 +6,10 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::Api;
 use pawl_api::link::{Identity, Links, Role, Security};
 use pawl_protocol::SetId;
-use pawl_store::{QuorumStore, Store};
+use pawl_store::{
+    QuorumStore, Store,
+    etcd::{Etcd, EtcdStore, EtcdTls},
+};
 use tokio::time::Instant;
 
 use crate::{
@@ -91,6 +94,11 @@ fn store(
         let (quorums, replicas) = (cluster.spec.shape().quorums, names::replicas(cluster, set));
         return Ok(Arc::new(QuorumStore::new(links, set, quorums, &replicas)));
     };
-    let _ = (etcd, credentials);
-    Err(Error::Refused("this release cannot use etcd".into()))
+    let tls = credentials.pem.as_ref().map(|[authority, certificate, key]| {
+        EtcdTls::from_pem(authority.as_bytes(), certificate.as_bytes(), key.as_bytes())
+    });
+    let etcd =
+        Etcd { endpoints: etcd.endpoints.clone(), tls: tls.transpose().map_err(Error::tls)? };
+    let store = EtcdStore::new(&etcd, &names::of(cluster), set);
+    Ok(Arc::new(store.map_err(|error| Error::Refused(error.to_string()))?))
 }
