@@ -52,6 +52,23 @@ fn with_one_sets_store_down_the_other_sets_keys_see_no_error() {
 }
 
 #[test]
+fn every_pod_of_the_example_deployment_gets_rising_values_from_localhost() {
+    let _turn = shared();
+    let namespace = Namespace::with_cluster("hello", "");
+    let manifest = fs::read_to_string(format!("{ROOT}/examples/deployment.yaml")).unwrap();
+    namespace.apply(manifest.replace("busybox:1.37", "testbed.local/busybox:1")).unwrap();
+    let pods = namespace.ready_pods("app=hello", 3);
+    namespace.await_calm(3);
+    let next = |pod: &Pod| -> u64 {
+        let wget = "wget -qO- --post-data= 127.0.0.1:7411/v1/sequences/42/next";
+        let answer = namespace.kubectl(&format!("exec {} -c hello -- {wget}", pod.name));
+        serde_json::from_str::<Value>(&answer).unwrap()["first"].as_str().unwrap().parse().unwrap()
+    };
+    let values: Vec<_> = pods.iter().chain(&pods).map(next).collect();
+    assert!(values.is_sorted_by(|a, b| a < b), "{values:?}");
+}
+
+#[test]
 fn three_replicas_of_the_chat_example_agree_on_the_order() {
     let _turn = shared();
     let namespace = Namespace::with_cluster("chat", SMALL);
