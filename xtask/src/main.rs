@@ -1,5 +1,6 @@
 //! Development tasks, run as `cargo xtask TASK`. Each task is one module.
 
+mod bench;
 mod chart;
 mod clients;
 mod cluster;
@@ -18,6 +19,7 @@ use clap::Parser;
 enum Task {
     Chart(chart::Args),
     Clients(clients::Args),
+    Bench(bench::Args),
     Crds(crds::Args),
     Etcd(etcd::Args),
     Fuzz(fuzz::Args),
@@ -32,6 +34,7 @@ fn main() -> anyhow::Result<()> {
         Task::Chaos(args) => args.run(),
         Task::Chart(args) => args.run(),
         Task::Clients(args) => args.run(),
+        Task::Bench(args) => args.run(),
         Task::Crds(args) => args.run(),
         Task::E2e(args) => args.run(),
         Task::Etcd(args) => args.run(),
