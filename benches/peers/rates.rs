@@ -59,11 +59,15 @@ pub async fn redis(options: &Options) -> Result<()> {
 
     let batches = Ours::start(settings(), 1).await?;
     fill(&batches.own("resp"), (0..KEYS).map(text_key)).await?;
-    let flags = |door| format!("--door {door} -c 4 -b 1000 {TEXT_KEYS}");
-    let (grpc, many, stream) = (batches.own("grpc"), flags("grpc"), flags("stream"));
+    fill(&batches.own("resp"), (0..KEYS).map(|uid| uid.to_string())).await?;
+    let uids = |door| format!("--door {door} -c 4 -b 1000 --keys {KEYS}");
+    let (many, stream, text) = (uids("grpc"), uids("stream"), uids("grpc") + " --key-prefix k");
+    let grpc = batches.own("grpc");
+    let [many, stream, text] = [&many, &stream, &text].map(|flags| (&grpc, Load::Pawl(flags)));
     let valkey = (&off.target, Load::Valkey("-c 50 -P 64"));
-    let [many, stream, valkey] =
-        race(options, [(&grpc, Load::Pawl(&many)), (&grpc, Load::Pawl(&stream)), valkey]).await?;
+    let [many, stream, text, valkey] = race(options, [many, stream, text, valkey]).await?;
+    table(&["gRPC, 1,000 keys a message", "Calls a second / a CPU-second"]);
+    println!("| `NextMany`, uids | {} |\n| `NextMany`, text keys | {} |", both(&many), both(&text));
 
     goals();
     for (work, ratio, least) in [
@@ -78,8 +82,9 @@ pub async fn redis(options: &Options) -> Result<()> {
             1.2,
         ),
         ("Forwarded, pipelined: × Valkey, per CPU", cpu_ratio(&piped[1], &piped[2]), 1.0),
-        ("`NextMany` of 1,000 keys: × pipelined Valkey, per CPU", cpu_ratio(&many, &valkey), 5.0),
-        ("`Stream` of 1,000 keys: × pipelined Valkey, per CPU", cpu_ratio(&stream, &valkey), 5.0),
+        ("`NextMany` of 1,000 uids: × pipelined Valkey, per CPU", cpu_ratio(&many, &valkey), 5.0),
+        ("`Stream` of 1,000 uids: × pipelined Valkey, per CPU", cpu_ratio(&stream, &valkey), 5.0),
+        ("`NextMany` of 1,000 text keys: × the same", cpu_ratio(&text, &valkey), 5.0),
         ("One client, own keys: × the synced Valkey's rate", rate_ratio(&one[0], &one[3]), 10.0),
         ("One client, forwarded: × the synced Valkey's rate", rate_ratio(&one[1], &one[3]), 3.0),
     ] {

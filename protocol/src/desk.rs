@@ -57,6 +57,21 @@ impl Desk {
         Moment(self.lease_until.load(Ordering::Acquire))
     }
 
+    /// Starts to fetch what these calls will need into the processor's cache. It changes nothing.
+    ///
+    /// With many keys a call is mostly two waits for memory, and its lock keeps those from
+    /// overlapping with the next call's. Begun together, a few dozen cost little more than one.
+    #[inline]
+    pub fn prefetch(&self, calls: impl Iterator<Item = (Section, Counter)> + Clone) {
+        let held = |section: Section| self.sections.get(usize::from(section.0))?.try_lock();
+        for tally in calls.clone().filter_map(|(section, _)| held(section)) {
+            tally.iter().for_each(|tally| tally.prefetch());
+        }
+        for (tally, counter) in calls.filter_map(|(it, counter)| Some((held(it)?, counter))) {
+            tally.iter().for_each(|tally| tally.prefetch_counter(counter));
+        }
+    }
+
     /// Makes a Snowflake ID. It needs no lease, since it promises no order.
     pub fn snowflake(&self, now: Now, layout: LayoutId, random: u32) -> Result<u64, Miss> {
         let made = self.mints().get_mut(&layout).ok_or(Miss::NotServed)?.next(now, random);

@@ -203,6 +203,27 @@ impl Tally {
         self.counters.store(self.counters.find(key), key, value);
     }
 
+    /// Starts to fetch the fields that [`Self::take`] reads, and reads none of them.
+    #[inline]
+    pub fn prefetch(&self) {
+        fn field<T>(field: &T) {
+            prefetch_index::prefetch_index(std::slice::from_ref(field), 0);
+        }
+        field(&self.open);
+        field(&self.floor);
+        field(&self.counters);
+        field(&self.shared);
+        field(&self.private);
+    }
+
+    /// Starts to fetch a counter.
+    #[inline]
+    pub fn prefetch_counter(&self, counter: Counter) {
+        if let Counter::Key(key) = counter {
+            self.counters.prefetch(key);
+        }
+    }
+
     pub fn fence(&self) -> Fence {
         self.fence
     }

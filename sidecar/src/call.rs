@@ -8,6 +8,8 @@ use crate::Error;
 #[derive(Clone, Debug)]
 pub struct Call {
     subject: Subject,
+    /// Set by [`Self::locate`].
+    pub(crate) place: Place,
     /// Zero reads the current value.
     pub(crate) count: u32,
     pub(crate) state: State,
@@ -54,11 +56,16 @@ impl Call {
     /// Reads where a key stands.
     #[inline]
     pub fn current(key: Key) -> Self {
-        Self { subject: Subject::Key(key), count: 0, state: State::Open(None) }
+        Self::new(Subject::Key(key), 0)
     }
 
     pub(crate) fn tag(tag: TagId, period: Period, count: u32) -> Self {
-        Self { subject: Subject::Tag(tag, period), count, state: State::Open(None) }
+        Self::new(Subject::Tag(tag, period), count)
+    }
+
+    #[inline]
+    fn new(subject: Subject, count: u32) -> Self {
+        Self { subject, place: Place::default(), count, state: State::Open(None) }
     }
 
     /// The values taken, or the current one as both ends.
@@ -83,11 +90,11 @@ impl Call {
     }
 
     #[inline]
-    pub(crate) fn place(&self, shape: &Shape) -> Place {
-        match self.subject {
+    pub(crate) fn locate(&mut self, shape: &Shape) {
+        self.place = match self.subject {
             Subject::Key(key) => shape.place(key),
             Subject::Tag(tag, _) => shape.place_tag(tag),
-        }
+        };
     }
 
     #[inline]

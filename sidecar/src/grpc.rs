@@ -9,7 +9,7 @@ use pawl_api::v1::{
 };
 use tokio::net::TcpStream;
 use tonic::{Code, Request, Status, body::Body, service::Routes};
-use tower::ServiceExt;
+use tower::Service;
 
 use crate::{
     Error, ErrorKind,
@@ -34,6 +34,8 @@ const MARGIN: Duration = Duration::from_millis(100);
 #[derive(Clone)]
 pub struct Door {
     hall: Arc<Hall>,
+    /// Called directly, since the router allocates for every call.
+    sequences: SequencesServer<Api>,
     routes: Routes,
 }
 
@@ -53,11 +55,11 @@ impl Door {
         };
         let api = || Api(hall.clone());
         let routes = Routes::new(health)
-            .add_service(SequencesServer::new(api()).max_decoding_message_size(MAX_REQUEST_BYTES))
             .add_service(IdsServer::new(api()).max_decoding_message_size(MAX_REQUEST_BYTES))
             .add_service(reflection().build_v1().expect("the descriptors are built in"))
             .add_service(reflection().build_v1alpha().expect("the descriptors are built in"));
-        Self { routes: routes.prepare(), hall }
+        let sequences = SequencesServer::new(api()).max_decoding_message_size(MAX_REQUEST_BYTES);
+        Self { sequences, routes: routes.prepare(), hall }
     }
 
     /// Serves one connection.
@@ -82,7 +84,7 @@ impl Door {
     }
 
     async fn answer(
-        self,
+        mut self,
         request: hyper::Request<Bounded>,
     ) -> Result<hyper::Response<Body>, Infallible> {
         // Probes carry no token, and reflection shows only what is published.
@@ -91,7 +93,12 @@ impl Door {
         {
             return Ok(Status::unauthenticated(NEEDS_BEARER).into_http());
         }
-        let response = self.routes.oneshot(request).await?;
+        // Both are always ready.
+        let response = if request.uri().path().starts_with("/pawl.v1.Sequences/") {
+            self.sequences.call(request).await?
+        } else {
+            self.routes.call(request).await?
+        };
         Ok(match Status::from_header_map(response.headers()).as_ref().and_then(bad_message) {
             Some(status) => status.into_http(),
             None => response,

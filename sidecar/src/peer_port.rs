@@ -78,11 +78,13 @@ fn answer(allocator: &Allocator, batch: &Batch) -> Result<BatchReply, Status> {
     let seat = allocator.seat_numbered(batch.set)?;
     let table = seat.table().ok_or_else(|| Status::unavailable("it has no routing table yet"))?;
     let mut sitting = Sitting::new(&seat.desk, &table, clock::moment());
-    let outcomes = batch
-        .calls()?
-        .map(|(section, counter, count)| encode_outcome(sitting.take(section, counter, count)));
-    Ok(BatchReply {
-        outcomes: outcomes.collect(),
-        table: (table.version.0 > batch.version).then(|| table.bytes()),
-    })
+    let (mut calls, mut outcomes) = (batch.calls()?, Vec::with_capacity(batch.counts.len()));
+    while outcomes.len() < batch.counts.len() {
+        let run = calls.clone().take(Sitting::RUN);
+        seat.desk.prefetch(run.map(|(section, counter, _)| (section, counter)));
+        for (section, counter, count) in calls.by_ref().take(Sitting::RUN) {
+            outcomes.push(encode_outcome(sitting.take(section, counter, count)));
+        }
+    }
+    Ok(BatchReply { outcomes, table: (table.version.0 > batch.version).then(|| table.bytes()) })
 }

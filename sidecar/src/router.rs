@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use futures::future::join_all;
 use pawl_api::{clock, peer::wire};
-use pawl_protocol::{Miss, Settings, Shape};
+use pawl_protocol::{Miss, Place, Settings, Shape, Version};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::{
@@ -37,6 +37,7 @@ impl Router {
     /// Answers every call, or fails it by the deadline.
     #[inline]
     pub async fn run(&self, calls: &mut [Call], deadline: Option<Duration>) {
+        calls.iter_mut().for_each(|call| call.locate(&self.shape));
         if self.serve_here(calls) > 0 {
             // Boxed, so that the usual future stays small.
             Box::pin(self.pursue(calls, deadline)).await;
@@ -57,10 +58,15 @@ impl Router {
             let routes = seat.routes.load();
             let Some(routes) = routes.as_ref() else { continue };
             let mut sitting = Sitting::new(&seat.desk, &routes.table, now);
-            for call in calls.iter_mut().filter(|call| call.is_open()) {
-                let place = call.place(&self.shape);
-                if place.set == seat.set && routes.route(place.section) == Route::Here {
-                    call.settle(sitting.take(place.section, call.counter(), call.count));
+            let is_here = |call: &Call| {
+                let Place { set, section } = call.place;
+                set == seat.set && routes.route(section) == Route::Here && call.is_open()
+            };
+            for run in calls.chunks_mut(Sitting::RUN) {
+                let here = run.iter().filter(|call| is_here(call));
+                seat.desk.prefetch(here.map(|call| (call.place.section, call.counter())));
+                for call in run.iter_mut().filter(|call| is_here(call)) {
+                    call.settle(sitting.take(call.place.section, call.counter(), call.count));
                 }
             }
         }
@@ -103,7 +109,7 @@ impl Router {
             let mut loads = vec![(Vec::new(), wire::Batch::default()); routes.peers.len()];
             let share = calls.len().div_ceil(loads.len().max(1));
             for (index, call) in calls.iter().enumerate().filter(|(_, call)| call.is_open()) {
-                let place = call.place(&self.shape);
+                let place = call.place;
                 if let Route::To(peer) = routes.route(place.section)
                     && place.set == seat.set
                 {
@@ -142,7 +148,7 @@ impl Router {
     }
 
     /// Returns when a batch that was routed by table `version` is no longer worth waiting for.
-    async fn give_up(&self, seat: &Seat, version: pawl_protocol::Version, until: Instant) {
+    async fn give_up(&self, seat: &Seat, version: Version, until: Instant) {
         sleep_until(until.min(Instant::now() + GRACE)).await;
         while Instant::now() < until && seat.table().is_some_and(|it| it.version == version) {
             sleep(LAST_PAUSE).await;

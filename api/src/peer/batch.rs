@@ -64,7 +64,9 @@ impl wire::Batch {
     }
 
     /// The calls, in order.
-    pub fn calls(&self) -> Result<impl Iterator<Item = (Section, Counter, u32)>, BadMessage> {
+    pub fn calls(
+        &self,
+    ) -> Result<impl Iterator<Item = (Section, Counter, u32)> + Clone, BadMessage> {
         let size = self.counts.len();
         if [self.sections.len(), self.counters.len(), self.periods.len()] != [size; 3] {
             return Err(BadMessage::Malformed("a batch's lists differ in length"));

@@ -8,6 +8,8 @@ use std::sync::{
     atomic::{AtomicU64, Ordering::Relaxed},
 };
 
+use prefetch_index::prefetch_index;
+
 /// A section may always have this many slots, so that it can serve at the cap.
 const LEAST_SLOTS: usize = 4;
 
@@ -63,14 +65,28 @@ impl Counters {
 
     #[inline]
     pub fn find(&self, key: u64) -> Slot {
-        let product = u128::from(key ^ self.memory.seed) * 0x9e37_79b9_7f4a_7c15;
-        let hash = ((product >> 64) as u64 ^ product as u64).wrapping_mul(0xd6e8_feb8_6659_fd93);
-        let mut index = ((u128::from(hash) * self.entries.len() as u128) >> 64) as usize;
+        let mut index = self.home(key);
         // A slot is always free, so this ends.
         while self.entries[index].value != 0 && self.entries[index].key != key {
             index = if index + 1 == self.entries.len() { 0 } else { index + 1 };
         }
         Slot(index)
+    }
+
+    /// Starts to fetch the two cache lines in which the search for a key usually ends.
+    #[inline]
+    pub fn prefetch(&self, key: u64) {
+        let home = self.home(key);
+        prefetch_index(&self.entries, home);
+        prefetch_index(&self.entries, home + 64 / size_of::<Entry>());
+    }
+
+    /// Where the search for a key begins.
+    #[inline]
+    fn home(&self, key: u64) -> usize {
+        let product = u128::from(key ^ self.memory.seed) * 0x9e37_79b9_7f4a_7c15;
+        let hash = ((product >> 64) as u64 ^ product as u64).wrapping_mul(0xd6e8_feb8_6659_fd93);
+        ((u128::from(hash) * self.entries.len() as u128) >> 64) as usize
     }
 
     /// The key's value, or zero.

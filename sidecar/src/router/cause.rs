@@ -13,7 +13,7 @@ use crate::{
 impl Router {
     /// The error for a call that is still open, whose owner last said `miss`. It is counted.
     pub(super) fn failure(&self, call: &Call, miss: Option<Miss>) -> Error {
-        let place = call.place(&self.shape);
+        let place = call.place;
         let seat = &self.seats[usize::from(place.set.0)];
         let (cause, message) = match (seat.table(), miss) {
             (Some(table), Some(Miss::Exhausted)) => {

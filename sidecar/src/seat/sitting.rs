@@ -13,6 +13,9 @@ pub struct Sitting<'a> {
 }
 
 impl<'a> Sitting<'a> {
+    /// How many calls to prefetch at a time: few enough to stay in the nearest cache.
+    pub const RUN: usize = 64;
+
     /// `now` must have been read after the batch's bytes were.
     #[inline]
     pub fn new(desk: &'a Desk, table: &'a Table, now: Moment) -> Self {
