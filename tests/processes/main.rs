@@ -5,6 +5,7 @@ mod conformance;
 mod dev;
 mod disks;
 mod etcd;
+mod formats;
 mod kinds;
 mod links;
 mod owners;
