@@ -8,6 +8,7 @@ mod crds;
 mod etcd;
 mod fuzz;
 mod image;
+mod package;
 mod shell;
 mod sim;
 
@@ -17,29 +18,31 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "cargo xtask", bin_name = "cargo xtask")]
 enum Task {
+    Bench(bench::Args),
+    Chaos(cluster::Chaos),
     Chart(chart::Args),
     Clients(clients::Args),
-    Bench(bench::Args),
     Crds(crds::Args),
+    E2e(cluster::E2e),
     Etcd(etcd::Args),
     Fuzz(fuzz::Args),
     Image(image::Args),
+    Package(package::Args),
     Sim(sim::Args),
-    E2e(cluster::E2e),
-    Chaos(cluster::Chaos),
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Bench(args) => args.run(),
         Task::Chaos(args) => args.run(),
         Task::Chart(args) => args.run(),
         Task::Clients(args) => args.run(),
-        Task::Bench(args) => args.run(),
         Task::Crds(args) => args.run(),
         Task::E2e(args) => args.run(),
         Task::Etcd(args) => args.run(),
         Task::Fuzz(args) => args.run(),
         Task::Image(args) => args.run(),
+        Task::Package(args) => args.run(),
         Task::Sim(args) => args.run(),
     }
 }

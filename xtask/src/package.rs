@@ -1,0 +1,70 @@
+//! `cargo xtask package`.
+
+use std::{
+    fs,
+    io::{BufRead, BufReader},
+    path::Path,
+    process::{Command, Stdio},
+};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+use crate::shell::{cargo, read, root};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+const LIBRARIES: [&str; 5] =
+    ["pawl-api", "pawl-operator", "pawl-protocol", "pawl-sidecar", "pawl-store"];
+
+/// Install the last commit from Git and from its crates, outside the checkout, and run `pawl dev`.
+#[derive(clap::Args)]
+pub struct Args;
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        let outside = tempfile::tempdir()?;
+        let repository = format!("file://{}", root().display());
+        let commit = read(Command::new("git").args(["rev-parse", "HEAD"]).current_dir(root()))?;
+        let from_git = ["--locked", "--git", &repository, "--rev", commit.trim(), "pawl-ids"];
+        install_and_run(&outside.path().join("git"), &from_git)?;
+
+        let crates = outside.path().join("crates");
+        unpack(&crates)?;
+        install_and_run(&crates, &["--path", &format!("pawl-ids-{VERSION}")])
+    }
+}
+
+/// Unpacks the output of `cargo package`, with the libraries standing in for their registry.
+fn unpack(folder: &Path) -> Result<()> {
+    read(cargo("package").args(["--workspace", "--locked", "--no-verify", "--quiet"]))?;
+    fs::create_dir_all(folder.join(".cargo"))?;
+    for name in LIBRARIES.into_iter().chain(["pawl-ids"]) {
+        let file = root().join(format!("target/package/{name}-{VERSION}.crate"));
+        read(Command::new("tar").arg("-xf").arg(file).current_dir(folder))?;
+    }
+    let patches = LIBRARIES.map(|name| format!("{name}.path = '{name}-{VERSION}'\n")).concat();
+    Ok(fs::write(folder.join(".cargo/config.toml"), format!("[patch.crates-io]\n{patches}"))?)
+}
+
+fn install_and_run(folder: &Path, source: &[&str]) -> Result<()> {
+    fs::create_dir_all(folder)?;
+    let mut install = cargo("install");
+    // Unoptimised and beside the tests' build, so that most dependencies are built already.
+    install.args(["--debug", "--root", ".", "--target-dir"]).arg(root().join("target"));
+    read(install.args(source).current_dir(folder))?;
+
+    let pawl = || Command::new(folder.join("bin/pawl"));
+    let ports = ["grpc", "http", "resp", "admin"].map(|port| format!("--{port}=127.0.0.1:0"));
+    let mut dev = pawl();
+    dev.args(["dev", "--output=json"]).args(ports).current_dir(folder).stdout(Stdio::piped());
+    let mut dev = dev.spawn()?;
+    let first_value = dev.stdout.take().context("no pipe").and_then(|listening| {
+        let line = BufReader::new(listening).lines().next().context("pawl dev did not start")??;
+        let ports: Value = serde_json::from_str(&line)?;
+        read(pawl().args(["next", "42", "--address", ports["grpc"].as_str().context("no port")?]))
+    });
+    dev.kill().and(dev.wait())?;
+    ensure!(first_value?.trim() == "1", "a new key's first value is not 1");
+    println!("installed with {source:?}, and pawl dev gave a value");
+    Ok(())
+}
