@@ -108,9 +108,14 @@ async fn a_tag_is_added_without_a_restart_and_goes_on_after_it_was_removed() {
     let tag = Tag { start: 500, ordered: true, ..Tag::new("order", &settings()) };
     let mut reached = 499;
     for pod in ["first", "second"] {
+        // Before any call, since one that is held when its tag goes waits out its deadline.
+        cluster.change(|inputs| inputs.settings.tags.clear());
+        until("it is gone", async || {
+            cluster.table(SetId(0)).settings.tags.is_empty().then_some(())
+        })
+        .await;
         let mut sidecar = cluster.join(pod, 1).await;
         let mut redis = sidecar.redis().await;
-        cluster.change(|inputs| inputs.settings.tags.clear());
         let error =
             until("it is unknown", async || redis.ask("PAWL.SEGMENT order").await.err()).await;
         assert!(error.contains("there is no tag \"order\""), "{error}");
