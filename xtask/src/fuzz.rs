@@ -1,6 +1,8 @@
-//! `cargo xtask fuzz`: runs the fuzz targets with cargo-fuzz, on stable Rust.
+//! `cargo xtask fuzz`: runs the cargo-fuzz targets under libFuzzer, on stable Rust.
+//!
+//! There is no sanitizer. They need a nightly compiler, and Pawl has no unsafe code to watch.
 
-use std::fs;
+use std::{fs, process::Command};
 
 use anyhow::{Context, Result};
 
@@ -8,7 +10,7 @@ use crate::shell;
 
 const TARGETS: [&str; 2] = ["resp", "table"];
 
-/// Fuzz the Redis parser and the table decoder. Needs cargo-fuzz and a C++ compiler.
+/// Fuzz the Redis parser and the table decoder. Needs a C++ compiler.
 #[derive(clap::Args)]
 pub struct Args {
     /// Which targets to run.
@@ -21,20 +23,23 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        shell::run(shell::cargo("fuzz").arg("--version"))
-            .context("install cargo-fuzz with `cargo install --locked cargo-fuzz`")?;
+        let folder = shell::root().join("fuzz");
         for target in &self.targets {
-            let (corpus, kept) = (format!("fuzz/corpus/{target}"), format!("fuzz/inputs/{target}"));
-            fs::create_dir_all(shell::root().join(&corpus))?;
-            let mut fuzz = shell::cargo("fuzz");
-            // Sanitizers need a nightly compiler, and Pawl has no unsafe code for them to watch.
-            fuzz.args(["run", "--sanitizer=none", "--features=libfuzzer-sys"]);
-            // Nearly all of the build is libraries that no input reaches, so it is not optimised.
-            fuzz.args(["--dev", "--codegen-units=16", target, &corpus, &kept, "--"]);
-            fuzz.arg(format!("-max_total_time={}", self.seconds));
-            fuzz.args(["-timeout=20", "-verbosity=0", "-print_final_stats=1"]);
-            shell::run(&mut fuzz).with_context(|| {
-                format!("if an input was saved, fix what it found and move it to {kept}/")
+            let mut build = shell::cargo("build");
+            build.env("RUSTC_WORKSPACE_WRAPPER", folder.join("instrument"));
+            build.args(["--locked", "--workspace", "--features=pawl-fuzz/libfuzzer-sys"]);
+            let mut fuzzer =
+                Command::new(shell::built(build.args(["--bin", target]), target, &[])?);
+
+            let [corpus, inputs, found] =
+                ["corpus", "inputs", "artifacts"].map(|name| format!("{name}/{target}/"));
+            [&corpus, &found].into_iter().try_for_each(|it| fs::create_dir_all(folder.join(it)))?;
+            fuzzer.current_dir(&folder).args([&corpus, &inputs]);
+            fuzzer.arg(format!("-artifact_prefix={found}"));
+            fuzzer.arg(format!("-max_total_time={}", self.seconds));
+            fuzzer.args(["-timeout=20", "-verbosity=0", "-print_final_stats=1"]);
+            shell::run(&mut fuzzer).with_context(|| {
+                format!("the input is in fuzz/{found}; once it passes, keep it in fuzz/{inputs}")
             })?;
         }
         Ok(())
