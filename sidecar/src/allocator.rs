@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use parking_lot::Mutex;
 use pawl_api::link::Links;
 use pawl_protocol::{
-    MemberId, Memory, SetId, Shape, Table,
+    MemberId, Memory, Place, Section, SetId, Shape, Table,
     member::{self, Event, Report},
 };
 use pawl_store::Store;
@@ -115,11 +115,22 @@ impl Allocator {
             // The second probe brings any table that was decided before the first was answered.
             let heard = *self.farewells.lock() >= Some(2) || began.elapsed() >= MAX_UNHEARD;
             if heard && self.router.seats.iter().all(|seat| seat.has_handed_over()) {
-                return;
+                return self.see_served(MAX_LINGER.saturating_sub(began.elapsed())).await;
             }
             sleep(Duration::from_millis(20)).await;
         }
         tracing::info!("nobody took over in {MAX_LINGER:?}; the next owner will outwait the lease");
+    }
+
+    /// Waits until the sets in which this member gave sections away are served.
+    ///
+    /// A release that has been sent may not have been read yet, and an exit can reset it away.
+    async fn see_served(&self, deadline: Duration) {
+        let seats = self.router.seats.iter().filter(|seat| seat.report().keeping);
+        let sections = || (0..self.router.shape.sections).map(Section);
+        let places =
+            seats.flat_map(|seat| sections().map(|section| Place { set: seat.set, section }));
+        self.router.run(&mut Vec::from_iter(places.map(Call::knock)), Some(deadline)).await;
     }
 
     pub(crate) fn is_leaving(&self) -> bool {

@@ -19,6 +19,8 @@ pub struct Call {
 enum Subject {
     Key(Key),
     Tag(TagId, Period),
+    /// Any counter of this section.
+    Section(Place),
 }
 
 #[derive(Clone, Debug)]
@@ -63,6 +65,11 @@ impl Call {
         Self::new(Subject::Tag(tag, period), count)
     }
 
+    /// A read that is answered once somebody serves the section.
+    pub(crate) fn knock(place: Place) -> Self {
+        Self::new(Subject::Section(place), 0)
+    }
+
     #[inline]
     fn new(subject: Subject, count: u32) -> Self {
         Self { subject, place: Place::default(), count, state: State::Open(None) }
@@ -94,6 +101,7 @@ impl Call {
         self.place = match self.subject {
             Subject::Key(key) => shape.place(key),
             Subject::Tag(tag, _) => shape.place_tag(tag),
+            Subject::Section(place) => place,
         };
     }
 
@@ -102,6 +110,7 @@ impl Call {
         match self.subject {
             Subject::Key(key) => key.counter(),
             Subject::Tag(tag, period) => Counter::Tag(tag, period),
+            Subject::Section(_) => Counter::Key(0),
         }
     }
 }

@@ -1,5 +1,8 @@
 //! Owners that die, freeze, leave and come back.
 
+use std::time::Duration;
+
+use pawl_protocol::Settings;
 use pawl_rig::{Cluster, Load, Wire, until};
 
 use crate::{owner_and_forwarder, pawl, settings};
@@ -39,6 +42,16 @@ async fn a_section_that_moves_away_and_back_goes_on_with_no_gap() {
         load.flows_on(from).await;
     }
     load.finish().await.without_errors().without_gaps();
+}
+
+#[tokio::test]
+async fn a_leaving_owner_stays_until_its_heir_serves() {
+    let settings = Settings { lease: Duration::from_secs(20), ..settings() };
+    let (cluster, owner, heir, load) = owner_and_forwarder(settings).await;
+    heir.to_store.iter().for_each(|wire| wire.slow(Duration::from_millis(400)));
+    cluster.retire(owner).await;
+    assert_eq!(heir.metric("pawl_taking_sections").await, 0.0);
+    load.finish().await.without_errors();
 }
 
 #[tokio::test]
