@@ -5,7 +5,8 @@
 //!
 //! It counts as empty, and so as lost, when its keys are gone, when it has another cluster id than
 //! it was formatted with, or when it holds fewer writes than this client has seen. A restore that
-//! keeps the cluster id, while no client outlives it, shows only if the table is out of date.
+//! keeps the cluster id shows only by an old table, if no client outlives it or if other clients'
+//! writes make up the count first.
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 

@@ -18,11 +18,15 @@ use crate::{
 
 #[tokio::test]
 #[ignore = "needs etcd: cargo xtask etcd"]
-async fn a_snapshot_with_the_same_table_and_cluster_id_counts_as_lost() {
+async fn a_snapshot_that_is_many_writes_old_counts_as_lost_under_the_same_cluster_id() {
     let (mut cluster, _owner, other, load) = owner_and_forwarder(impatient()).await;
     cluster.stores.save_etcd().await;
-    let raised = async || load.witness.ask(&other, "INCRBY raised 1000000").await.ok();
-    until("a limit has risen since", raised).await;
+    // A client that missed the last write or two could make up the count with writes of its own.
+    for key in 0..30 {
+        let raised =
+            async || load.witness.ask(&other, &format!("INCRBY r{key} 1000000")).await.ok();
+        until("a limit has risen since", raised).await;
+    }
     cluster.stores.restore_etcd(true).await;
     approve_recovery(&cluster, &other, &load).await;
     load.finish().await;
