@@ -1,8 +1,8 @@
 //! `cargo xtask bench`.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 
-use crate::shell::cargo;
+use crate::shell::{cargo, run};
 
 /// Measure Pawl beside Valkey, PostgreSQL and empty servers. Give `-- --help` for the options.
 ///
@@ -18,8 +18,6 @@ impl Args {
     pub fn run(self) -> Result<()> {
         let mut bench = cargo("bench");
         bench.args(["--locked", "--package", "pawl-ids", "--bench", "peers", "--"]);
-        let status = bench.args(self.arguments).status().context("cannot start cargo")?;
-        ensure!(status.success(), "the benchmark failed");
-        Ok(())
+        run(bench.args(self.arguments))
     }
 }

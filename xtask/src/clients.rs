@@ -3,15 +3,16 @@
 use std::{
     collections::BTreeMap,
     env, fs,
-    io::{BufRead, BufReader},
     path::{Path, PathBuf},
-    process::{Child, Command, Stdio},
+    process::{Command, Stdio},
 };
 
 use anyhow::{Context, Result, ensure};
-use tempfile::TempDir;
 
-use crate::shell::{built, cargo, read, root};
+use crate::{
+    dev::Dev,
+    shell::{built, cargo, read, root},
+};
 
 const PROGRAMS: [&str; 7] = ["python3", "node", "npm", "chromium", "redis-cli", "curl", "grpcurl"];
 /// These are copied beside the installed packages, which is where Node looks for its imports.
@@ -48,8 +49,12 @@ impl Args {
             shell.run(check)?;
         }
 
-        let open = Dev::start(&bin, "examples/kinds.yaml", &[])?;
-        let guarded = Dev::start(&bin, "tests/clients/guarded.yaml", &["--token", TOKEN])?;
+        let open = Dev::start(&bin, root(), &["--config", "examples/kinds.yaml"])?;
+        let guarded = Dev::start(
+            &bin,
+            root(),
+            &["--config", "tests/clients/guarded.yaml", "--token", TOKEN],
+        )?;
         for (prefix, dev) in [("TEST", &open), ("TEST_GUARDED", &guarded)] {
             for (port, address) in &dev.addresses {
                 shell.set(&format!("{prefix}_{}", port.to_uppercase()), address);
@@ -118,37 +123,5 @@ impl Shell {
         command.args(["300", "sh", "-c", line]).current_dir(&self.stage).envs(&self.variables);
         read(command.stdin(Stdio::null()).stdout(std::io::stderr())).context(line.to_owned())?;
         Ok(())
-    }
-}
-
-/// A `pawl dev` on ports that the system chose, killed when this is dropped.
-struct Dev {
-    child: Child,
-    addresses: BTreeMap<String, String>,
-    _data: TempDir,
-}
-
-impl Dev {
-    fn start(bin: &Path, config: &str, flags: &[&str]) -> Result<Self> {
-        let data = tempfile::tempdir()?;
-        let mut command = Command::new(bin.join("pawl"));
-        command.args(["dev", "--output=json", "--log=error", "--config", config]).args(flags);
-        command.args(["grpc", "http", "resp", "admin"].map(|port| format!("--{port}=127.0.0.1:0")));
-        let child = command
-            .arg("--data")
-            .arg(data.path())
-            .current_dir(root())
-            .stdout(Stdio::piped())
-            .spawn()?;
-        let mut dev = Self { child, addresses: BTreeMap::new(), _data: data };
-        let line = dev.child.stdout.take().and_then(|it| BufReader::new(it).lines().next());
-        dev.addresses = serde_json::from_str(&line.context("pawl dev did not start")??)?;
-        Ok(dev)
-    }
-}
-
-impl Drop for Dev {
-    fn drop(&mut self) {
-        let _ = self.child.kill().and_then(|()| self.child.wait());
     }
 }

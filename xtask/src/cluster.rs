@@ -4,7 +4,7 @@ use std::{env, process::Command};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::shell::executable;
+use crate::shell::{executable, run};
 
 mod testbed;
 
@@ -56,26 +56,24 @@ impl E2e {
         if env::var_os("KUBECONFIG").is_none() {
             ensure!(self.image.is_none(), "--image is for the cluster that KUBECONFIG names");
             let (_testbed, mut tests) = self.build.on_testbed()?;
-            return pass(tests.args(arguments));
+            return run(tests.args(arguments));
         }
         let image = self.image.context(
             "KUBECONFIG is set: push the output of `cargo xtask image`, and name it with --image",
         )?;
         println!("skipping the tests in the modules named testbed, which need the test bed");
         arguments.extend(["--skip".into(), "testbed::".into()]);
-        pass(Command::new(executable("cluster")?).env("PAWL_E2E_IMAGE", image).args(arguments))
+        run(Command::new(executable("cluster")?).env("PAWL_E2E_IMAGE", image).args(arguments))
     }
 }
 
 impl Chaos {
     pub fn run(self) -> Result<()> {
         let (_testbed, mut tests) = self.build.on_testbed()?;
-        pass(
-            tests
-                .args(["chaos::", "--ignored", "--nocapture"])
-                .env("PAWL_CHAOS_MINUTES", self.minutes.to_string())
-                .env("PAWL_CHAOS_SEED", self.seed.map(|seed| seed.to_string()).unwrap_or_default()),
-        )
+        run(tests
+            .args(["chaos::", "--ignored", "--nocapture"])
+            .env("PAWL_CHAOS_MINUTES", self.minutes.to_string())
+            .env("PAWL_CHAOS_SEED", self.seed.map(|seed| seed.to_string()).unwrap_or_default()))
     }
 }
 
@@ -93,9 +91,4 @@ impl Build {
         tests.env("PAWL_E2E_CHAT_IMAGE", testbed.load(&chat)?);
         Ok((testbed, tests))
     }
-}
-
-fn pass(tests: &mut Command) -> Result<()> {
-    ensure!(tests.status().context("cannot start the tests")?.success(), "the tests failed");
-    Ok(())
 }

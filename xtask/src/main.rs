@@ -5,6 +5,7 @@ mod chart;
 mod clients;
 mod cluster;
 mod crds;
+mod dev;
 mod etcd;
 mod fuzz;
 mod image;

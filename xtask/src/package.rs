@@ -1,16 +1,13 @@
 //! `cargo xtask package`.
 
-use std::{
-    fs,
-    io::{BufRead, BufReader},
-    path::Path,
-    process::{Command, Stdio},
+use std::{fs, path::Path, process::Command};
+
+use anyhow::{Result, ensure};
+
+use crate::{
+    dev::Dev,
+    shell::{cargo, read, root},
 };
-
-use anyhow::{Context, Result, ensure};
-use serde_json::Value;
-
-use crate::shell::{cargo, read, root};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const LIBRARIES: [&str; 5] =
@@ -53,18 +50,11 @@ fn install_and_run(folder: &Path, source: &[&str]) -> Result<()> {
     install.args(["--debug", "--root", ".", "--target-dir"]).arg(root().join("target"));
     read(install.args(source).current_dir(folder))?;
 
-    let pawl = || Command::new(folder.join("bin/pawl"));
-    let ports = ["grpc", "http", "resp", "admin"].map(|port| format!("--{port}=127.0.0.1:0"));
-    let mut dev = pawl();
-    dev.args(["dev", "--output=json"]).args(ports).current_dir(folder).stdout(Stdio::piped());
-    let mut dev = dev.spawn()?;
-    let first_value = dev.stdout.take().context("no pipe").and_then(|listening| {
-        let line = BufReader::new(listening).lines().next().context("pawl dev did not start")??;
-        let ports: Value = serde_json::from_str(&line)?;
-        read(pawl().args(["next", "42", "--address", ports["grpc"].as_str().context("no port")?]))
-    });
-    dev.kill().and(dev.wait())?;
-    ensure!(first_value?.trim() == "1", "a new key's first value is not 1");
+    let bin = folder.join("bin");
+    let dev = Dev::start(&bin, folder, &[])?;
+    let next = ["next", "42", "--address", &dev.addresses["grpc"]];
+    let first_value = read(Command::new(bin.join("pawl")).args(next))?;
+    ensure!(first_value.trim() == "1", "a new key's first value is not 1");
     println!("installed with {source:?}, and pawl dev gave a value");
     Ok(())
 }
