@@ -1,7 +1,8 @@
-//! Calling the API server, never without a deadline.
+//! Calling the API server, never without a deadline, and the forms that its objects take.
 
 use std::time::Duration;
 
+use k8s_openapi::api::core::v1::Secret;
 use kube::{Api, Client};
 use pawl_api::link::ClusterName;
 use pawl_protocol::WallTime;
@@ -36,6 +37,15 @@ pub async fn cluster(client: &Client, id: &ClusterName) -> Result<Option<Sequenc
         return Ok(None);
     }
     call(Api::namespaced(client.clone(), &id.namespace).get_opt(&id.name)).await
+}
+
+/// One of a Secret's values.
+pub fn text_in(secret: &Secret, key: &str) -> Result<String, Error> {
+    let bytes = secret.data.as_ref().and_then(|data| data.get(key));
+    bytes.and_then(|bytes| String::from_utf8(bytes.0.clone()).ok()).ok_or_else(|| {
+        let name = secret.metadata.name.as_deref().unwrap_or_default();
+        Error::Refused(format!("the Secret {name} has no text under {key}"))
+    })
 }
 
 /// A time as objects carry it.

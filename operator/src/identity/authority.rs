@@ -16,7 +16,11 @@ use rcgen::{
 };
 use serde_json::json;
 
-use crate::{Error, kubernetes::call, names::OPERATOR};
+use crate::{
+    Error,
+    kubernetes::{call, text_in},
+    names::OPERATOR,
+};
 
 const SECRET: &str = "pawl-ca";
 const LIFETIME: Duration = Duration::from_secs(30 * 365 * 24 * 60 * 60);
@@ -88,15 +92,6 @@ impl Authority {
         }
         Ok(())
     }
-}
-
-/// One of a Secret's values.
-pub fn text_in(secret: &Secret, key: &str) -> Result<String, Error> {
-    let bytes = secret.data.as_ref().and_then(|data| data.get(key));
-    bytes.and_then(|bytes| String::from_utf8(bytes.0.clone()).ok()).ok_or_else(|| {
-        let name = secret.metadata.name.as_deref().unwrap_or_default();
-        Error::Refused(format!("the Secret {name} has no text under {key}"))
-    })
 }
 
 fn generate() -> Result<Secret, Error> {

@@ -13,8 +13,12 @@ use pawl_store::{
 use tokio::time::Instant;
 
 use crate::{
-    Context, Error, arbiter::Set, cluster::SequenceCluster, identity::authority::text_in,
-    kubernetes::call, ledger::ConfigMapLedger, names,
+    Context, Error,
+    arbiter::Set,
+    cluster::SequenceCluster,
+    kubernetes::{call, text_in},
+    ledger::ConfigMapLedger,
+    names,
 };
 
 /// How often an etcd's Secret is read, since the operator may not watch Secrets.
