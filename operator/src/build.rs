@@ -11,11 +11,12 @@ use crate::{
 
 mod allocators;
 mod container;
+mod mesh;
 mod network;
 mod pod;
 mod store;
 
-pub use container::MESH_ANNOTATIONS;
+pub use mesh::exclude_from_meshes;
 
 /// What the objects take from the operator's own installation.
 #[derive(Clone, Debug)]
@@ -150,6 +151,19 @@ mod tests {
         let objects = objects("store: {labels: {pawl.dev/cluster: ids, team: a}}");
         let labels = &objects.last().unwrap()["spec"]["template"]["metadata"]["labels"];
         assert!(labels[names::CLUSTER].is_null() && labels["team"] == "a", "{labels}");
+    }
+
+    #[test]
+    fn ports_that_a_spec_excludes_from_a_mesh_are_added_to_pawls_own() {
+        const KEY: &str = "config.linkerd.io/skip-outbound-ports";
+        let pod = format!("annotations: {{{KEY}: '2379'}}");
+        let objects = objects(&format!(
+            "{{store: {{{pod}}}, allocators: {{replicas: 1, {pod}}}, sidecar: {{ports: {{peer: 9000}}}}}}"
+        ));
+        let excluded =
+            objects.iter().map(|it| &it["spec"]["template"]["metadata"]["annotations"][KEY]);
+        let excluded: Vec<_> = excluded.filter_map(Value::as_str).collect();
+        assert_eq!(excluded, ["2379,7413", "2379,7413,9000"]);
     }
 
     #[test]

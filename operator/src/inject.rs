@@ -6,14 +6,14 @@ use kube::{
     core::admission::{AdmissionRequest, AdmissionResponse, AdmissionReview},
 };
 use pawl_api::link::ClusterName;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::{
     Error,
-    build::{Builder, Installation, MESH_ANNOTATIONS},
+    build::{Builder, Installation, exclude_from_meshes},
     cluster::Ports,
     kubernetes,
-    names::{self, CLUSTER, CONTAINER, NAMESPACE, PEER_PORT, STORE_PORT, WEIGHT},
+    names::{self, CLUSTER, CONTAINER, NAMESPACE, PEER_PORT, WEIGHT},
 };
 
 type Review = AdmissionReview<DynamicObject>;
@@ -59,10 +59,9 @@ async fn patch(
 fn inject(mut pod: Value, namespace: &str, builder: &Builder) -> Result<Value, String> {
     let ports = builder.cluster.spec.sidecar.ports;
     if !builder.cluster.admits(namespace) {
-        let ClusterName { namespace: home, name } = names::of(builder.cluster);
         return Err(format!(
-            "the namespace {namespace:?} is not in spec.allowedNamespaces of the SequenceCluster \
-             {home}/{name}"
+            "the namespace {namespace:?} is not in spec.allowedNamespaces of the SequenceCluster {}",
+            names::of(builder.cluster)
         ));
     }
     check_weight(&pod)?;
@@ -77,10 +76,7 @@ fn inject(mut pod: Value, namespace: &str, builder: &Builder) -> Result<Value, S
     let first = [sidecar.spec].into_iter();
     spec["initContainers"] = first.chain(items(&spec["initContainers"]).cloned()).collect();
     spec["volumes"] = items(&spec["volumes"]).cloned().chain(sidecar.volumes).collect();
-    for key in MESH_ANNOTATIONS {
-        let listed = &mut pod["metadata"]["annotations"][key];
-        *listed = json!(with_ports(listed.as_str().unwrap_or_default(), [STORE_PORT, ports.peer]));
-    }
+    exclude_from_meshes(&mut pod["metadata"]["annotations"], ports.peer);
     Ok(pod)
 }
 
@@ -128,17 +124,6 @@ fn containers(pod: &Value) -> impl Iterator<Item = &Value> {
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
-}
-
-fn with_ports(listed: &str, more: [u16; 2]) -> String {
-    let mut ports: Vec<_> = listed.split(',').map(|port| port.trim().to_owned()).collect();
-    ports.retain(|port| !port.is_empty());
-    for port in more.map(|port| port.to_string()) {
-        if !ports.contains(&port) {
-            ports.push(port);
-        }
-    }
-    ports.join(",")
 }
 
 #[cfg(test)]

@@ -11,14 +11,6 @@ use crate::{
     names::{self, CONTAINER, OPERATOR, PEER_PORT, STORE_PORT},
 };
 
-/// The annotations that list the ports which Istio and Linkerd leave alone.
-pub const MESH_ANNOTATIONS: [&str; 4] = [
-    "traffic.sidecar.istio.io/excludeInboundPorts",
-    "traffic.sidecar.istio.io/excludeOutboundPorts",
-    "config.linkerd.io/skip-inbound-ports",
-    "config.linkerd.io/skip-outbound-ports",
-];
-
 /// The image's user.
 pub(super) const USER: u32 = 65532;
 
@@ -30,6 +22,7 @@ const ETCD_DIR: &str = "/var/run/pawl/etcd";
 pub struct Container {
     pub spec: Value,
     pub volumes: Vec<Value>,
+    pub(super) peer_port: u16,
 }
 
 impl Container {
@@ -152,15 +145,14 @@ impl Builder<'_> {
         });
         let token = json!({"audience": AUDIENCE, "expirationSeconds": 3600, "path": "token"});
         let token = json!({"projected": {"sources": [{"serviceAccountToken": token}]}});
-        let cluster = names::of(self.cluster);
         let issuer = format!("https://{OPERATOR}.{}.svc:{STORE_PORT}", installation.namespace);
-        let mut container = Container { spec, volumes: Vec::new() };
+        let mut container = Container { spec, volumes: Vec::new(), peer_port: ports.peer };
         container
             .port(PEER_PORT, ports.peer)
             .port("pawl-admin", ports.admin)
             .mount("pawl-token", TOKEN_DIR, token)
             .mount("pawl-tls", TLS_DIR, json!({"emptyDir": {"medium": "Memory"}}))
-            .env("PAWL_CLUSTER", format!("{}/{}", cluster.namespace, cluster.name))
+            .env("PAWL_CLUSTER", names::of(self.cluster))
             .env("PAWL_PEER", format!("0.0.0.0:{}", ports.peer))
             .env("PAWL_ADMIN", format!("0.0.0.0:{}", ports.admin))
             .env("PAWL_LOG_FORMAT", &installation.log_format)

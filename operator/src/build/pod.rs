@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 
 use super::{
     Builder,
-    container::{Container, MESH_ANNOTATIONS, USER},
-    merged,
+    container::{Container, USER},
+    exclude_from_meshes, merged,
 };
-use crate::{cluster::PodSettings, names::STORE_PORT};
+use crate::cluster::PodSettings;
 
 impl Builder<'_> {
     /// A pod with `labels`, spread apart from the others that `selector` matches.
@@ -19,10 +19,8 @@ impl Builder<'_> {
         mut container: Container,
     ) -> Value {
         container.tune(&settings.image, &settings.resources);
-        let mut ports = vec![STORE_PORT.to_string()];
-        ports.extend(container.spec["ports"][0].get("containerPort").map(Value::to_string));
-        ports.dedup();
-        let mesh = MESH_ANNOTATIONS.into_iter().map(|key| (key, ports.join(","))).collect();
+        let mut annotations = json!(settings.annotations);
+        exclude_from_meshes(&mut annotations, container.peer_port);
         // Pawl's own labels decide which certificate a pod gets.
         let mut more_labels = settings.labels.clone();
         more_labels.retain(|key, _| !key.starts_with("pawl.dev/"));
@@ -38,7 +36,7 @@ impl Builder<'_> {
         json!({
             "metadata": {
                 "labels": merged(json!(more_labels), labels),
-                "annotations": merged(mesh, json!(settings.annotations)),
+                "annotations": annotations,
             },
             "spec": {
                 "containers": [container.spec],
