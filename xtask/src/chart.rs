@@ -18,15 +18,25 @@ pub struct Args;
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        run(&format!("helm lint --strict charts/pawl {EVERY_OPTION}"))?;
-        let render = || run(&format!("helm template pawl charts/pawl {EVERY_OPTION}"));
+        output_of(&format!("helm lint --strict charts/pawl {EVERY_OPTION}"))?;
+        let render = || output_of(&format!("helm template pawl charts/pawl {EVERY_OPTION}"));
         ensure!(render()? == render()?, "the chart renders differently each time");
-        run("promtool test rules tests/chart/alerts.yaml")?;
+        check_values()?;
+        output_of("promtool test rules tests/chart/alerts.yaml")?;
         check_dashboard()?;
-        run("lua5.1 tests/chart/health.lua")?;
+        output_of("lua5.1 tests/chart/health.lua")?;
         println!("the chart is in order");
         Ok(())
     }
+}
+
+fn check_values() -> Result<()> {
+    let values = "--values tests/chart/values.yaml";
+    let rendered = output_of(&format!("helm template pawl charts/pawl {EVERY_OPTION} {values}"))?;
+    for wanted in [r#"image: "pawl:20260131""#, "skip-outbound-ports: 2379,7413"] {
+        ensure!(rendered.contains(wanted), "with {values}, the chart lacks {wanted}");
+    }
+    Ok(())
 }
 
 /// Has Prometheus parse each of the dashboard's queries, as a recording rule.
@@ -45,7 +55,7 @@ fn check_dashboard() -> Result<()> {
     read(Command::new("promtool").args(["check", "rules"]).arg(file.path())).map(drop)
 }
 
-fn run(line: &str) -> Result<String> {
+fn output_of(line: &str) -> Result<String> {
     let mut words = line.split_whitespace();
     read(Command::new(words.next().unwrap_or_default()).args(words).current_dir(root()))
 }

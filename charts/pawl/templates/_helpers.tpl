@@ -22,7 +22,24 @@ labels: {{- include "pawl.labels" . | nindent 2 }}
 {{- end }}
 
 {{- define "pawl.image" -}}
-{{ printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+{{- $tag := .Values.image.tag | default .Chart.AppVersion }}
+{{- /* A number in a values file is a float, and a long one would be printed with an exponent. */}}
+{{- if kindIs "float64" $tag }}{{ $tag = int64 $tag }}{{ end }}
+{{- printf "%s:%v" .Values.image.repository $tag | quote }}
+{{- end }}
+
+{{/* podAnnotations, with the operator's ports added to those that Istio and Linkerd leave alone. */}}
+{{- define "pawl.podAnnotations" -}}
+{{- $annotations := deepCopy (.Values.podAnnotations | default dict) }}
+{{- range $key, $port := dict
+  "traffic.sidecar.istio.io/excludeInboundPorts" "9443"
+  "traffic.sidecar.istio.io/excludeOutboundPorts" "7413"
+  "config.linkerd.io/skip-inbound-ports" "9443"
+  "config.linkerd.io/skip-outbound-ports" "7413" }}
+{{- $listed := get $annotations $key | nospace | splitList "," }}
+{{- $_ := set $annotations $key (append $listed $port | compact | uniq | join ",") }}
+{{- end }}
+{{- toYaml $annotations }}
 {{- end }}
 
 {{/* Takes the root, a name, and the labels by which another tool finds the object. */}}

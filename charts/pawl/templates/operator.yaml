@@ -10,12 +10,7 @@ spec:
   template:
     metadata:
       labels: {{- merge (include "pawl.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
-      annotations:
-        traffic.sidecar.istio.io/excludeInboundPorts: "9443"
-        traffic.sidecar.istio.io/excludeOutboundPorts: "7413"
-        config.linkerd.io/skip-inbound-ports: "9443"
-        config.linkerd.io/skip-outbound-ports: "7413"
-        {{- with .Values.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
+      annotations: {{- include "pawl.podAnnotations" . | nindent 8 }}
     spec:
       serviceAccountName: pawl-operator
       securityContext:
