@@ -6,8 +6,10 @@ use anyhow::{Context, Result, ensure};
 
 use crate::shell::{executable, run};
 
+mod release;
 mod testbed;
 
+use release::Release;
 use testbed::{Testbed, with_libraries};
 
 /// Test Pawl on a real Kubernetes cluster.
@@ -21,6 +23,9 @@ pub struct E2e {
     /// With KUBECONFIG: an image of this checkout that the cluster can pull.
     #[arg(long, value_name = "REF", conflicts_with = "profile")]
     image: Option<String>,
+    /// On the test bed: start the upgrade test from this Git revision, and not from this checkout.
+    #[arg(long, value_name = "REVISION", conflicts_with = "image")]
+    from: Option<String>,
     #[command(flatten)]
     build: Build,
     /// How many tests run at once.
@@ -55,9 +60,16 @@ impl E2e {
         arguments.push(format!("--test-threads={}", self.jobs));
         if env::var_os("KUBECONFIG").is_none() {
             ensure!(self.image.is_none(), "--image is for the cluster that KUBECONFIG names");
-            let (_testbed, mut tests) = self.build.on_testbed()?;
+            // First, so that the tests find this checkout's pawl in target/debug.
+            let earlier = self.from.as_deref().map(Release::build).transpose()?;
+            let (testbed, mut tests) = self.build.on_testbed()?;
+            if let Some(Release { chart, image }) = earlier {
+                tests.env("PAWL_E2E_FROM_CHART", chart);
+                tests.env("PAWL_E2E_FROM_IMAGE", testbed.load(&image)?);
+            }
             return run(tests.args(arguments));
         }
+        ensure!(self.from.is_none(), "--from is for the test bed; unset KUBECONFIG");
         let image = self.image.context(
             "KUBECONFIG is set: push the output of `cargo xtask image`, and name it with --image",
         )?;

@@ -5,9 +5,19 @@ use crate::harness::*;
 #[test]
 fn an_upgrade_rolls_the_store_one_pod_at_a_time_and_certificates_renew_under_load() {
     let _turn = alone();
+    let (earlier, present) = (Release::earlier(), Release::present());
+    if let Some(earlier) = &earlier {
+        // With what the chart keeps, so that all which the upgrade finds is the earlier release's.
+        uninstall();
+        run(&mut kubectl(SYSTEM, "delete crd/sequenceclusters.pawl.dev secret/pawl-ca"));
+        earlier.install("");
+    }
     let namespace = Namespace::with_cluster("upgrade", "");
     let load = Load::start(&namespace, 2, "");
+    let old_members = load.pods();
     let old = namespace.ready_pods(STORES, 3);
+    let old_image = &earlier.as_ref().unwrap_or(&present).image;
+    old.iter().for_each(|store| assert_eq!(store.image(), old_image));
 
     // The log format is in every pod's template, as the image is.
     install("--set logFormat=text --set certificateLifetime=15s");
@@ -18,6 +28,7 @@ fn an_upgrade_rolls_the_store_one_pod_at_a_time_and_certificates_renew_under_loa
         let is_new = |pod: &Pod| old.iter().all(|old| old.uid() != pod.uid());
         (ready == 3 && stores.iter().all(is_new)).then_some(stores)
     });
+    renewed.iter().for_each(|store| assert_eq!(store.image(), present.image));
     load.settle(2);
     load.assert_unharmed("helm upgrade");
 
@@ -37,6 +48,15 @@ fn an_upgrade_rolls_the_store_one_pod_at_a_time_and_certificates_renew_under_loa
             .zip(namespace.pods(STORES))
             .all(|(a, b)| a.uid() == b.uid() && b.restarts() == 0)
     );
+
+    let members = load.pods();
+    let (kept, added): (Vec<_>, Vec<_>) =
+        members.iter().partition(|pod| old_members.iter().any(|old| old.uid() == pod.uid()));
+    assert_eq!((kept.len(), added[0].image()), (2, &*present.image));
+    kept.iter().for_each(|pod| assert_eq!((pod.image(), pod.restarts()), (&**old_image, 0)));
+    let current = format!("pawl_build_info{{version=\"{}\"", pawl_api::RELEASE);
+    let outdated = members.iter().filter(|pod| pod.metric(&current) == 0.0).count();
+    assert_eq!(namespace.status().outdated_members as usize, outdated);
     load.verify();
     drop(load);
     drop(namespace);
@@ -75,12 +95,12 @@ fn uninstalling_and_installing_the_packaged_chart_loses_nothing() {
     let load = Load::start(&namespace, 2, "");
     let folder = tempfile::tempdir().unwrap();
     let mut package = command("helm", "package --version 1.0.0 --destination");
-    run(package.arg(folder.path()).arg(format!("{ROOT}/charts/pawl")));
+    run(package.arg(folder.path()).arg(Release::present().chart));
 
-    run(&mut command("helm", &format!("uninstall pawl --namespace {SYSTEM} --wait")));
-    until("no operator is left", || operators().is_empty());
+    uninstall();
     load.await_answers(&load.pods());
-    install_from(&folder.path().join("pawl-1.0.0.tgz").to_string_lossy(), "");
+    let chart = folder.path().join("pawl-1.0.0.tgz").to_string_lossy().into();
+    Release { chart, ..Release::present() }.install("");
 
     // The new pod's certificate must be good for the old pods.
     load.scale(3);

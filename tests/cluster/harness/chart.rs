@@ -35,32 +35,56 @@ impl Drop for Turn {
     // A test that fails half way must not fail all those after it.
     fn drop(&mut self) {
         if matches!(self, Self::Alone(_)) && std::thread::panicking() {
-            attempt(&mut upgrade(&format!("{ROOT}/charts/pawl"), ""), "").ok();
+            attempt(&mut Release::present().upgrade(""), "").ok();
         }
     }
 }
 
-fn upgrade(chart: &str, flags: &str) -> std::process::Command {
-    let image = setting("PAWL_E2E_IMAGE");
-    let (repository, tag) = image.rsplit_once(':').expect("the image has a tag");
-    let words = format!(
-        "upgrade --install --namespace {SYSTEM} --create-namespace --reset-values --wait \
-         --set image.repository={repository} --set-string image.tag={tag} \
-         --set etcdSecretNames={{etcd-client}} {flags} pawl"
-    );
-    let mut helm = command("helm", &words);
-    helm.arg(chart);
-    helm
+/// A chart, and the image to install it with.
+pub struct Release {
+    pub chart: String,
+    pub image: String,
+}
+
+impl Release {
+    /// The checkout.
+    pub fn present() -> Self {
+        Self { chart: format!("{ROOT}/charts/pawl"), image: setting("PAWL_E2E_IMAGE") }
+    }
+
+    /// The one that `cargo xtask e2e --from` names.
+    pub fn earlier() -> Option<Self> {
+        let chart = std::env::var("PAWL_E2E_FROM_CHART").ok()?;
+        Some(Self { chart, image: setting("PAWL_E2E_FROM_IMAGE") })
+    }
+
+    /// Installs it, or upgrades to it.
+    pub fn install(&self, flags: &str) {
+        run(&mut self.upgrade(flags));
+        until("the old operators are gone", || operators().iter().all(Pod::is_ready));
+    }
+
+    fn upgrade(&self, flags: &str) -> std::process::Command {
+        let (repository, tag) = self.image.rsplit_once(':').expect("the image has a tag");
+        let words = format!(
+            "upgrade --install --namespace {SYSTEM} --create-namespace --reset-values --wait \
+             --set image.repository={repository} --set-string image.tag={tag} \
+             --set etcdSecretNames={{etcd-client}} {flags} pawl"
+        );
+        let mut helm = command("helm", &words);
+        helm.arg(&self.chart);
+        helm
+    }
 }
 
 /// Installs the chart from the checkout, or upgrades to it.
 pub fn install(flags: &str) {
-    install_from(&format!("{ROOT}/charts/pawl"), flags);
+    Release::present().install(flags);
 }
 
-pub fn install_from(chart: &str, flags: &str) {
-    run(&mut upgrade(chart, flags));
-    until("the old operators are gone", || operators().iter().all(Pod::is_ready));
+pub fn uninstall() {
+    run(&mut command("helm", &format!("uninstall pawl --namespace {SYSTEM} --wait")));
+    until("no operator is left", || operators().is_empty());
 }
 
 pub fn operators() -> Vec<Pod> {

@@ -44,6 +44,12 @@ impl Pod {
         sidecar.unwrap_or(&status["containerStatuses"][0])
     }
 
+    /// The image of the sidecar, store or operator.
+    pub fn image(&self) -> &str {
+        let spec = &self.object["spec"];
+        spec["initContainers"].get(0).unwrap_or(&spec["containers"][0])["image"].as_str().unwrap()
+    }
+
     pub fn restarts(&self) -> u64 {
         self.role()["restartCount"].as_u64().unwrap_or_default()
     }
