@@ -82,6 +82,13 @@ fn a_malformed_cluster_says_so_and_stops_no_other() {
     namespace
         .declare("martian", "segments: [{tag: a, period: day, timeZone: Mars/Olympus}]")
         .unwrap();
+    // The API server takes this number, and the operator's type cannot hold it.
+    namespace.declare("garbled", "segments: [{tag: a, period: day, timeZone: Nowhere}]").unwrap();
+    let patch = json!({"status": {"members": 1_u64 << 32}});
+    namespace.kubectl(&format!("patch seqc garbled --subresource status --type merge -p {patch}"));
+    until("it is reported", || {
+        namespace.kubectl("events --for seqc/garbled").contains("Unreadable")
+    });
     namespace.declare("ids", SMALL).unwrap();
     namespace.await_condition("StoreReady", "True");
     assert_eq!(namespace.caller().number("next 42"), 1);

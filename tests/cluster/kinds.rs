@@ -1,5 +1,7 @@
 //! Every kind of ID, and the settings that shape them, on running pods.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -82,21 +84,25 @@ fn kubectl_pawl_says_who_owns_what() {
 }
 
 #[test]
-fn a_job_gets_ids_and_completes() {
+fn a_job_gets_ids_from_its_init_container_on_and_completes() {
     let _turn = shared();
     let namespace = Namespace::with_cluster("job", SMALL);
     namespace.set_deadline("20s");
     let mut template = Namespace::template("job", "next 42 --timeout 60s");
     template["spec"]["restartPolicy"] = "Never".into();
+    let mut init = template["spec"]["containers"][0].clone();
+    init["name"] = "init".into();
+    template["spec"]["initContainers"] = json!([init]);
     let spec = json!({"completions": 2, "backoffLimit": 0, "template": template});
     let job =
         json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "job"}, "spec": spec});
     namespace.apply(job).unwrap();
     namespace.kubectl("wait --for condition=Complete job/job --timeout 150s");
 
-    let values = namespace.kubectl("logs --selector app=job --container app");
-    let values: Vec<u64> = values.lines().map(|line| line.parse().unwrap()).collect();
-    assert!(values.len() == 2 && values[0] != values[1], "{values:?}");
+    let log = |name| namespace.kubectl(&format!("logs --selector app=job --container {name}"));
+    let logs = ["init", "app"].map(log).join("\n");
+    let values: BTreeSet<u64> = logs.lines().map(|line| line.parse().unwrap()).collect();
+    assert_eq!(values.len(), 4, "{logs}");
 }
 
 #[test]

@@ -6,6 +6,7 @@
 
 mod admission;
 mod alone;
+mod availability;
 mod chaos;
 mod harness;
 mod identity;

@@ -77,6 +77,7 @@ fn with_every_volume_lost_nothing_is_served_until_a_person_approves() {
     lose_volumes(&namespace);
     assert!(namespace.await_condition("StoreLost", "True").contains("pawl.dev/recover"));
     until("nothing is served", || caller.pawl("next 42 --timeout 1s").is_err());
+    assert!(namespace.pods("app=caller")[0].is_ready(), "the application stays in its Services");
     let token = namespace.status().recovery_token.unwrap();
     follow(&namespace, "Every volume");
     let after = assert_above(&caller, before);

@@ -1,4 +1,4 @@
-//! Reading from the API server. Polling with kubectl would take a core from the pods under test.
+//! Calling the API server. Polling with kubectl would take a core from the pods under test.
 
 use std::{sync::LazyLock, time::Duration};
 
@@ -15,12 +15,25 @@ static API: LazyLock<(Client, Runtime)> = LazyLock::new(|| {
 
 /// What is at `path`, unless the API server refuses or does not answer.
 pub fn get_text(path: &str) -> Option<String> {
-    let (client, runtime) = &*API;
-    let request = hyper::Request::get(path).body(Vec::new()).unwrap();
-    runtime.block_on(async { timeout(DEADLINE, client.request_text(request)).await.ok()?.ok() })
+    send(hyper::Request::get(path).body(Vec::new()).unwrap())
 }
 
 /// The object at `path`, or null.
 pub fn get(path: &str) -> Value {
-    get_text(path).map_or(Value::Null, |text| serde_json::from_str(&text).unwrap())
+    parse(get_text(path))
+}
+
+/// The answer to `body`, or null.
+pub fn post(path: &str, body: &Value) -> Value {
+    let request = hyper::Request::post(path).header("content-type", "application/json");
+    parse(send(request.body(body.to_string().into()).unwrap()))
+}
+
+fn send(request: hyper::Request<Vec<u8>>) -> Option<String> {
+    let (client, runtime) = &*API;
+    runtime.block_on(async { timeout(DEADLINE, client.request_text(request)).await.ok()?.ok() })
+}
+
+fn parse(text: Option<String>) -> Value {
+    text.map_or(Value::Null, |text| serde_json::from_str(&text).unwrap())
 }

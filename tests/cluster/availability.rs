@@ -1,0 +1,50 @@
+//! What stands ready for a fault: spread pods, budgets, and a warm standby.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use crate::harness::*;
+
+fn nodes(pods: &[Pod]) -> usize {
+    pods.iter().map(Pod::node).collect::<BTreeSet<_>>().len()
+}
+
+#[test]
+fn operators_and_replicas_are_spread_and_each_budget_spares_one() {
+    let _turn = shared();
+    let namespace = Namespace::with_cluster("spread", "sections: 256");
+    assert_eq!(nodes(&operators()), 2);
+    assert_eq!(nodes(&namespace.ready_pods(STORES, 3)), 3);
+    for (namespace, name) in [(SYSTEM, "pawl-operator"), (&namespace.name, "ids-store-0")] {
+        let budget = format!("/apis/policy/v1/namespaces/{namespace}/poddisruptionbudgets/{name}");
+        until(&format!("{name} spares one"), || get(&budget)["status"]["disruptionsAllowed"] == 1);
+    }
+}
+
+#[test]
+fn both_operators_probe_and_answer_the_webhook() {
+    let _turn = shared();
+    let namespace = Namespace::with_cluster("standby", SMALL);
+    namespace.caller();
+    let members = format!("pawl_operator_members{{sequence_cluster=\"{}/ids\"", namespace.name);
+    let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
+        "uid": "1",
+        "kind": {"group": "", "version": "v1", "kind": "Pod"},
+        "resource": {"group": "", "version": "v1", "resource": "pods"},
+        "name": "new",
+        "namespace": namespace.name,
+        "operation": "CREATE",
+        "userInfo": {},
+        "object": Namespace::idle_pod("new"),
+    }});
+
+    let operators = operators();
+    assert_eq!(operators.len(), 2);
+    for operator in operators {
+        until(&format!("{} sees the member", operator.name), || operator.metric(&members) == 1.0);
+        let pod = format!("/api/v1/namespaces/{SYSTEM}/pods/https:{}:9443", operator.name);
+        let answer = post(&format!("{pod}/proxy/inject"), &review);
+        assert_eq!(answer["response"]["patchType"], "JSONPatch", "{answer}");
+    }
+}
