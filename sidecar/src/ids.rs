@@ -19,6 +19,13 @@ pub use stock::Stocks;
 /// The most values that one call lists.
 const MAX_LISTED: u32 = 10_000;
 
+/// How many values to pass over, so that the next is from 1 to `increment` above the last.
+#[inline]
+pub fn random_skip(increment: u32) -> u32 {
+    // The thread's generator is a cryptographic one.
+    if increment > 1 { rand::random_range(0..increment) } else { 0 }
+}
+
 impl Allocator {
     /// UUIDs of version 4 or 7. Those of version 7 rise within this process.
     pub fn uuids(&self, version: u64, count: u64) -> Result<Vec<Uuid>, Error> {

@@ -7,6 +7,7 @@ use pawl_api::clock;
 use pawl_protocol::{Period, TagId, segment::Blocks, settings::Tag};
 use tokio::{sync::Notify, time::timeout_at};
 
+use super::random_skip;
 use crate::{Call, Error, ErrorKind, router::Router};
 
 /// A stock for each declared tag that has been called. The table bounds how many that can be.
@@ -79,10 +80,7 @@ impl Stock {
         count: u32,
         values: &mut Vec<u64>,
     ) -> bool {
-        let skip = || match tag.random_increment {
-            most @ 2.. => rand::random_range(0..most),
-            _ => 0,
-        };
+        let skip = || random_skip(tag.random_increment);
         let mut shelf = self.shelf.lock();
         let wanted = count as usize - values.len();
         values.extend(std::iter::from_fn(|| shelf.blocks.take(floor, skip())).take(wanted));

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use pawl_protocol::*;
 
+use crate::ids::random_skip;
+
 /// One batch's use of a desk, under one check of the lease.
 pub struct Sitting<'a> {
     leased: Result<Leased<'a>, Miss>,
@@ -29,11 +31,7 @@ impl<'a> Sitting<'a> {
         if let Some(miss) = self.missed.get(&counter) {
             return Err(*miss);
         }
-        let skip = match self.increment(counter) {
-            // The thread's generator is a cryptographic one.
-            most @ 2.. if count > 0 => rand::random_range(0..most),
-            _ => 0,
-        };
+        let skip = if count > 0 { random_skip(self.increment(counter)) } else { 0 };
         let taken = leased.take(section, Op { counter, count, skip });
         if let Err(miss) = taken
             && !miss.is_final()
