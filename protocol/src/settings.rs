@@ -40,6 +40,12 @@ impl Quorums {
         Self { replicas, read: replicas / 2 + 1, write: replicas / 2 + 1 }
     }
 
+    /// These quorums, with a majority for each that is not given.
+    pub fn or_majority(replicas: u8, read: Option<u8>, write: Option<u8>) -> Self {
+        let usual = Self::majority(replicas);
+        Self { replicas, read: read.unwrap_or(usual.read), write: write.unwrap_or(usual.write) }
+    }
+
     /// How many other replicas an empty one copies: enough to meet every read and write quorum.
     pub fn donors(&self) -> usize {
         usize::from(self.replicas - self.read.min(self.write)) + 1

@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Result, ensure};
 use pawl_api::link::{Links, Listener};
-use pawl_protocol::{Quorums, SetId, Settings, Shape};
+use pawl_protocol::{Quorums, SetId, Shape};
 use pawl_sidecar::{Allocator, Config};
 use pawl_store::{
     QuorumStore, Store,
@@ -109,14 +109,9 @@ impl Args {
             "{sets} sets cannot share {addresses} replicas evenly"
         );
         let replicas = if self.etcd.is_empty() { each.try_into().unwrap_or(u8::MAX) } else { 1 };
-        let majority = Quorums::majority(replicas);
-        let quorums = Quorums {
-            read: self.read_quorum.unwrap_or(majority.read),
-            write: self.write_quorum.unwrap_or(majority.write),
-            ..majority
-        };
+        let quorums = Quorums::or_majority(replicas, self.read_quorum, self.write_quorum);
         let shape = Shape { sets, sections, section_size, quorums };
-        Settings { shape, ..Settings::default() }.check()?;
+        shape.check()?;
         Ok(shape)
     }
 
