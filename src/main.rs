@@ -4,6 +4,7 @@ mod commands;
 mod history;
 mod output;
 mod roles;
+mod stop;
 mod yaml;
 
 use std::process::ExitCode;

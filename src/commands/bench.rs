@@ -12,9 +12,8 @@ use clap::value_parser;
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 use pawl_api::clock;
-use pawl_protocol::Moment;
+use pawl_protocol::{Moment, time::millis};
 use tokio::{
-    signal::unix::{SignalKind, signal},
     sync::mpsc,
     task::JoinSet,
     time::{interval, sleep, timeout},
@@ -25,6 +24,7 @@ use super::call::Access;
 use crate::{
     history::{Line, Recorder, VERSION},
     output::Output,
+    stop::Stop,
 };
 
 mod door;
@@ -87,7 +87,7 @@ impl Args {
         let work = self.work.checked()?;
         let target = Target::new(self.door, self.address, self.access)?;
         let recorder = self.record.as_deref().map(Recorder::open).transpose()?;
-        let (began, stop) = (clock::now().moment, CancellationToken::new());
+        let (began, stop) = (clock::moment(), CancellationToken::new());
         let pace = self.rate.map(|rate| Pace::start(rate, work.batch, stop.clone()));
         let run = Arc::new(Run { target, work, pace, tally: Mutex::new(Tally::new()?), stop });
 
@@ -100,7 +100,7 @@ impl Args {
         clients.join_all().await;
 
         let unsent = run.pace.as_ref().map_or(0, |pace| pace.overdue() * u64::from(run.work.batch));
-        let report = run.tally.lock().report(clock::now().moment.since(began), unsent);
+        let report = run.tally.lock().report(clock::moment().since(began), unsent);
         if let Some(recorder) = recorder {
             let line =
                 Line { v: VERSION, call: None, report: Some(serde_json::to_value(&report)?) };
@@ -124,10 +124,9 @@ impl Args {
 impl Run {
     /// Shows progress until the time is up, a signal comes, or the history cannot be written.
     async fn watch(&self, began: Moment, duration: Duration) -> Result<()> {
-        let mut terminate = signal(SignalKind::terminate())?;
-        let mut interrupt = signal(SignalKind::interrupt())?;
+        let mut signals = Stop::listen()?;
         let shape = if duration.is_zero() { "{spinner}" } else { "{bar:30}" };
-        let bar = ProgressBar::new(pawl_protocol::time::millis(duration))
+        let bar = ProgressBar::new(millis(duration))
             .with_style(ProgressStyle::with_template(&format!("{shape} {{elapsed}}  {{msg}}"))?);
         let mut ticks = interval(Duration::from_millis(200));
         let mut end = std::pin::pin!(sleep(duration));
@@ -135,11 +134,10 @@ impl Run {
             tokio::select! {
                 _ = ticks.tick(), if !bar.is_hidden() => {}
                 () = &mut end, if !duration.is_zero() => break,
-                _ = terminate.recv() => break,
-                _ = interrupt.recv() => break,
+                () = signals.asked() => break,
                 () = self.stop.cancelled() => break,
             }
-            bar.set_position(pawl_protocol::time::millis(clock::now().moment.since(began)));
+            bar.set_position(millis(clock::moment().since(began)));
             bar.set_message(self.tally.lock().to_string());
         }
         bar.finish_and_clear();
@@ -159,7 +157,7 @@ impl Run {
             let request = self.work.draw();
             let start = clock::now();
             let reply = self.exchange(&mut connection, &request).await;
-            let end = clock::now().moment;
+            let end = clock::moment();
 
             self.tally.lock().add(&reply, end.since(due.unwrap_or(start.moment)));
             let failed = reply.error.is_some();

@@ -23,11 +23,8 @@ use pawl_store::{DiskReplica, Owner};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    front,
-    process::{Process, Stop},
-};
-use crate::output::Output;
+use super::{front, process::Process};
+use crate::{output::Output, stop::Stop};
 
 /// Run everything in one process, with its data in a folder.
 #[derive(clap::Args)]

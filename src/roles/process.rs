@@ -8,11 +8,10 @@ use std::{
 
 use anyhow::Result;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tokio::{
-    runtime::Builder,
-    signal::unix::{Signal, SignalKind, signal},
-};
+use tokio::runtime::Builder;
 use tracing_subscriber::EnvFilter;
+
+use crate::stop::Stop;
 
 /// A pod with no CPU limit sees all of its node's cores, and should not start a thread for each.
 const MAX_DEFAULT_THREADS: usize = 4;
@@ -71,31 +70,5 @@ impl Process {
         // A lookup that hangs must not hold up the exit.
         runtime.shutdown_background();
         outcome
-    }
-}
-
-/// SIGTERM and Ctrl-C.
-pub struct Stop([Signal; 2]);
-
-impl Stop {
-    fn listen() -> io::Result<Self> {
-        Ok(Self([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]))
-    }
-
-    /// Waits for the next of either.
-    pub async fn asked(&mut self) {
-        let [terminate, interrupt] = &mut self.0;
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    }
-
-    /// Runs `work`, unless a stop is asked for first.
-    pub async fn unless_asked<T>(&mut self, work: impl Future<Output = T>) -> Option<T> {
-        tokio::select! {
-            done = work => Some(done),
-            () = self.asked() => None,
-        }
     }
 }

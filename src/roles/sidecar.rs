@@ -12,12 +12,8 @@ use pawl_store::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    front,
-    membership::Membership,
-    process::{Process, Stop},
-};
-use crate::output::Output;
+use super::{front, membership::Membership, process::Process};
+use crate::{output::Output, stop::Stop};
 
 /// Run a member of a cluster. The operator adds this to labelled pods.
 ///

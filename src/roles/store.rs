@@ -1,6 +1,6 @@
 //! `pawl store`.
 
-use std::{net::SocketAddr, path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Result;
 use pawl_api::{admin::Admin, link::Listener};
@@ -9,12 +9,8 @@ use pawl_store::{DiskReplica, Owner};
 use prometheus_client::registry::Registry;
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    front::Listening,
-    membership::Membership,
-    process::{Process, Stop},
-};
-use crate::output::Output;
+use super::{front::Listening, membership::Membership, process::Process};
+use crate::{output::Output, stop::Stop};
 
 /// Run one replica of a cluster's store. The operator starts these.
 #[derive(clap::Args)]
@@ -52,9 +48,7 @@ impl Args {
         let Some(links) = stop.unless_asked(self.membership.links()).await.transpose()? else {
             return Ok(());
         };
-        let addresses: [(_, SocketAddr); 2] =
-            [("peer", peer.address()), ("admin", admin.address())];
-        output.print(&Listening(addresses.into()))?;
+        output.print(&Listening(vec![("peer", peer.address()), ("admin", admin.address())]))?;
 
         let mut metrics = Registry::default();
         replica.register(&mut metrics);

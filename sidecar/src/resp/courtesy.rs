@@ -131,7 +131,7 @@ impl<'a> Courtesy<'a> {
                 "# Server\r\nredis_version:{REDIS_VERSION}\r\nredis_mode:standalone\r\n\
                  server_name:pawl\r\npawl_version:{}\r\n\r\n# Persistence\r\nloading:0\r\n\r\n\
                  # Replication\r\nrole:master\r\n\r\n# Cluster\r\ncluster_enabled:0\r\n",
-                env!("CARGO_PKG_VERSION")
+                pawl_api::RELEASE
             )),
             Self::Id => to.integer(client.id),
             Self::SetName(name) => {

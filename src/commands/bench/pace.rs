@@ -29,7 +29,7 @@ impl Pace {
     /// Paces requests of `batch` calls, at `rate` calls a second.
     pub fn start(rate: u32, batch: u32, stop: CancellationToken) -> Arc<Self> {
         let pace = Arc::new(Self {
-            began: clock::now().moment,
+            began: clock::moment(),
             seconds_between: f64::from(batch) / f64::from(rate),
             due: Semaphore::new(0),
             taken: AtomicU64::new(0),
@@ -54,7 +54,7 @@ impl Pace {
     fn tick(&self, stop: &CancellationToken) {
         let mut turn = 0;
         while !stop.is_cancelled() {
-            let early = self.time_of(turn).since(clock::now().moment);
+            let early = self.time_of(turn).since(clock::moment());
             if early.is_zero() {
                 self.due.add_permits(1);
                 turn += 1;
