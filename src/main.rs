@@ -2,6 +2,7 @@
 
 mod commands;
 mod history;
+mod input;
 mod output;
 mod roles;
 mod stop;

@@ -1,18 +1,10 @@
 //! `pawl restore`.
 
-use std::{
-    fs::File,
-    io::{self, Read},
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
-use pawl_operator::cluster::{self, SequenceCluster};
+use anyhow::{Context, Result};
 
-use crate::{output::Output, yaml};
-
-/// Twice the most that the API server stores of one object.
-const MAX_BYTES: u64 = 4 << 20;
+use crate::{input, output::Output, yaml};
 
 /// Print a SequenceCluster that starts above a saved one's ceilings.
 ///
@@ -28,8 +20,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, output: Output) -> Result<()> {
+        let successor = input::cluster(&self.saved)?.successor(self.headrooms);
         let successor =
-            self.successor().with_context(|| format!("cannot restore {}", self.saved.display()))?;
+            successor.with_context(|| format!("cannot restore {}", self.saved.display()))?;
         for segment in successor.spec.segments.iter().filter(|segment| segment.period.is_some()) {
             eprintln!(
                 "note: every period of the tag {:?} now starts at {}; docs/recovery.md says how \
@@ -41,16 +34,5 @@ impl Args {
             Output::Text => output.print(&yaml::block(&serde_yaml::to_value(&successor)?)),
             Output::Json => output.print(&serde_json::to_value(&successor)?),
         }
-    }
-
-    fn successor(&self) -> Result<SequenceCluster> {
-        let source: Box<dyn Read> = if self.saved == Path::new("-") {
-            Box::new(io::stdin())
-        } else {
-            Box::new(File::open(&self.saved)?)
-        };
-        let text = io::read_to_string(source.take(MAX_BYTES + 1))?;
-        ensure!(text.len() as u64 <= MAX_BYTES, "it is larger than {MAX_BYTES} bytes");
-        Ok(cluster::parse(&text)?.successor(self.headrooms)?)
     }
 }

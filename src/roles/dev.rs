@@ -1,11 +1,6 @@
 //! `pawl dev`: a member, a store of one replica and an arbiter, joined by plain calls.
 
-use std::{
-    fs,
-    net::SocketAddr,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{net::SocketAddr, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
@@ -13,10 +8,7 @@ use pawl_api::{
     link::{ClusterName, Links, Security},
     peer::Probed,
 };
-use pawl_operator::{
-    arbiter::{Inputs, Members, MemoryLedger, Outlook, Probe, Set, arbitrate},
-    cluster,
-};
+use pawl_operator::arbiter::{Inputs, Members, MemoryLedger, Outlook, Probe, Set, arbitrate};
 use pawl_protocol::{arbiter::Pod, *};
 use pawl_sidecar::{Allocator, Config};
 use pawl_store::{DiskReplica, Owner};
@@ -24,7 +16,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::{front, process::Process};
-use crate::{output::Output, stop::Stop};
+use crate::{input, output::Output, stop::Stop};
 
 /// Run everything in one process, with its data in a folder.
 #[derive(clap::Args)]
@@ -84,10 +76,9 @@ impl Args {
     }
 
     fn settings(&self) -> Result<Settings> {
-        let read =
-            |path: &Path| anyhow::Ok(cluster::parse(&fs::read_to_string(path)?)?.spec.settings()?);
         let mut settings = match &self.config {
-            Some(path) => read(path).with_context(|| format!("cannot use {}", path.display()))?,
+            Some(path) => (input::cluster(path)?.spec.settings())
+                .with_context(|| format!("cannot use {}", path.display()))?,
             None => Settings::default(),
         };
         settings.shape = Shape { sets: 1, quorums: Quorums::majority(1), ..settings.shape };

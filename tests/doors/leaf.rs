@@ -126,3 +126,15 @@ fn an_export_needs_every_tags_ceiling() {
     let partial = format!("{SAVED}status: {{ceilings: {{segments: {{\"it's\": 7000}}}}}}");
     pawl_reading(&["export", "leaf", "-"], partial).fails_with(&["no ceiling for"]);
 }
+
+#[test]
+fn a_saved_cluster_is_read_by_its_byte_order_mark_and_never_garbled() {
+    let saved = "apiVersion: pawl.dev/v1alpha1\nkind: SequenceCluster\nmetadata: {name: ids}\n\
+        spec: {segments: [{tag: 订单}]}\nstatus: {ceilings: {segments: {订单: 7000}}}";
+    let utf16 =
+        Vec::from_iter(format!("\u{feff}{saved}").encode_utf16().flat_map(u16::to_le_bytes));
+    for command in [&["export", "leaf", "-"][..], &["restore", "-"]] {
+        assert!(pawl_reading(command, &utf16).text().contains("订单"), "{command:?}");
+        pawl_reading(command, encoding_rs::GBK.encode(saved).0).fails_with(&["is not UTF-8"]);
+    }
+}

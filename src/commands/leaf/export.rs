@@ -3,12 +3,11 @@
 use std::{fmt, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use pawl_operator::cluster::{self, Ceilings, Segment};
+use pawl_operator::cluster::{Ceilings, Segment, SequenceCluster};
 use pawl_protocol::HIGHEST_VALUE;
 use serde::Serialize;
 
-use super::load;
-use crate::output::Output;
+use crate::{input, output::Output};
 
 /// The widths of `biz_tag` and `description`, in characters.
 const WIDTHS: (usize, usize) = (128, 256);
@@ -24,7 +23,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, output: Output) -> Result<()> {
-        let table = Table::of(&load(&self.file)?);
+        let table = Table::of(input::cluster(&self.file)?);
         output.print(&table.with_context(|| self.file.display().to_string())?)
     }
 }
@@ -46,8 +45,7 @@ struct Row {
 }
 
 impl Table {
-    fn of(saved: &[u8]) -> Result<Self> {
-        let cluster = cluster::parse(&encoding_rs::UTF_8.decode(saved).0)?;
+    fn of(cluster: SequenceCluster) -> Result<Self> {
         let ceilings = cluster.status.and_then(|status| status.ceilings).context(
             "it has no status.ceilings. Save it with `kubectl get sequencecluster NAME -o yaml`",
         )?;

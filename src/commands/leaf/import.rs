@@ -12,11 +12,13 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
-    load, number,
+    number,
     read::{self, Row},
 };
-use crate::{output::Output, yaml::quoted};
+use crate::{input, output::Output, yaml::quoted};
 
+/// Room for a dump that holds other tables too.
+const MAX_FILE_BYTES: u64 = 256 << 20;
 /// The longest description that a SequenceCluster takes, in characters.
 const MAX_DESCRIPTION: usize = 1024;
 
@@ -54,7 +56,7 @@ impl Args {
             "a running Leaf keeps reserving IDs, which Pawl would then repeat. Stop Leaf before \
              the export and give --leaf-stopped, or give --headroom N to start N above it"
         );
-        let rows = read::rows(&load(&self.file)?, self.encoding);
+        let rows = read::rows(&input::bytes(&self.file, MAX_FILE_BYTES)?, self.encoding);
         let segments = rows.and_then(|rows| segments(&rows, self.headroom.unwrap_or(0)));
         let segments = segments.with_context(|| self.file.display().to_string())?;
         output.print(&Document {

@@ -1,16 +1,18 @@
 //! Reads history files into one history.
 
 use std::{
-    fs::File,
-    io::{self, BufRead, BufReader, Read},
-    path::{Path, PathBuf},
+    io::{BufRead, Read},
+    path::PathBuf,
 };
 
 use anyhow::{Context, Result, bail, ensure};
 use pawl_protocol::history::{Answer, Call, History, Subject};
 use serde::Deserialize;
 
-use crate::history::{Exchange, Line, Op, VERSION};
+use crate::{
+    history::{Exchange, Line, Op, VERSION},
+    input,
+};
 
 /// Above the longest line that the limits on a call allow.
 const MAX_LINE_BYTES: u64 = 64 << 20;
@@ -34,14 +36,9 @@ impl Loaded {
         let mut loaded = Self { files: files.to_vec(), by_wall_clock, ..Self::default() };
         for (index, path) in files.iter().enumerate() {
             ensure!(!files[..index].contains(path), "{} is given twice", path.display());
-            let id = (index as u64) << LINE_BITS;
-            if path == Path::new("-") {
-                loaded.read_lines(io::stdin().lock(), id)?;
-            } else {
-                let file =
-                    File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
-                loaded.read_lines(BufReader::new(file), id)?;
-            }
+            let file =
+                input::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+            loaded.read_lines(file, (index as u64) << LINE_BITS)?;
         }
         Ok(loaded)
     }
