@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use pawl_protocol::{SetId, Table};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::timeout_at;
 use uuid::Uuid;
 
 use crate::{Allocator, Error, call::check_count, metrics::Kind};
@@ -45,16 +45,22 @@ impl Allocator {
         if let Some(table) = seat.table() {
             return Ok(table);
         }
-        let until: Instant = self.router.until(deadline);
+        timeout_at(self.router.until(deadline), self.wait_for(|| seat.table())).await.map_err(
+            |_| {
+                let (cause, message) = seat.lack_of_table();
+                self.router.fail_with(cause, message)
+            },
+        )
+    }
+
+    /// Waits until `look` finds something, which a new table may bring.
+    async fn wait_for<T>(&self, look: impl Fn() -> Option<T>) -> T {
         loop {
             let changed = self.router.shared.changed.notified();
-            if let Some(table) = seat.table() {
-                return Ok(table);
+            if let Some(found) = look() {
+                return found;
             }
-            if timeout_at(until, changed).await.is_err() {
-                let (cause, message) = seat.lack_of_table();
-                return Err(self.router.fail_with(cause, message));
-            }
+            changed.await;
         }
     }
 }

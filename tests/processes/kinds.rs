@@ -108,12 +108,7 @@ async fn a_tag_is_added_without_a_restart_and_goes_on_after_it_was_removed() {
     let tag = Tag { start: 500, ordered: true, ..Tag::new("order", &settings()) };
     let mut reached = 499;
     for pod in ["first", "second"] {
-        // Before any call, since one that is held when its tag goes waits out its deadline.
         cluster.change(|inputs| inputs.settings.tags.clear());
-        until("it is gone", async || {
-            cluster.table(SetId(0)).settings.tags.is_empty().then_some(())
-        })
-        .await;
         let mut sidecar = cluster.join(pod, 1).await;
         let mut redis = sidecar.redis().await;
         let error =
@@ -124,5 +119,36 @@ async fn a_tag_is_added_without_a_restart_and_goes_on_after_it_was_removed() {
         assert!(value > reached && (pod != "first" || value == 500), "{value}");
         reached = value;
         sidecar.kill().await;
+    }
+}
+
+#[tokio::test]
+async fn a_held_call_whose_tag_or_layout_is_removed_is_told_so() {
+    let layout = Layout { worker_ids: WorkerId(7)..=WorkerId(7), ..Layout::default() };
+    // So long that the owner keeps its sections and the only worker id.
+    let lease = Duration::from_secs(30);
+    let settings = Settings { layouts: vec![layout], lease, ..with_tags(settings()) };
+    let cluster = Cluster::start(pawl(), settings).await;
+    let owner = cluster.join("owner", 1).await;
+    owner.redis().await.value("PAWL.SNOWFLAKE default").await;
+    let caller = cluster.join("caller", 0).await;
+    cluster.until_owned_by(&[&owner]).await;
+    owner.from_peers.cut();
+
+    let mut held = Vec::new();
+    for command in &EVERY_KIND[1..] {
+        let mut redis = caller.redis().await;
+        redis.send(&[command]).await.unwrap();
+        held.push(redis);
+    }
+    let called = async || (caller.metric("pawl_calls_total").await == 3.0).then_some(());
+    until("the calls have arrived", called).await;
+    cluster.change(|inputs| {
+        inputs.settings.tags.clear();
+        inputs.settings.layouts.clear();
+    });
+    for mut redis in held {
+        let error = redis.receive().await.unwrap().unwrap_err();
+        assert!(error.starts_with("-ERR there is no "), "{error}");
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use pawl_api::clock;
-use pawl_protocol::{Period, TagId, settings::Tag};
+use pawl_protocol::{Period, Table, TagId, settings::Tag};
 
 use super::{MAX_LISTED, period};
 use crate::{
@@ -32,11 +32,30 @@ impl Allocator {
     ) -> Result<Segment, Error> {
         let (id, count) = (TagId::of(name), check_count(count, MAX_LISTED)?);
         self.metrics().note_calls(Kind::Segment, 1);
-        let table = self.table(self.router.shape.place_tag(id).set, deadline).await?;
-        let Some(tag) = table.tag(id).filter(|tag| tag.name == name) else {
+        let set = self.router.shape.place_tag(id).set;
+        let table = self.table(set, deadline).await?;
+        let undeclared = || {
             let message = format!("there is no tag {}; add it to spec.segments", quoted(name));
-            return Err(self.router.fail_with(Cause::Undeclared, message));
+            self.router.fail_with(Cause::Undeclared, message)
         };
+        let tag = table.tag(id).filter(|tag| tag.name == name).ok_or_else(undeclared)?;
+        let seat = &self.router.seats[usize::from(set.0)];
+        let removed = || seat.table().filter(|table| table.tag(id).is_none());
+        tokio::select! {
+            biased;
+            segment = self.take(&table, tag, count, deadline) => segment,
+            _ = self.wait_for(removed) => Err(undeclared()),
+        }
+    }
+
+    async fn take(
+        &self,
+        table: &Table,
+        tag: &Tag,
+        count: u32,
+        deadline: Option<Duration>,
+    ) -> Result<Segment, Error> {
+        let id = tag.id();
         if tag.in_blocks() {
             let floor = table.tag_floor(tag, Period::ALWAYS);
             let stock = self.stocks.of(id);

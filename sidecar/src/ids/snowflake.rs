@@ -39,6 +39,8 @@ impl Allocator {
         let mut values = Vec::with_capacity(count as usize);
         let mut until = None;
         while let Err(miss) = self.mint(layout, count, &mut values) {
+            // It may have been removed while the call waited.
+            self.layout(&*self.table(SET, deadline).await?, name)?;
             if miss.is_final() {
                 let message = format!("the layout {name:?} has no time bits for the present time");
                 return Err(self.router.fail_with(Cause::OutOfRange, message));
