@@ -1,6 +1,6 @@
 //! What a sidecar counts. No label comes from a caller, so the number of series is fixed.
 
-use std::{sync::Arc, time::Duration};
+use std::{cell::Cell, sync::Arc, time::Duration};
 
 use pawl_protocol::{Call, Miss};
 use prometheus_client::{
@@ -70,6 +70,20 @@ impl Cause {
     }
 }
 
+tokio::task_local! {
+    static UNCOUNTED: Cell<Option<Cause>>;
+}
+
+/// Runs calls that the sidecar makes itself, whose failures are not each a caller's error. Instead
+/// of counting them, it returns the last one's cause.
+pub async fn uncounted(calls: impl Future<Output = ()>) -> Option<Cause> {
+    let run = async {
+        calls.await;
+        UNCOUNTED.with(Cell::get)
+    };
+    UNCOUNTED.scope(Cell::new(None), run).await
+}
+
 pub struct Metrics {
     calls: [Counter; KINDS.len()],
     errors: [Counter; CAUSES.len()],
@@ -113,7 +127,9 @@ impl Metrics {
     }
 
     pub fn note_error(&self, cause: Cause) {
-        self.errors[cause as usize].inc();
+        if UNCOUNTED.try_with(|last| last.set(Some(cause))).is_err() {
+            self.errors[cause as usize].inc();
+        }
     }
 
     pub fn hold(&self, calls: usize) -> Held<'_> {

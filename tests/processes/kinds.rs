@@ -7,7 +7,7 @@ use pawl_protocol::{
 };
 use pawl_rig::{Cluster, Load, Sidecar, until};
 
-use crate::{impatient, pawl, settings};
+use crate::{impatient, owner_and_forwarder, pawl, settings};
 
 const EVERY_KIND: [&str; 4] =
     ["INCR key", "PAWL.SEGMENT blocks", "PAWL.SEGMENT ordered", "PAWL.SNOWFLAKE default"];
@@ -151,4 +151,31 @@ async fn a_held_call_whose_tag_or_layout_is_removed_is_told_so() {
         let error = redis.receive().await.unwrap().unwrap_err();
         assert!(error.starts_with("-ERR there is no "), "{error}");
     }
+}
+
+#[tokio::test]
+async fn only_a_callers_failed_call_counts_as_an_error_and_only_once() {
+    let tag = |name| Tag { max_value: 3, ..Tag::new(name, &settings()) };
+    let ordered = Tag { ordered: true, random_increment: 2, ..tag("ordered") };
+    let settings = Settings { tags: vec![tag("blocks"), ordered], ..settings() };
+    let (_cluster, owner, caller, load) =
+        owner_and_forwarder(Settings { lease: Duration::from_secs(30), ..settings }).await;
+    load.finish().await.without_errors();
+
+    // A block fits only after several larger ones have been refused.
+    let mut redis = caller.redis().await;
+    for value in 1..=3 {
+        assert_eq!(redis.value("PAWL.SEGMENT blocks").await, value);
+    }
+    assert_eq!(caller.metric("pawl_errors_total").await, 0.0);
+    for command in ["PAWL.SEGMENT blocks", "PAWL.SEGMENT ordered 10"] {
+        assert!(redis.ask(command).await.unwrap_err().contains("maxValue"), "{command}");
+    }
+    assert_eq!(caller.metric("pawl_errors_total").await, 2.0);
+
+    owner.from_peers.cut();
+    for path in ["/status.json", "/route.json?key=42"] {
+        assert!(caller.page(path).await.contains("is silent"), "{path}");
+    }
+    assert_eq!(caller.metric("pawl_errors_total").await, 2.0);
 }

@@ -10,7 +10,7 @@ use crate::{
     Allocator, Call, Error,
     call::check_count,
     error::quoted,
-    metrics::{Cause, Kind},
+    metrics::{Cause, Kind, uncounted},
 };
 
 /// A tag's values.
@@ -69,7 +69,10 @@ impl Allocator {
             1 => vec![call(count)],
             _ => vec![call(1); count as usize],
         };
-        self.router.run(&mut calls, deadline).await;
+        // However many of them fail, one call has.
+        if let Some(cause) = uncounted(self.router.run(&mut calls, deadline)).await {
+            self.metrics().note_error(cause);
+        }
         let mut values = Vec::with_capacity(count as usize);
         for call in calls {
             values.extend(call.outcome().map(|span| span.first..=span.last)?);
@@ -81,7 +84,7 @@ impl Allocator {
     pub(crate) async fn reserved(&self, tag: &Tag, deadline: Duration) -> Result<u64, Error> {
         let period = present_period(tag)?.map_or(Period::ALWAYS, |(period, _)| period);
         let mut calls = [Call::tag(tag.id(), period, 0)];
-        self.router.run(&mut calls, Some(deadline)).await;
+        uncounted(self.router.run(&mut calls, Some(deadline))).await;
         Ok(calls[0].outcome()?.last)
     }
 }

@@ -8,7 +8,11 @@ use pawl_protocol::{Period, TagId, segment::Blocks, settings::Tag};
 use tokio::{sync::Notify, time::timeout_at};
 
 use super::random_skip;
-use crate::{Call, Error, ErrorKind, router::Router};
+use crate::{
+    Call, Error, ErrorKind,
+    metrics::{Cause, uncounted},
+    router::Router,
+};
 
 /// A stock for each declared tag that has been called. The table bounds how many that can be.
 #[derive(Default)]
@@ -39,7 +43,7 @@ struct Shelf {
     /// One fetch runs at a time, as a task of its own, so that no caller's going stalls the others.
     fetching: bool,
     /// Why the last fetch failed, if it did.
-    failure: Option<Error>,
+    failure: Option<(Cause, Error)>,
 }
 
 impl Stock {
@@ -62,7 +66,8 @@ impl Stock {
             let until = *until.get_or_insert_with(|| router.until(deadline));
             let in_time = timeout_at(until, fetched).await.is_ok();
             match self.shelf.lock().failure.clone() {
-                Some(error) if !in_time || error.kind() != ErrorKind::Unavailable => {
+                Some((cause, error)) if !in_time || error.kind() != ErrorKind::Unavailable => {
+                    router.shared.metrics.note_error(cause);
                     return Err(error);
                 }
                 None if !in_time => return Err(router.lack_of_block(tag)),
@@ -93,17 +98,18 @@ impl Stock {
     }
 
     async fn fetch(self: Arc<Self>, router: Arc<Router>, tag: TagId, mut size: u32) {
-        let outcome = loop {
+        let (cause, outcome) = loop {
             let mut calls = [Call::tag(tag, Period::ALWAYS, size)];
-            router.run(&mut calls, None).await;
+            let cause = uncounted(router.run(&mut calls, None)).await;
             match calls[0].outcome() {
                 // A smaller block may still fit below `maxValue`.
                 Err(error) if error.kind() == ErrorKind::OutOfRange && size > 1 => size /= 2,
-                outcome => break outcome,
+                outcome => break (cause, outcome),
             }
         };
         let mut shelf = self.shelf.lock();
-        shelf.failure = outcome.map(|it| shelf.blocks.add(clock::moment(), size, it.last)).err();
+        let added = outcome.map(|it| shelf.blocks.add(clock::moment(), size, it.last));
+        shelf.failure = cause.zip(added.err());
         shelf.fetching = false;
         self.fetched.notify_waiters();
     }

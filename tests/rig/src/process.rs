@@ -73,12 +73,21 @@ impl Process {
         Redis::connect(self.port("resp")).await.expect("the Redis door is open")
     }
 
-    /// The sum of a metric's series. `name` may go on with the first of their labels.
-    pub async fn metric(&self, name: &str) -> f64 {
+    /// What its admin port answers, with the head.
+    pub async fn page(&self, path: &str) -> String {
         let mut socket = TcpStream::connect(self.port("admin")).await.expect("an admin port");
-        socket.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").await.expect("a request");
+        socket
+            .write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes())
+            .await
+            .expect("a request");
         let mut page = String::new();
         socket.read_to_string(&mut page).await.expect("a page");
+        page
+    }
+
+    /// The sum of a metric's series. `name` may go on with the first of their labels.
+    pub async fn metric(&self, name: &str) -> f64 {
+        let page = self.page("/metrics").await;
         let series = page.lines().filter(|line| line.starts_with(name));
         series.filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok()).sum()
     }
