@@ -106,7 +106,8 @@ impl Allocator {
 
     /// Asks to be relieved, and returns once exiting would make nobody wait, or after 10 s.
     ///
-    /// It answers calls all the while, and afterwards.
+    /// It answers calls all the while, and afterwards. A cluster's last member waits too, since it
+    /// cannot know whether a pod is starting in its place.
     pub async fn leave(&self) {
         self.router.seats.iter().for_each(|seat| seat.handle(Event::Leave));
         self.farewells.lock().get_or_insert(0);

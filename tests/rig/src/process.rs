@@ -119,9 +119,14 @@ impl Process {
         self.child.kill().await.expect("it can be killed");
     }
 
+    /// Sends SIGTERM.
+    pub fn terminate(&self) {
+        self.signal(Signal::TERM);
+    }
+
     /// Sends SIGTERM, and waits for a clean exit.
     pub async fn stop(&mut self) {
-        self.signal(Signal::TERM);
+        self.terminate();
         assert!(self.exit().await.success(), "{}", self.log());
     }
 
