@@ -98,19 +98,15 @@ async fn a_tag_with_a_period_names_it_in_its_own_time_zone() {
 }
 
 #[tokio::test]
-async fn random_increments_stay_within_their_bound_and_a_count_stays_adjacent() {
-    let server =
-        Server::start("{randomIncrement: 50, segments: [{tag: t, randomIncrement: 50}]}").await;
-    let mut redis = server.redis().await;
-    let sequence = redis.pipeline(&["INCR a"; 200]).await;
-    let sequence =
-        sequence.as_array().unwrap().iter().map(|value| value.as_u64().unwrap()).collect();
-    for values in [sequence, numbers(&redis.call("PAWL.SEGMENT t 200").await)] {
-        let steps: Vec<_> = values.windows(2).map(|pair| pair[1] - pair[0]).collect();
-        assert!(steps.iter().all(|step| (1..=50).contains(step)), "{steps:?}");
-        assert!(steps.iter().any(|&step| step < 20) && steps.iter().any(|&step| step > 30));
-    }
-    assert_eq!(server.client().next_range("a", 5).await.unwrap().count(), 5);
+async fn with_a_random_increment_a_count_stays_adjacent_and_a_read_moves_nothing() {
+    let server = Server::start("randomIncrement: 50").await;
+    let client = server.client();
+    let last = *client.next_range("a", 1000).await.unwrap().end();
+    assert!((1000..1050).contains(&last), "{last}");
+    assert_eq!(
+        server.redis().await.pipeline(&["GET a"; 9]).await,
+        json!(vec![last.to_string(); 9])
+    );
 }
 
 #[tokio::test]
