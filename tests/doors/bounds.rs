@@ -9,7 +9,7 @@ use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
     sync::mpsc,
-    time::timeout,
+    time::{Instant, timeout},
 };
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Code, Status};
@@ -92,6 +92,36 @@ async fn half_a_request_costs_only_what_was_sent_and_takes_no_value() {
         let _closed = soon(socket.read_to_end(&mut Vec::new())).await;
     }
     assert_eq!(server.client().next("a").await, Ok(3));
+}
+
+/// All at once, since each takes 30 s.
+#[tokio::test]
+async fn a_stalled_connection_is_closed_and_an_idle_one_is_not() {
+    let server = Server::start("{}").await;
+    let mut idle = server.redis().await;
+    assert_eq!(idle.call("INCR a").await, 1);
+    let last_words = async |address, half: &str| {
+        let (began, mut words) = (Instant::now(), String::new());
+        let mut socket = TcpStream::connect(address).await.unwrap();
+        socket.write_all(half.as_bytes()).await.unwrap();
+        soon(socket.read_to_string(&mut words)).await.unwrap();
+        assert!(began.elapsed() >= Duration::from_secs(30), "{words}");
+        words
+    };
+    let never_reading = async {
+        let mut socket = flood(server.resp, &encoded(&["ECHO", &"x".repeat(60_000)])).await;
+        soon(async { while socket.write_all(&[b'\n'; 4096]).await.is_ok() {} }).await;
+    };
+    let (resp, http, ()) = tokio::join!(
+        last_words(server.resp, "*2\r\n$4\r\nINCR\r\n$1\r\na"),
+        last_words(
+            server.http,
+            "POST /v1/sequences/a/next HTTP/1.1\r\ncontent-length: 9\r\n\r\n{}"
+        ),
+        never_reading,
+    );
+    assert!(resp.is_empty() && http.starts_with("HTTP/1.1 408"), "{resp}{http}");
+    assert_eq!(idle.call("INCR a").await, 2);
 }
 
 #[tokio::test]
