@@ -46,8 +46,10 @@ async fn raising_ahead_goes_on_after_one_raise_has_failed() {
     let mut redis = owner.redis().await;
     let mut value = redis.value("INCR k").await;
     for cut in [true, false] {
-        let (limit, failures) =
-            (cluster.limit("k").await, owner.metric("pawl_store_failures").await);
+        // A raise that only one replica has yet shows in some reads, and not in others.
+        let room = async || Some(cluster.limit("k").await).filter(|limit| *limit > value);
+        let limit = until("there is room", room).await;
+        let failures = owner.metric("pawl_store_failures").await;
         owner.to_store.iter().filter(|_| cut).for_each(Wire::cut);
         // Up to the limit and no further, so that no caller is waiting for the raise.
         value = redis.value(&format!("INCRBY k {}", limit - value)).await;
