@@ -45,12 +45,7 @@ impl StoreSpec {
         if self.etcd.is_some() {
             return Quorums::majority(1);
         }
-        let majority = Quorums::majority(self.replicas);
-        Quorums {
-            read: self.read_quorum.unwrap_or(majority.read),
-            write: self.write_quorum.unwrap_or(majority.write),
-            ..majority
-        }
+        Quorums::or_majority(self.replicas, self.read_quorum, self.write_quorum)
     }
 }
 
