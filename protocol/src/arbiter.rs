@@ -261,10 +261,14 @@ impl Arbiter {
         let view = self.roster.view(now, ledger, &survey.renewing());
         let reached = Bounds { time: Limit(0), ..self.roster.demand(ledger) };
         ceilings::keep_ahead(next, view.time(settings.max_clock_skew), &reached);
-        owners::assign(next, &view);
+        // What can wait is gathered, unless a table is to be written anyway.
+        let is_due = |pause: Duration, next: &Contents| {
+            self.wrote_at.is_none_or(|at| now.moment.since(at) >= pause) || differs(next)
+        };
+        let pause = self.roster.pause();
+        owners::assign(next, &view, is_due(pause, next));
         if self.set == SetId(0) {
-            let quiet = self.wrote_at.is_none_or(|at| now.moment.since(at) >= roster::DEBOUNCE);
-            workers::assign(next, &view, quiet || differs(next));
+            workers::assign(next, &view, is_due(pause.max(roster::DEBOUNCE), next));
         }
         let changed = differs(next);
         owners::list_peers(next, ledger, &view);

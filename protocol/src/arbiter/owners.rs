@@ -30,7 +30,9 @@ fn standing(seen: &Seen) -> Standing {
 }
 
 /// Gives out the sections that have lost their owner, and evens out those that are being served.
-pub(super) fn assign(next: &mut Contents, view: &View) {
+///
+/// Unless `due`, nothing moves while every section has a healthy owner.
+pub(super) fn assign(next: &mut Contents, view: &View, due: bool) {
     let shares = next.shares();
     let unsure = shares.keys().any(|owner| view.health(*owner) == Health::Presumed);
     let slot = |(index, fence): (u16, &Option<Fence>)| match *fence {
@@ -41,10 +43,12 @@ pub(super) fn assign(next: &mut Contents, view: &View) {
         _ => Slot::Orphan,
     };
     let slots: Vec<_> = (0..).zip(&next.sections).map(slot).collect();
-    let owners = candidates(view, next.settings.max_owners, |member| shares.contains_key(&member));
     let epoch = next.version.into();
-    for (index, member) in spread(&slots, &owners) {
-        next.sections[index] = Some(Fence { epoch, member });
+    if due || slots.iter().any(|slot| matches!(slot, Slot::Orphan)) {
+        let owners = candidates(view, next.settings.max_owners, |it| shares.contains_key(&it));
+        for (index, member) in spread(&slots, &owners) {
+            next.sections[index] = Some(Fence { epoch, member });
+        }
     }
     for (index, fence) in (0..).zip(&mut next.sections) {
         let ended = |fence: &&mut Fence| view.has_ended(RecordId::Section(Section(index)), **fence);
@@ -62,7 +66,12 @@ fn candidates(view: &View, most: u16, owns: impl Fn(MemberId) -> bool) -> Vec<(M
     let wanted = best != Some(Standing::Leaving);
     // Once one newcomer has waited, all join, so that a rollout makes few tables.
     if chosen.is_empty() || wanted && joining.iter().any(|seen| seen.healthy_for >= DEBOUNCE) {
-        joining.sort_by_key(|seen| Reverse((seen.pod.weight, seen.healthy_for)));
+        joining.sort_by_key(|seen| Reverse(seen.healthy_for));
+        // In a rollout the oldest pods are the next to go, and would only hand over again.
+        if view.members.values().any(Seen::is_leaving) {
+            joining.reverse();
+        }
+        joining.sort_by_key(|seen| Reverse((seen.pod.weight, seen.healthy_for >= DEBOUNCE)));
         chosen.append(&mut joining);
     }
     chosen

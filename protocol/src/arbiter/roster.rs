@@ -12,6 +12,10 @@ const PROBE_OTHERS: Duration = Duration::from_secs(1);
 const PATIENCE: Duration = Duration::from_millis(500);
 /// How long joins are gathered before they change the table.
 pub(super) const DEBOUNCE: Duration = Duration::from_secs(1);
+/// What each pod adds to the pause between planned tables.
+const PAUSE_A_POD: Duration = Duration::from_millis(2);
+/// Well within the time that a leaving member stays to be relieved.
+const MAX_PAUSE: Duration = Duration::from_secs(2);
 
 /// A pod with a sidecar.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -95,6 +99,13 @@ impl Roster {
             sighting.report = Some(report);
         }
         interval
+    }
+
+    /// How long a planned change waits after the last table.
+    ///
+    /// Each table goes to every pod, and more pods make both more changes and larger tables.
+    pub(super) fn pause(&self) -> Duration {
+        MAX_PAUSE.min(PAUSE_A_POD * self.sightings.len() as u32)
     }
 
     fn reports(&self) -> impl Iterator<Item = &Report> {

@@ -91,6 +91,42 @@ fn no_more_than_max_owners_own() {
 }
 
 #[test]
+fn a_leaving_owner_is_followed_by_the_newest_steady_member_and_a_dead_one_by_the_oldest() {
+    let mut story = Story::new();
+    story.wishes.settings.max_owners = 3;
+    for id in 4..=7 {
+        story.pass(1100);
+        story.join(id);
+    }
+    story.report(1).leaving = true;
+    story.pass(100);
+    assert_eq!(story.shares(), [(2, 4), (3, 4), (6, 4)]);
+    story.reports.retain(|id, _| *id > 2);
+    story.pass(700);
+    assert_eq!(story.shares(), [(3, 4), (4, 4), (6, 4)]);
+}
+
+#[test]
+fn among_many_pods_a_planned_move_waits_its_turn_and_a_failover_does_not() {
+    let mut story = Story::new();
+    story.wishes.settings.max_owners = 3;
+    (4..=500).for_each(|id| story.join(id));
+    story.pass(3000);
+    let owns = |story: &Story, id| story.table().shares().contains_key(&MemberId(id));
+    story.report(1).leaving = true;
+    story.pass(100);
+    assert!(!owns(&story, 1));
+    story.report(2).leaving = true;
+    story.pass(900);
+    assert!(owns(&story, 2));
+    story.pass(100);
+    assert!(!owns(&story, 2));
+    story.report(3).leased = false;
+    story.pass(100);
+    assert!(!owns(&story, 3));
+}
+
+#[test]
 fn an_ended_section_gets_an_epoch_above_the_stored_fence() {
     let mut story = Story::new();
     let fence = story.table().fence(Section(0)).unwrap();
