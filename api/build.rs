@@ -16,9 +16,19 @@ fn main() -> Result<(), Box<dyn Error>> {
     // Reflection shows callers the public API, and nothing that passes between pods.
     let mut public = all.clone();
     public.file.retain(|file| file.package() == "pawl.v1");
-    fs::write(Path::new(&env::var("OUT_DIR")?).join("pawl.v1.bin"), public.encode_to_vec())?;
-
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(out.join("pawl.v1.bin"), public.encode_to_vec())?;
     tonic_prost_build::configure().bytes(".").btree_map(".").compile_fds(all)?;
+
+    // The servers once more, for `v1::reduced`.
+    let mut reduced = tonic_prost_build::configure().extern_path(".pawl.v1", "crate::v1");
+    for batch in ["NextManyRequest", "CurrentManyRequest", "StreamRequest"] {
+        let read_as = format!("crate::v1::reduced::Reduced<crate::v1::{batch}>");
+        reduced = reduced.extern_path(format!(".pawl.v1.{batch}"), read_as);
+    }
+    public.file.retain(|file| file.name().ends_with("sequences.proto"));
+    fs::create_dir_all(out.join("reduced"))?;
+    reduced.build_client(false).out_dir(out.join("reduced")).compile_fds(public)?;
     Ok(())
 }
 

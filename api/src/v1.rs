@@ -5,6 +5,9 @@ mod generated {
     tonic::include_proto!("pawl.v1");
 }
 
+#[doc(hidden)]
+pub mod reduced;
+
 pub use generated::*;
 
 /// The API's encoded `FileDescriptorSet`, for reflection.

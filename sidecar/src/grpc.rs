@@ -5,7 +5,7 @@ use std::{convert::Infallible, pin::pin, sync::Arc, time::Duration};
 use hyper::{body::Incoming, server::conn::http2, service::service_fn};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use pawl_api::v1::{
-    DESCRIPTORS, MAX_REQUEST_BYTES, ids_server::IdsServer, sequences_server::SequencesServer,
+    DESCRIPTORS, MAX_REQUEST_BYTES, ids_server::IdsServer, reduced::SequencesServer,
 };
 use tokio::net::TcpStream;
 use tonic::{Code, Request, Status, body::Body, service::Routes};

@@ -3,8 +3,11 @@
 use std::time::Duration;
 
 use futures::stream::BoxStream;
-use pawl_api::v1::{sequences_server::Sequences, *};
-use pawl_protocol::Key;
+use pawl_api::v1::{
+    reduced::{Reduced, Sequences},
+    *,
+};
+use pawl_protocol::{BadKey, Key};
 use tonic::{Request, Response, Status, Streaming};
 
 use super::{Api, deadline, status, stream};
@@ -29,26 +32,29 @@ impl Sequences for Api {
         Ok(Response::new(CurrentResponse { value: span.last }))
     }
 
-    async fn next_many(&self, request: Request<NextManyRequest>) -> Reply<NextManyResponse> {
-        let NextManyRequest { keys, uids, counts } = request.get_ref();
-        let calls = calls(keys, uids, counts, Call::next);
+    async fn next_many(
+        &self,
+        request: Request<Reduced<NextManyRequest>>,
+    ) -> Reply<NextManyResponse> {
+        let Reduced { keys, rest, .. } = request.get_ref();
+        let calls = calls(keys, &rest.uids, &rest.counts, Call::next);
         let values = self.many(calls, deadline(&request), |span| span.first).await;
         Ok(Response::new(NextManyResponse { values: values.map_err(status)? }))
     }
 
     async fn current_many(
         &self,
-        request: Request<CurrentManyRequest>,
+        request: Request<Reduced<CurrentManyRequest>>,
     ) -> Reply<CurrentManyResponse> {
-        let CurrentManyRequest { keys, uids } = request.get_ref();
-        let calls = calls(keys, uids, &[], |key, _| Ok(Call::current(key)));
+        let Reduced { keys, rest, .. } = request.get_ref();
+        let calls = calls(keys, &rest.uids, &[], |key, _| Ok(Call::current(key)));
         let values = self.many(calls, deadline(&request), |span| span.last).await;
         Ok(Response::new(CurrentManyResponse { values: values.map_err(status)? }))
     }
 
     async fn stream(
         &self,
-        request: Request<Streaming<StreamRequest>>,
+        request: Request<Streaming<Reduced<StreamRequest>>>,
     ) -> Reply<Self::StreamStream> {
         Ok(Response::new(stream::answer(self.0.clone(), request.into_inner())))
     }
@@ -83,7 +89,7 @@ impl Api {
 
 /// A batch's calls, all checked before any runs.
 pub fn calls(
-    keys: &[String],
+    keys: &[Result<Key, BadKey>],
     uids: &[u64],
     counts: &[u32],
     call: impl Fn(Key, u64) -> Result<Call, Error>,
@@ -96,8 +102,8 @@ pub fn calls(
     }
     let count = |index: usize| counts.get(index).map_or(1, |&count| count.into());
     let mut calls = Vec::with_capacity(size);
-    for key in keys {
-        calls.push(call(parse(key)?, count(calls.len()))?);
+    for &key in keys {
+        calls.push(call(key?, count(calls.len()))?);
     }
     for &uid in uids {
         calls.push(call(Key::Uid(uid), count(calls.len()))?);

@@ -7,7 +7,7 @@ use futures::{
     stream::{self, BoxStream},
 };
 use parking_lot::Mutex;
-use pawl_api::v1::{Failure, MAX_KEYS, StreamRequest, StreamResponse};
+use pawl_api::v1::{Failure, MAX_KEYS, StreamRequest, StreamResponse, reduced::Reduced};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tonic::{Status, Streaming};
 
@@ -31,7 +31,7 @@ struct Batch {
 /// Answers batches until the client ends, a batch is refused, or the sidecar shuts down.
 pub fn answer(
     hall: Arc<Hall>,
-    requests: Streaming<StreamRequest>,
+    requests: Streaming<Reduced<StreamRequest>>,
 ) -> BoxStream<'static, Result<StreamResponse, Status>> {
     let room = Arc::new(Semaphore::new(MAX_CALLS));
     // A refusal ends the stream, so it is kept until the batches before it are answered.
@@ -51,10 +51,10 @@ pub fn answer(
 }
 
 async fn admit(
-    request: Result<StreamRequest, Status>,
+    request: Result<Reduced<StreamRequest>, Status>,
     room: Arc<Semaphore>,
 ) -> Result<Batch, Status> {
-    let StreamRequest { keys, uids, counts, id, deadline_ms } =
+    let Reduced { keys, rest: StreamRequest { uids, counts, id, deadline_ms, .. }, .. } =
         request.map_err(|status| bad_message(&status).unwrap_or(status))?;
     let call =
         |key, count| if count == 0 { Ok(Call::current(key)) } else { Call::next(key, count) };

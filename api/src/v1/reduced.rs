@@ -1,0 +1,93 @@
+//! `Sequences` as a sidecar serves it: a batch's keys are reduced to [`Key`]s as they are read.
+//!
+//! With a `String` for each, half of a batch's time would go to allocation.
+
+use bytes::{Buf, BufMut};
+use pawl_protocol::{BadKey, Key};
+use prost::{
+    DecodeError, Message,
+    encoding::{DecodeContext, WireType, string},
+};
+
+use super::MAX_KEYS;
+
+#[allow(missing_docs, reason = "the generator leaves its own helpers bare")]
+mod generated {
+    include!(concat!(env!("OUT_DIR"), "/reduced/pawl.v1.rs"));
+}
+
+pub use generated::sequences_server::{Sequences, SequencesServer};
+
+/// The number of the field `keys`, in every batch.
+const KEYS: u32 = 1;
+
+/// A batch that has been read. It cannot be written again.
+#[derive(Debug, Default)]
+pub struct Reduced<M> {
+    /// Its text keys, up to one more than a call may have.
+    pub keys: Vec<Result<Key, BadKey>>,
+    /// Its other fields.
+    pub rest: M,
+    /// The key being read.
+    text: String,
+}
+
+impl<M: Message> Message for Reduced<M> {
+    #[inline]
+    fn merge_field(
+        &mut self,
+        field: u32,
+        wire_type: WireType,
+        input: &mut impl Buf,
+        context: DecodeContext,
+    ) -> Result<(), DecodeError> {
+        if field != KEYS {
+            return self.rest.merge_field(field, wire_type, input, context);
+        }
+        string::merge(wire_type, &mut self.text, input, context)?;
+        if self.keys.len() <= MAX_KEYS {
+            self.keys.push(Key::parse(self.text.as_bytes()));
+        }
+        Ok(())
+    }
+
+    fn encode_raw(&self, output: &mut impl BufMut) {
+        self.rest.encode_raw(output);
+    }
+
+    fn encoded_len(&self) -> usize {
+        self.rest.encoded_len()
+    }
+
+    fn clear(&mut self) {
+        self.keys.clear();
+        self.rest.clear();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::v1::{CurrentManyRequest, NextManyRequest, StreamRequest};
+
+    fn reduce<M: Message + Default>(message: M) -> Reduced<M> {
+        Reduced::decode(&message.encode_to_vec()[..]).unwrap()
+    }
+
+    #[test]
+    fn every_batch_gives_its_keys_in_order_and_keeps_the_rest() {
+        let keys = || ["order", "42", ""].map(String::from).to_vec();
+        let expected = [Key::parse(b"order"), Ok(Key::Uid(42)), Err(BadKey(0))];
+        let next = reduce(NextManyRequest { keys: keys(), uids: vec![7], counts: vec![2] });
+        assert_eq!(next.keys, expected);
+        assert_eq!(next.rest, NextManyRequest { keys: vec![], uids: vec![7], counts: vec![2] });
+        assert_eq!(reduce(CurrentManyRequest { keys: keys(), uids: vec![] }).keys, expected);
+        assert_eq!(reduce(StreamRequest { keys: keys(), ..Default::default() }).keys, expected);
+    }
+
+    #[test]
+    fn too_many_keys_show_without_being_kept() {
+        let keys = vec![String::new(); 10 * MAX_KEYS];
+        assert_eq!(reduce(CurrentManyRequest { keys, uids: vec![] }).keys.len(), MAX_KEYS + 1);
+    }
+}
