@@ -59,7 +59,7 @@ async fn http(socket: TcpStream) -> Result<()> {
         response.headers_mut().insert(CONTENT_TYPE, json);
         Ok::<_, Infallible>(response)
     });
-    Ok(http1::Builder::new().serve_connection(TokioIo::new(socket), answer).await?)
+    Ok(http1::Builder::new().writev(false).serve_connection(TokioIo::new(socket), answer).await?)
 }
 
 struct Ones;

@@ -3,23 +3,38 @@
 use std::{
     collections::BTreeMap,
     mem,
-    sync::atomic::{AtomicU64, Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::{section::Tally, snowflake::Mint, *};
+use crate::{
+    section::{Tally, Trail},
+    snowflake::Mint,
+    *,
+};
 
 /// One member's sections and worker ids in one set.
 ///
 /// Each section has its own lock, so ending it and taking a value from it exclude each other.
 pub struct Desk {
     lease_until: AtomicU64,
-    sections: Box<[Mutex<Option<Box<Tally>>>]>,
+    sections: Box<[Drawer]>,
+    memory: Arc<Memory>,
     mints: Mutex<BTreeMap<LayoutId, Mint>>,
     /// Each section is here once at most, since it joins only as it starts to want a raise.
     wanting: Mutex<Vec<Section>>,
     wake: Box<dyn Fn() + Send + Sync>,
+}
+
+/// The place for one section.
+#[derive(Default)]
+struct Drawer {
+    tally: Mutex<Option<Box<Tally>>>,
+    trail: Trail,
 }
 
 /// Proof that the lease was running after a request had been read. It covers that request alone.
@@ -27,10 +42,15 @@ pub struct Desk {
 pub struct Leased<'a>(&'a Desk);
 
 impl Desk {
-    pub(crate) fn new(sections: u16, wake: Box<dyn Fn() + Send + Sync>) -> Self {
+    pub(crate) fn new(
+        sections: u16,
+        memory: Arc<Memory>,
+        wake: Box<dyn Fn() + Send + Sync>,
+    ) -> Self {
         Self {
             lease_until: AtomicU64::new(0),
-            sections: (0..sections).map(|_| Mutex::default()).collect(),
+            sections: (0..sections).map(|_| Drawer::default()).collect(),
+            memory,
             mints: Mutex::default(),
             wanting: Mutex::default(),
             wake,
@@ -58,17 +78,12 @@ impl Desk {
     }
 
     /// Starts to fetch what these calls will need into the processor's cache. It changes nothing.
-    ///
-    /// With many keys a call is mostly two waits for memory, and its lock keeps those from
-    /// overlapping with the next call's. Begun together, a few dozen cost little more than one.
     #[inline]
-    pub fn prefetch(&self, calls: impl Iterator<Item = (Section, Counter)> + Clone) {
-        let held = |section: Section| self.sections.get(usize::from(section.0))?.try_lock();
-        for tally in calls.clone().filter_map(|(section, _)| held(section)) {
-            tally.iter().for_each(|tally| tally.prefetch());
-        }
-        for (tally, counter) in calls.filter_map(|(it, counter)| Some((held(it)?, counter))) {
-            tally.iter().for_each(|tally| tally.prefetch_counter(counter));
+    pub fn prefetch(&self, calls: impl Iterator<Item = (Section, Counter)>) {
+        for (section, counter) in calls {
+            if let Some(drawer) = self.sections.get(usize::from(section.0)) {
+                drawer.trail.prefetch(&self.memory, counter);
+            }
         }
     }
 
@@ -87,7 +102,7 @@ impl Desk {
     }
 
     pub(crate) fn section(&self, section: Section) -> MutexGuard<'_, Option<Box<Tally>>> {
-        self.sections[usize::from(section.0)].lock()
+        self.sections[usize::from(section.0)].tally.lock()
     }
 
     pub(crate) fn mints(&self) -> MutexGuard<'_, BTreeMap<LayoutId, Mint>> {
@@ -104,10 +119,12 @@ impl Leased<'_> {
     #[inline]
     pub fn take(self, section: Section, op: Op) -> Result<u64, Miss> {
         let Self(desk) = self;
-        let mut held = desk.sections.get(usize::from(section.0)).ok_or(Miss::NotServed)?.lock();
+        let drawer = desk.sections.get(usize::from(section.0)).ok_or(Miss::NotServed)?;
+        let mut held = drawer.tally.lock();
         let tally = held.as_mut().ok_or(Miss::NotServed)?;
         let wanted = tally.wants_raise();
         let taken = tally.take(op);
+        drawer.trail.mark(tally);
         if tally.wants_raise() && !wanted {
             drop(held);
             desk.wanting.lock().push(section);

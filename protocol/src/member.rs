@@ -76,7 +76,7 @@ impl Member {
     /// A member with no table. The desk calls `wake` when it needs an [`Event::Tick`] soon.
     pub fn new(config: Config, wake: impl Fn() + Send + Sync + 'static) -> Self {
         Self {
-            desk: Arc::new(Desk::new(config.shape.sections, Box::new(wake))),
+            desk: Arc::new(Desk::new(config.shape.sections, config.memory.clone(), Box::new(wake))),
             table: None,
             renew_at: Moment(0),
             retry_at: Moment(0),

@@ -18,12 +18,14 @@ mod counters;
 mod handover;
 mod raising;
 mod reserve;
+mod trail;
 
 use counters::Counters;
 pub use counters::Memory;
 pub use handover::Handover;
 pub use raising::Demand;
 use reserve::Reserve;
+pub(crate) use trail::Trail;
 
 /// One call on one counter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,10 +82,10 @@ struct Private {
     reserve: Reserve,
 }
 
-/// A held section.
+/// A held section. The fields that every call reads come before `pusher`, to share cache lines.
 #[derive(Debug)]
+#[repr(C)]
 pub(crate) struct Tally {
-    fence: Fence,
     table: Arc<Table>,
     /// Whether the first `Raise` is done.
     open: bool,
@@ -94,11 +96,12 @@ pub(crate) struct Tally {
     /// Where every key stands at least.
     floor: u64,
     counters: Counters,
+    private: BTreeMap<Counter, Private>,
     shared: Reserve,
     /// The key that asked most of the shared limit since the last `Raise`.
     pusher: Option<u64>,
-    private: BTreeMap<Counter, Private>,
     horizons: BTreeMap<TagId, Period>,
+    fence: Fence,
 }
 
 impl Tally {
@@ -110,13 +113,13 @@ impl Tally {
         }
         let advance = u64::from(op.count) + u64::from(op.skip);
         match op.counter {
-            Counter::Key(key) if !self.private.contains_key(&op.counter) => {
+            Counter::Key(key) if !self.private.contains_key(&Counter::Key(key)) => {
                 self.take_shared(key, advance)
             }
-            Counter::Key(_) => self.take_private(op.counter, advance, self.key_range()),
+            Counter::Key(key) => self.take_private(Counter::Key(key), advance, self.key_range()),
             Counter::Tag(tag, period) => {
                 let range = self.enter_period(tag, period)?;
-                self.take_private(op.counter, advance, range)
+                self.take_private(Counter::Tag(tag, period), advance, range)
             }
         }
     }
@@ -201,27 +204,6 @@ impl Tally {
             self.make_room();
         }
         self.counters.store(self.counters.find(key), key, value);
-    }
-
-    /// Starts to fetch the fields that [`Self::take`] reads, and reads none of them.
-    #[inline]
-    pub fn prefetch(&self) {
-        fn field<T>(field: &T) {
-            prefetch_index::prefetch_index(std::slice::from_ref(field), 0);
-        }
-        field(&self.open);
-        field(&self.floor);
-        field(&self.counters);
-        field(&self.shared);
-        field(&self.private);
-    }
-
-    /// Starts to fetch a counter.
-    #[inline]
-    pub fn prefetch_counter(&self, counter: Counter) {
-        if let Counter::Key(key) = counter {
-            self.counters.prefetch(key);
-        }
     }
 
     pub fn fence(&self) -> Fence {

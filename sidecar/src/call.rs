@@ -52,13 +52,18 @@ impl Call {
     /// Takes a key's next `count` values.
     #[inline]
     pub fn next(key: Key, count: u64) -> Result<Self, Error> {
-        Ok(Self { count: check_count(count, MAX_COUNT)?, ..Self::current(key) })
+        Ok(Self::key(key, check_count(count, MAX_COUNT)?))
     }
 
     /// Reads where a key stands.
     #[inline]
     pub fn current(key: Key) -> Self {
-        Self::new(Subject::Key(key), 0)
+        Self::key(key, 0)
+    }
+
+    #[inline]
+    pub(crate) fn key(key: Key, count: u32) -> Self {
+        Self::new(Subject::Key(key), count)
     }
 
     pub(crate) fn tag(tag: TagId, period: Period, count: u32) -> Self {

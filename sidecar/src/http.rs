@@ -43,6 +43,8 @@ pub async fn serve(socket: TcpStream, hall: Arc<Hall>) {
             .header_read_timeout(MAX_IDLE)
             .max_buf_size(MAX_BUFFER_BYTES)
             .half_close(true)
+            // Replies are small, so one copy is cheaper than a vectored write.
+            .writev(false)
             .serve_connection(TokioIo::new(socket), service)
     );
     if hall.closing.child_token().run_until_cancelled(connection.as_mut()).await.is_none() {

@@ -8,10 +8,9 @@ use std::sync::{
     atomic::{AtomicU64, Ordering::Relaxed},
 };
 
-use prefetch_index::prefetch_index;
-
 /// A section may always have this many slots, so that it can serve at the cap.
 const LEAST_SLOTS: usize = 4;
+pub(super) const ENTRY_BYTES: usize = size_of::<Entry>();
 
 /// The bytes that one member spends on counters, over all its sets.
 #[derive(Debug)]
@@ -65,7 +64,7 @@ impl Counters {
 
     #[inline]
     pub fn find(&self, key: u64) -> Slot {
-        let mut index = self.home(key);
+        let mut index = home(&self.memory, key, self.entries.len());
         // A slot is always free, so this ends.
         while self.entries[index].value != 0 && self.entries[index].key != key {
             index = if index + 1 == self.entries.len() { 0 } else { index + 1 };
@@ -73,20 +72,10 @@ impl Counters {
         Slot(index)
     }
 
-    /// Starts to fetch the two cache lines in which the search for a key usually ends.
+    /// The address of its slots, and how many there are.
     #[inline]
-    pub fn prefetch(&self, key: u64) {
-        let home = self.home(key);
-        prefetch_index(&self.entries, home);
-        prefetch_index(&self.entries, home + 64 / size_of::<Entry>());
-    }
-
-    /// Where the search for a key begins.
-    #[inline]
-    fn home(&self, key: u64) -> usize {
-        let product = u128::from(key ^ self.memory.seed) * 0x9e37_79b9_7f4a_7c15;
-        let hash = ((product >> 64) as u64 ^ product as u64).wrapping_mul(0xd6e8_feb8_6659_fd93);
-        ((u128::from(hash) * self.entries.len() as u128) >> 64) as usize
+    pub fn whereabouts(&self) -> (usize, usize) {
+        (self.entries.as_ptr().addr(), self.entries.len())
     }
 
     /// The key's value, or zero.
@@ -109,7 +98,15 @@ impl Counters {
 
     /// Makes the map larger, unless that would pass the cap.
     pub fn grow(&mut self) -> bool {
-        let more = (self.entries.len() / 4).max(LEAST_SLOTS);
+        self.grow_by((self.entries.len() / 4).max(LEAST_SLOTS))
+    }
+
+    /// Makes room for this many keys in one step, unless that would pass the cap.
+    pub fn reserve(&mut self, keys: usize) {
+        self.grow_by((keys + keys / 4).saturating_sub(self.entries.len()));
+    }
+
+    fn grow_by(&mut self, more: usize) -> bool {
         if self.memory.used() + bytes(more) > self.memory.cap.load(Relaxed) {
             return false;
         }
@@ -151,8 +148,16 @@ impl Drop for Counters {
     }
 }
 
+/// Where the search for a key begins, among so many slots.
+#[inline]
+pub(super) fn home(memory: &Memory, key: u64, slots: usize) -> usize {
+    let product = u128::from(key ^ memory.seed) * 0x9e37_79b9_7f4a_7c15;
+    let hash = ((product >> 64) as u64 ^ product as u64).wrapping_mul(0xd6e8_feb8_6659_fd93);
+    ((u128::from(hash) * slots as u128) >> 64) as usize
+}
+
 fn bytes(slots: usize) -> u64 {
-    (slots * size_of::<Entry>()) as u64
+    (slots * ENTRY_BYTES) as u64
 }
 
 #[cfg(test)]

@@ -59,6 +59,7 @@ impl Tally {
             private: all,
             horizons: stored.horizons,
         };
+        tally.counters.reserve(counters.len());
         counters.into_iter().for_each(|(key, value)| tally.put(key, value));
         tally
     }

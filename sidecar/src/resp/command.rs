@@ -7,6 +7,7 @@ use pawl_protocol::{Key, settings::MAX_COUNT};
 use super::{courtesy::Courtesy, ids::Ids};
 use crate::{
     Call, Error,
+    call::check_count,
     doors::{check_keys, number},
     error::quoted,
 };
@@ -53,8 +54,9 @@ impl<'a> Words<'a> {
 }
 
 pub enum Command<'a> {
-    Incr(Call),
-    Get(Call),
+    /// With a count that has been checked.
+    Incr(Key, u32),
+    Get(Key),
     Mget(Vec<Call>),
     Ids(Ids<'a>),
     Courtesy(Courtesy<'a>),
@@ -67,10 +69,10 @@ pub enum Command<'a> {
 }
 
 impl<'a> Command<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn read(words: Words<'a>) -> Result<Self, Error> {
         if words.len() == 2 && words.is(0, "INCR") {
-            return Ok(Self::Incr(Call::next(words.key(1)?, 1)?));
+            return Ok(Self::Incr(words.key(1)?, 1));
         }
         Self::read_any(words)
     }
@@ -82,8 +84,8 @@ impl<'a> Command<'a> {
         upper.iter_mut().zip(name).for_each(|(upper, byte)| *upper = byte.to_ascii_uppercase());
 
         Ok(match (&*upper, words.len() - 1) {
-            (b"INCRBY", 2) => Self::Incr(Call::next(words.key(1)?, increment(words)?)?),
-            (b"GET", 1) => Self::Get(Call::current(words.key(1)?)),
+            (b"INCRBY", 2) => Self::Incr(words.key(1)?, increment(words)?),
+            (b"GET", 1) => Self::Get(words.key(1)?),
             (b"MGET", keys @ 1..) => {
                 check_keys(keys)?;
                 let calls = (1..=keys).map(|index| words.key(index).map(Call::current));
@@ -110,11 +112,12 @@ impl<'a> Command<'a> {
     }
 }
 
-fn increment(words: Words<'_>) -> Result<u64, Error> {
+fn increment(words: Words<'_>) -> Result<u32, Error> {
     let text = words.get(2).unwrap_or_default();
-    number("a count", text).map_err(|_| {
+    let count = number("a count", text).map_err(|_| {
         Error::invalid(format!("a count is from 1 to {MAX_COUNT}, not {}", quoted(text)))
-    })
+    });
+    check_count(count?, MAX_COUNT)
 }
 
 /// Clients look for the words "unknown command" to learn that they can do without one.

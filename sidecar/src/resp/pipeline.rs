@@ -1,6 +1,7 @@
 //! The sequence calls of one read, which run together, and the other replies between them.
 
 use pawl_api::v1::MAX_KEYS;
+use pawl_protocol::Key;
 
 use super::{MAX_IDLE_BYTES, reply::Writer};
 use crate::{Allocator, Call};
@@ -30,11 +31,17 @@ pub enum Form {
 }
 
 impl Pipeline {
-    /// Adds a command's calls: one, or as many as its array has.
+    /// Adds a command that is one call.
     #[inline]
-    pub fn push(&mut self, form: Form, calls: impl IntoIterator<Item = Call>) {
-        self.calls.extend(calls);
+    pub fn push(&mut self, form: Form, key: Key, count: u32) {
         self.holes.push((self.known.bytes.len(), form));
+        self.calls.push(Call::key(key, count));
+    }
+
+    /// Adds a command whose reply is an array.
+    pub fn push_array(&mut self, calls: Vec<Call>) {
+        self.holes.push((self.known.bytes.len(), Form::Array(calls.len())));
+        self.calls.extend(calls);
     }
 
     /// Whether it is time to run, so that no read asks for unbounded work or replies.

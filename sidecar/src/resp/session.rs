@@ -159,9 +159,9 @@ impl<'a> Session<'a> {
                 to.refusal("NOAUTH", "Authentication required: send the token with AUTH");
             }
             command if self.multi.is_some() => return self.queue(command, words.input),
-            Ok(Command::Incr(call)) => self.pipeline.push(Form::Integer, [call]),
-            Ok(Command::Get(call)) => self.pipeline.push(Form::String, [call]),
-            Ok(Command::Mget(calls)) => self.pipeline.push(Form::Array(calls.len()), calls),
+            Ok(Command::Incr(key, count)) => self.pipeline.push(Form::Integer, key, count),
+            Ok(Command::Get(key)) => self.pipeline.push(Form::String, key, 0),
+            Ok(Command::Mget(calls)) => self.pipeline.push_array(calls),
             Ok(Command::Ids(ids)) => return Step::Run(ids),
             Ok(Command::Courtesy(courtesy)) => courtesy.answer(&mut self.client, self.hall, to),
             Ok(Command::Multi) => {

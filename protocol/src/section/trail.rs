@@ -1,0 +1,59 @@
+//! Fetching what a call will need into the processor's cache, before its section is locked.
+//!
+//! With many keys a call is mostly waits for memory, and taking a lock keeps those from overlapping
+//! with the next call's. Begun together, a few dozen cost little more than one.
+
+use std::{
+    mem::offset_of,
+    ptr,
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+};
+
+use prefetch_index::prefetch_index;
+
+use super::{
+    counters::{ENTRY_BYTES, home},
+    *,
+};
+
+const CACHE_LINE: usize = 64;
+
+/// The addresses at which a section was last seen.
+///
+/// Nothing is ever read from them, so one that is out of date costs only time.
+#[derive(Default)]
+pub(crate) struct Trail {
+    tally: AtomicUsize,
+    entries: AtomicUsize,
+    slots: AtomicUsize,
+}
+
+impl Trail {
+    #[inline]
+    pub fn mark(&self, tally: &Tally) {
+        let (entries, slots) = tally.counters.whereabouts();
+        self.tally.store(ptr::from_ref(tally).addr(), Relaxed);
+        self.entries.store(entries, Relaxed);
+        self.slots.store(slots, Relaxed);
+    }
+
+    #[inline]
+    pub fn prefetch(&self, memory: &Memory, counter: Counter) {
+        let tally = self.tally.load(Relaxed);
+        for offset in (0..=offset_of!(Tally, pusher)).step_by(CACHE_LINE) {
+            prefetch(tally + offset);
+        }
+        if let Counter::Key(key) = counter {
+            let home = home(memory, key, self.slots.load(Relaxed));
+            let entry = self.entries.load(Relaxed).wrapping_add(home * ENTRY_BYTES);
+            // The search for a key seldom goes past three lines.
+            (0..3).for_each(|line| prefetch(entry.wrapping_add(line * CACHE_LINE)));
+        }
+    }
+}
+
+#[inline]
+fn prefetch(address: usize) {
+    let nowhere: &[u8] = &[];
+    prefetch_index(nowhere, address.wrapping_sub(nowhere.as_ptr().addr()));
+}
