@@ -6,15 +6,21 @@
 
 use std::{fmt, str::FromStr, sync::Arc};
 
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::TcpStream,
+};
+use tokio_rustls::TlsStream;
 
 mod dial;
 mod identity;
 mod listen;
+mod pipe;
 
 pub use dial::{Link, Links, cause};
 pub use identity::{BadIdentity, Identity};
 pub use listen::{Listener, only_arbiter};
+pub use pipe::Pipe;
 
 /// The largest message. A whole replica's state must fit.
 pub const MAX_MESSAGE_BYTES: usize = 256 << 20;
@@ -87,3 +93,21 @@ pub enum Security {
 trait Wire: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Wire for T {}
+
+/// A wire whose handshake is done, and what its ends agreed to speak.
+struct Connection {
+    wire: Box<dyn Wire>,
+    is_pipe: bool,
+}
+
+impl Connection {
+    fn plain(socket: TcpStream) -> Self {
+        Self { wire: Box::new(socket), is_pipe: false }
+    }
+
+    fn secure(wire: impl Into<TlsStream<TcpStream>>) -> Self {
+        let wire = wire.into();
+        let is_pipe = wire.get_ref().1.alpn_protocol() == Some(pipe::PROTOCOL);
+        Self { wire: Box::new(wire), is_pipe }
+    }
+}

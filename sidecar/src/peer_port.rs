@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::{StreamExt, stream::BoxStream};
 use pawl_api::{
     clock,
-    link::only_arbiter,
+    link::{Listener, only_arbiter},
     peer::{
         encode_outcome,
         wire::{member_server::MemberServer, *},
@@ -26,6 +26,14 @@ impl Allocator {
         // A probe may carry the largest table of every set.
         let server = MemberServer::new(Service { allocator: self.clone(), shutdown });
         Routes::new(server.max_decoding_message_size(64 << 20))
+    }
+
+    /// Has the peer port take forwarded calls through pipes too, which cost less than gRPC.
+    pub fn with_pipes(self: &Arc<Self>, port: Listener) -> Listener {
+        let allocator = self.clone();
+        let refuse =
+            |why: Status| BatchReply { refusal: Some(why.message().into()), ..Default::default() };
+        port.with_pipes(move |batch| answer(&allocator, &batch).unwrap_or_else(refuse))
     }
 
     fn seat_numbered(&self, set: u32) -> Result<&Arc<Seat>, Status> {
@@ -86,5 +94,6 @@ fn answer(allocator: &Allocator, batch: &Batch) -> Result<BatchReply, Status> {
             outcomes.push(encode_outcome(sitting.take(section, counter, count)));
         }
     }
-    Ok(BatchReply { outcomes, table: (table.version.0 > batch.version).then(|| table.bytes()) })
+    let table = (table.version.0 > batch.version).then(|| table.bytes());
+    Ok(BatchReply { outcomes, table, refusal: None })
 }

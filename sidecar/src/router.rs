@@ -15,6 +15,7 @@ use crate::{
 
 mod cause;
 mod forwarder;
+mod line;
 mod peer;
 
 pub use peer::Peer;

@@ -79,6 +79,7 @@ impl Args {
         let stores = self.stores(shape, &links)?;
         let allocator =
             Allocator::start(Config { shape, stores, links: links.clone(), alone: false });
+        let peer = allocator.with_pipes(peer);
         let mut listening = front.listening();
         listening.0.push(("peer", peer.address()));
         output.print(&listening)?;

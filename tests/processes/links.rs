@@ -1,11 +1,15 @@
 //! Partitions, and strangers.
 
+use futures::{StreamExt, stream};
 use pawl_api::{
     link::{Links, Role, Security},
-    peer::MemberLink,
+    peer::{
+        MemberLink,
+        wire::{Batch, BatchReply},
+    },
 };
 use pawl_protocol::{Call, MemberId, Quorums, SetId, Version};
-use pawl_rig::{Authority, Cluster, Wire};
+use pawl_rig::{Authority, Cluster, Sidecar, Wire, until};
 use pawl_store::{QuorumStore, Store};
 
 use crate::{impatient, owner_and_forwarder, pawl, settings};
@@ -83,12 +87,19 @@ async fn only_the_clusters_own_members_and_arbiter_get_in() {
             store.call(&renew).await.is_ok(),
             !store.inspect().await.is_empty(),
             probe.probe(&[], false).await.is_ok(),
+            through_a_pipe(&links, &member, Batch::default()).await.is_some(),
         ]
     };
 
-    assert_eq!(admitted(authority.security(Role::Arbiter, name), 0).await, [true, true, true]);
-    assert_eq!(admitted(authority.security(Role::Member, name), 0).await, [true, false, false]);
-    assert_eq!(admitted(authority.security(Role::Arbiter, name), 1).await, [false, false, true]);
+    assert_eq!(admitted(authority.security(Role::Arbiter, name), 0).await, [true; 4]);
+    assert_eq!(
+        admitted(authority.security(Role::Member, name), 0).await,
+        [true, false, false, true]
+    );
+    assert_eq!(
+        admitted(authority.security(Role::Arbiter, name), 1).await,
+        [false, false, true, true]
+    );
     for stranger in [
         authority.security(Role::Store, name),
         authority.security(Role::Arbiter, &"rig/other".parse().unwrap()),
@@ -96,6 +107,37 @@ async fn only_the_clusters_own_members_and_arbiter_get_in() {
         authority.trusted_but_showing(None, name),
         Security::Plaintext,
     ] {
-        assert_eq!(admitted(stranger, 0).await, [false; 3]);
+        assert_eq!(admitted(stranger, 0).await, [false; 4]);
     }
+}
+
+#[tokio::test]
+async fn a_pipe_gives_the_cause_of_a_refusal_and_is_not_opened_where_none_is_answered() {
+    let cluster = Cluster::start(pawl(), settings()).await;
+    let member = cluster.join("member", 1).await;
+    let links = cluster.authority.links(Role::Member, &cluster.name);
+    let reply = through_a_pipe(&links, &member, Batch { set: 9, ..Batch::default() }).await;
+    assert_eq!(reply.unwrap().refusal.unwrap(), "this member has no set 9");
+    let replica = cluster.stores.replicas[0].process.port("peer").to_string();
+    assert!(links.pipe(Role::Store, &replica).await.unwrap().is_none());
+}
+
+#[tokio::test]
+async fn an_owner_that_falls_silent_on_an_open_stream_is_dialled_anew() {
+    let (_cluster, owner, other, load) = owner_and_forwarder(impatient()).await;
+    load.finish().await;
+    owner.from_peers.cut();
+    let mut redis = other.redis().await;
+    until("the stream is given up", async || {
+        let error = redis.ask("INCR k0").await.unwrap_err();
+        (!error.contains("no reply yet")).then_some(())
+    })
+    .await;
+    owner.from_peers.heal();
+    until("calls are answered", async || redis.ask("INCR k0").await.ok()).await;
+}
+
+async fn through_a_pipe(links: &Links, member: &Sidecar, batch: Batch) -> Option<BatchReply> {
+    let pipe = links.pipe(Role::Member, &member.port("peer").to_string()).await.ok()??;
+    pipe.call(stream::iter([batch]).chain(stream::pending())).next().await?.ok()
 }

@@ -12,7 +12,7 @@ use std::{
 use arc_swap::ArcSwapOption;
 use http::HeaderValue;
 use hyper_util::rt::TokioIo;
-use rustls::pki_types::ServerName;
+use rustls::{ClientConfig, pki_types::ServerName};
 use tokio::{
     net::{TcpStream, lookup_host},
     time::timeout,
@@ -54,15 +54,14 @@ impl Links {
     ///
     /// It connects when it is first used, and again after each failure.
     pub fn link(&self, role: Role, address: &str) -> Link {
-        let dialer = Arc::new(Dialer {
-            address: address.into(),
-            name: role.name_in(&self.cluster),
-            security: self.security.clone(),
-            last_good: ArcSwapOption::empty(),
-        });
+        let tls = match &self.security {
+            Security::Plaintext => None,
+            Security::Mutual(identity) => Some(identity.client.clone()),
+        };
+        let dialer = Arc::new(self.dialer(role, address, tls));
         let connector = service_fn(move |_| {
             let dialer = dialer.clone();
-            async move { dialer.connect().await.map(TokioIo::new) }
+            async move { dialer.connect().await.map(|connection| TokioIo::new(connection.wire)) }
         });
         let channel = Endpoint::from_static("http://pawl")
             .http2_keep_alive_interval(PING_EVERY)
@@ -74,6 +73,20 @@ impl Links {
         let cluster = HeaderValue::try_from(self.cluster.to_string());
         // A name that no header can carry is no cluster's, and every call is refused for it.
         Link { channel, cluster: cluster.unwrap_or(HeaderValue::from_static("")) }
+    }
+
+    /// A pipe to the pod at `host:port`, unless there is no TLS or the pod answers only gRPC.
+    pub async fn pipe(&self, role: Role, address: &str) -> io::Result<Option<Pipe>> {
+        let Security::Mutual(identity) = &self.security else { return Ok(None) };
+        let mut tls = ClientConfig::clone(&identity.client);
+        tls.alpn_protocols.insert(0, pipe::PROTOCOL.into());
+        let connection = self.dialer(role, address, Some(tls.into())).connect().await?;
+        Ok(connection.is_pipe.then(|| Pipe::new(connection.wire)))
+    }
+
+    fn dialer(&self, role: Role, address: &str, tls: Option<Arc<ClientConfig>>) -> Dialer {
+        let name = role.name_in(&self.cluster);
+        Dialer { address: address.into(), name, tls, last_good: ArcSwapOption::empty() }
     }
 }
 
@@ -108,13 +121,13 @@ pub fn cause(status: &Status) -> String {
 struct Dialer {
     address: String,
     name: String,
-    security: Security,
+    tls: Option<Arc<ClientConfig>>,
     last_good: ArcSwapOption<SocketAddr>,
 }
 
 impl Dialer {
     /// Tries the last good address first, because DNS can be down or cache a miss past a lease.
-    async fn connect(&self) -> io::Result<Box<dyn Wire>> {
+    async fn connect(&self) -> io::Result<Connection> {
         let last_good = self.last_good.load().as_deref().copied();
         let mut outcome = match last_good {
             Some(address) => self.connect_to(address).await,
@@ -134,15 +147,13 @@ impl Dialer {
         outcome
     }
 
-    async fn connect_to(&self, address: SocketAddr) -> io::Result<Box<dyn Wire>> {
+    async fn connect_to(&self, address: SocketAddr) -> io::Result<Connection> {
         let connected = timeout(CONNECT_TIMEOUT, async {
             let socket = TcpStream::connect(address).await?;
             socket.set_nodelay(true)?;
-            let Security::Mutual(identity) = &self.security else {
-                return Ok(Box::new(socket) as Box<dyn Wire>);
-            };
+            let Some(tls) = self.tls.clone() else { return Ok(Connection::plain(socket)) };
             let name = ServerName::try_from(self.name.clone()).map_err(io::Error::other)?;
-            Ok(Box::new(TlsConnector::from(identity.client.clone()).connect(name, socket).await?))
+            Ok(Connection::secure(TlsConnector::from(tls).connect(name, socket).await?))
         });
         connected.await?
     }

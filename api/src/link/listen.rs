@@ -4,7 +4,10 @@ use std::{convert::Infallible, io, net::SocketAddr, pin::pin, time::Duration};
 
 use hyper::{body::Incoming, server::conn::http2, service::service_fn};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
-use rustls::{client::verify_server_name, pki_types::ServerName, server::ParsedCertificate};
+use prost::Message;
+use rustls::{
+    ServerConfig, client::verify_server_name, pki_types::ServerName, server::ParsedCertificate,
+};
 use tokio::{
     net::{TcpListener, TcpStream},
     task::JoinSet,
@@ -32,13 +35,14 @@ const GRACE: Duration = Duration::from_secs(2);
 pub struct Listener {
     listener: TcpListener,
     address: SocketAddr,
+    pipes: Option<Box<pipe::Answer>>,
 }
 
 impl Listener {
     /// Binds the port.
     pub async fn bind(address: SocketAddr) -> io::Result<Self> {
         let (listener, address) = accept::bind("--peer", address).await?;
-        Ok(Self { listener, address })
+        Ok(Self { listener, address, pipes: None })
     }
 
     /// The bound address.
@@ -46,15 +50,39 @@ impl Listener {
         self.address
     }
 
+    /// Has it answer pipes too.
+    pub fn with_pipes<Request: Message + Default, Reply: Message>(
+        self,
+        answer: impl Fn(Request) -> Reply + Send + Sync + 'static,
+    ) -> Self {
+        let answer = move |request| Ok(answer(Request::decode(request)?).encode_to_vec().into());
+        Self { pipes: Some(Box::new(answer)), ..self }
+    }
+
     /// Serves the members and the arbiter of the cluster that `links` is for, until `shutdown`.
     pub async fn serve(self, routes: Routes, links: Links, shutdown: CancellationToken) {
-        let port = Arc::new(Port { routes: routes.prepare(), links, shutdown: shutdown.clone() });
+        let port = Arc::new(Port {
+            routes: routes.prepare(),
+            tls: self.acceptor(&links.security),
+            pipes: self.pipes,
+            cluster: links.cluster,
+            shutdown: shutdown.clone(),
+        });
         let mut connections = JoinSet::new();
         let serve = |socket| port.clone().serve(socket);
         let accepting = accept::each(&self.listener, &mut connections, MAX_CONNECTIONS, b"", serve);
         shutdown.run_until_cancelled(accepting).await;
         drop(self.listener);
         drop(timeout(GRACE, connections.join_all()).await);
+    }
+
+    fn acceptor(&self, security: &Security) -> Option<TlsAcceptor> {
+        let Security::Mutual(identity) = security else { return None };
+        let mut tls = ServerConfig::clone(&identity.server);
+        if self.pipes.is_some() {
+            tls.alpn_protocols.insert(0, pipe::PROTOCOL.into());
+        }
+        Some(Arc::new(tls).into())
     }
 }
 
@@ -68,16 +96,29 @@ pub fn only_arbiter<T>(request: &tonic::Request<T>) -> Result<(), Status> {
 
 struct Port {
     routes: Routes,
-    links: Links,
+    pipes: Option<Box<pipe::Answer>>,
+    tls: Option<TlsAcceptor>,
+    cluster: ClusterName,
     shutdown: CancellationToken,
 }
 
 impl Port {
     async fn serve(self: Arc<Self>, socket: TcpStream) {
-        let (wire, caller) = match self.admit(socket).await {
-            Ok(admitted) => admitted,
-            Err(error) => return tracing::debug!(%error, "refused a link"),
+        let served = match self.admit(socket).await {
+            Ok((Connection { wire, is_pipe }, caller)) => match &self.pipes {
+                Some(answer) if is_pipe => {
+                    Pipe::new(wire).serve(answer, self.shutdown.child_token()).await
+                }
+                _ => return self.serve_grpc(wire, caller).await,
+            },
+            Err(error) => Err(error),
         };
+        if let Err(error) = served {
+            tracing::debug!(%error, "a link was refused, or broke");
+        }
+    }
+
+    async fn serve_grpc(self: Arc<Self>, wire: Box<dyn Wire>, caller: Role) {
         let port = self.clone();
         let service = service_fn(move |request| port.clone().answer(request, caller));
         let mut connection = pin!(
@@ -96,21 +137,18 @@ impl Port {
         }
     }
 
-    async fn admit(&self, socket: TcpStream) -> io::Result<(Box<dyn Wire>, Role)> {
-        let Security::Mutual(identity) = &self.links.security else {
-            return Ok((Box::new(socket), Role::Arbiter));
-        };
-        let handshake = TlsAcceptor::from(identity.server.clone()).accept(socket);
-        let wire = timeout(HANDSHAKE_TIMEOUT, handshake).await??;
+    async fn admit(&self, socket: TcpStream) -> io::Result<(Connection, Role)> {
+        let Some(tls) = &self.tls else { return Ok((Connection::plain(socket), Role::Arbiter)) };
+        let wire = timeout(HANDSHAKE_TIMEOUT, tls.accept(socket)).await??;
         let shown = wire.get_ref().1.peer_certificates().and_then(<[_]>::first);
         let shown = shown.and_then(|certificate| ParsedCertificate::try_from(certificate).ok());
         let is_named = |role: &Role| {
-            let name = ServerName::try_from(role.name_in(&self.links.cluster)).ok();
+            let name = ServerName::try_from(role.name_in(&self.cluster)).ok();
             shown.as_ref().zip(name).is_some_and(|(it, name)| verify_server_name(it, &name).is_ok())
         };
         let caller = [Role::Member, Role::Arbiter].into_iter().find(is_named);
         let caller = caller.ok_or_else(|| io::Error::other("the certificate is a stranger's"))?;
-        Ok((Box::new(wire), caller))
+        Ok((Connection::secure(wire), caller))
     }
 
     async fn answer(
@@ -118,7 +156,7 @@ impl Port {
         mut request: http::Request<Incoming>,
         caller: Role,
     ) -> Result<http::Response<Body>, Infallible> {
-        let cluster = self.links.cluster.to_string();
+        let cluster = self.cluster.to_string();
         if request.headers().get(CLUSTER_HEADER).is_none_or(|named| *named != cluster) {
             let refusal = format!("that address now belongs to a pod of the cluster {cluster}");
             return Ok(Status::failed_precondition(refusal).into_http());

@@ -5,35 +5,29 @@ use std::{
     time::Duration,
 };
 
-use pawl_api::{
-    link::{Link, Links, MAX_MESSAGE_BYTES, Role},
-    peer::wire::{self, member_client::MemberClient},
-};
+use pawl_api::{link::Links, peer::wire};
 use pawl_protocol::{member::Release, *};
 use tokio::time::timeout;
 
-use super::forwarder::Forwarder;
+use super::{forwarder::Forwarder, line::Line};
 use crate::seat::Seat;
 
 const RELEASE_DEADLINE: Duration = Duration::from_secs(5);
 const SNOWFLAKES_DEADLINE: Duration = Duration::from_secs(1);
 
 pub struct Peer {
-    address: String,
-    client: MemberClient<Link>,
+    line: Line,
     /// Started by the first call, since most members never call most peers.
     forwarder: OnceLock<Forwarder>,
 }
 
 impl Peer {
     pub fn new(links: &Links, address: &str) -> Self {
-        let client = MemberClient::new(links.link(Role::Member, address));
-        let client = client.max_decoding_message_size(MAX_MESSAGE_BYTES);
-        Self { address: address.into(), client, forwarder: OnceLock::new() }
+        Self { line: Line::new(links, address), forwarder: OnceLock::new() }
     }
 
     pub fn address(&self) -> &str {
-        &self.address
+        &self.line.address
     }
 
     /// Why its stream last broke, unless it has answered since.
@@ -48,13 +42,14 @@ impl Peer {
         version: Version,
         calls: wire::Batch,
     ) -> Option<Vec<Result<u64, Miss>>> {
-        let start = || Forwarder::start(self.client.clone(), Arc::downgrade(seat));
+        let start = || Forwarder::start(self.line.clone(), seat);
         let batch = wire::Batch { set: seat.set.0.into(), version: version.0, ..calls };
         self.forwarder.get_or_init(start).send(batch).await
     }
 
     pub async fn release(&self, set: SetId, asked: &Release) -> Option<Vec<(Section, Handover)>> {
-        let (mut client, request) = (self.client.clone(), wire::ReleaseRequest::new(set, asked));
+        let (mut client, request) =
+            (self.line.client.clone(), wire::ReleaseRequest::new(set, asked));
         let reply = timeout(RELEASE_DEADLINE, client.release(request)).await.ok()?.ok()?;
         reply.into_inner().try_into().ok()
     }
@@ -62,7 +57,7 @@ impl Peer {
     /// Up to `count` Snowflake IDs.
     pub async fn snowflakes(&self, layout: LayoutId, count: u32) -> Vec<u64> {
         let request = wire::SnowflakesRequest { layout: layout.0, count };
-        match timeout(SNOWFLAKES_DEADLINE, self.client.clone().snowflakes(request)).await {
+        match timeout(SNOWFLAKES_DEADLINE, self.line.client.clone().snowflakes(request)).await {
             Ok(Ok(reply)) => reply.into_inner().values,
             _ => Vec::new(),
         }
