@@ -52,15 +52,15 @@ pub enum Message {
     Released(Ticket, Vec<(Section, Handover)>),
 
     Request(Request),
-    Forward(Errand),
+    Forward(Journey),
     Forwarded(Ticket, Outcome, Option<Arc<Table>>),
     /// A thread of this member goes on from where it was descheduled.
-    Resume(MemberId, Errand, Halfway),
+    Resume(MemberId, Journey, Halfway),
 }
 
 /// A request on its way to whoever can answer it.
 #[derive(Clone, Copy, Debug)]
-pub struct Errand {
+pub struct Journey {
     pub ticket: Ticket,
     pub want: Want,
     /// The sidecar that was called, and the version of its table.

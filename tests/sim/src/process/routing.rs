@@ -13,7 +13,7 @@ use crate::{
     agenda::{MS, Micros, SECOND},
     callers::{Outcome, Request, Returned, Want},
     io::Io,
-    message::{Errand, Halfway, Message, Node, Ticket},
+    message::{Halfway, Journey, Message, Node, Ticket},
     scenario::BLOCK_TAG,
 };
 
@@ -44,15 +44,15 @@ impl Sidecar {
 
     fn attempt(&mut self, io: &mut Io, Request { ticket, want, .. }: Request) {
         if let Some(table) = self.member.table().cloned() {
-            let errand = Errand { ticket, want, origin: (io.me, table.version) };
+            let journey = Journey { ticket, want, origin: (io.me, table.version) };
             match (want, want.op()) {
                 (_, Some(op)) => match table.owner(section(&table, op)) {
-                    Some(owner) if owner == self.id => self.serve(io, errand),
-                    Some(owner) => forward(io, &table, owner, errand),
+                    Some(owner) if owner == self.id => self.serve(io, journey),
+                    Some(owner) => forward(io, &table, owner, journey),
                     None => {}
                 },
                 (Want::Snowflake(layout), _) => match self.mint(io, layout) {
-                    Err(Miss::NotServed) => self.forward_to_holder(io, &table, layout, errand),
+                    Err(Miss::NotServed) => self.forward_to_holder(io, &table, layout, journey),
                     outcome => self.settle(io, ticket, outcome),
                 },
                 _ => self.take_from_block(io, &table, ticket),
@@ -67,19 +67,20 @@ impl Sidecar {
         self.member.desk().snowflake(io.now(), layout, io.dice.id() as u32)
     }
 
-    fn forward_to_holder(&self, io: &mut Io, table: &Table, layout: LayoutId, errand: Errand) {
+    fn forward_to_holder(&self, io: &mut Io, table: &Table, layout: LayoutId, journey: Journey) {
         let holders = table.pools.get(&layout).into_iter().flat_map(|pool| pool.holders.keys());
         let listed = |holder: &MemberId| *holder != self.id && table.peers.contains_key(holder);
         let holders = Vec::from_iter(holders.copied().filter(listed));
         if !holders.is_empty() {
             let holder = io.dice.pick(&holders);
-            forward(io, table, holder, errand);
+            forward(io, table, holder, journey);
         }
     }
 
     fn take_from_block(&mut self, io: &mut Io, table: &Table, ticket: Ticket) {
         let Some(tag) = table.tag(TagId::of(BLOCK_TAG)) else { return };
-        if let Some(value) = self.calls.blocks.take(tag.start - 1, io.dice.pick(&[0, 0, 0, 2])) {
+        let floor = table.tag_floor(tag, Period::ALWAYS);
+        if let Some(value) = self.calls.blocks.take(floor, io.dice.pick(&[0, 0, 0, 2])) {
             self.finish(io, ticket, Ok(value));
         }
         let fetching = self.calls.held.values().any(|it| matches!(it.want, Want::Block(_)));
@@ -91,33 +92,33 @@ impl Sidecar {
     }
 
     /// Does the first half of answering from the desk. Anything may happen before the second.
-    pub(super) fn serve(&mut self, io: &mut Io, errand: Errand) {
-        if let Want::Snowflake(layout) = errand.want {
+    pub(super) fn serve(&mut self, io: &mut Io, journey: Journey) {
+        if let Want::Snowflake(layout) = journey.want {
             let outcome = self.mint(io, layout);
-            return self.reply(io, errand, outcome);
+            return self.reply(io, journey, outcome);
         }
         let halfway = if broken(Break::SectionBeforeLease) {
-            Halfway::Taken(self.take(errand.want))
+            Halfway::Taken(self.take(journey.want))
         } else if let Err(miss) = self.check_lease(io) {
-            return self.reply(io, errand, Err(miss));
+            return self.reply(io, journey, Err(miss));
         } else {
             Halfway::Leased
         };
         if io.dice.one_in(io.network.noise.stalled) {
             let longest = io.dice.pick(&[5 * MS, PATIENCE, PATIENCE, 3 * SECOND]);
             let stall = io.dice.within(0..longest);
-            io.remind(stall, Message::Resume(self.id, errand, halfway));
+            io.remind(stall, Message::Resume(self.id, journey, halfway));
         } else {
-            self.resume(io, errand, halfway);
+            self.resume(io, journey, halfway);
         }
     }
 
-    pub(super) fn resume(&mut self, io: &mut Io, errand: Errand, halfway: Halfway) {
+    pub(super) fn resume(&mut self, io: &mut Io, journey: Journey, halfway: Halfway) {
         let outcome = match halfway {
-            Halfway::Leased => self.take(errand.want),
+            Halfway::Leased => self.take(journey.want),
             Halfway::Taken(outcome) => self.check_lease(io).and(outcome),
         };
-        self.reply(io, errand, outcome);
+        self.reply(io, journey, outcome);
     }
 
     fn check_lease(&self, io: &Io) -> Result<(), Miss> {
@@ -130,13 +131,13 @@ impl Sidecar {
         self.member.desk().unchecked().take(section(table, op), op)
     }
 
-    fn reply(&mut self, io: &mut Io, errand: Errand, outcome: Outcome) {
-        match errand.origin {
+    fn reply(&mut self, io: &mut Io, journey: Journey, outcome: Outcome) {
+        match journey.origin {
             (origin @ Node::Pod(_), version) if origin != io.me => {
                 let newer = self.member.table().filter(|table| table.version > version).cloned();
-                io.send(origin, Message::Forwarded(errand.ticket, outcome, newer));
+                io.send(origin, Message::Forwarded(journey.ticket, outcome, newer));
             }
-            _ => self.settle(io, errand.ticket, outcome),
+            _ => self.settle(io, journey.ticket, outcome),
         }
     }
 
@@ -167,7 +168,7 @@ fn section(table: &Table, op: Op) -> Section {
     }
 }
 
-fn forward(io: &mut Io, table: &Table, member: MemberId, errand: Errand) {
+fn forward(io: &mut Io, table: &Table, member: MemberId, journey: Journey) {
     let to = io.kubernetes.resolve(&table.peers[&member].address);
-    io.send(to, Message::Forward(errand));
+    io.send(to, Message::Forward(journey));
 }

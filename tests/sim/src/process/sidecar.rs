@@ -91,9 +91,9 @@ impl Sidecar {
             }
             Message::Timer(ticket) => self.time_out(io, ticket),
             Message::Request(request) => self.accept(io, request),
-            Message::Forward(errand) => self.serve(io, errand),
-            Message::Resume(member, errand, halfway) if member == self.id => {
-                self.resume(io, errand, halfway);
+            Message::Forward(journey) => self.serve(io, journey),
+            Message::Resume(member, journey, halfway) if member == self.id => {
+                self.resume(io, journey, halfway);
             }
             Message::Resume(..) => {}
             Message::Forwarded(ticket, outcome, table) => {
