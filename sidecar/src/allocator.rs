@@ -81,6 +81,7 @@ impl Allocator {
         self.metrics().note_calls(Kind::Next, calls.len() - reads);
         self.metrics().note_calls(Kind::Current, reads);
         self.router.run(calls, deadline).await;
+        calls.iter().filter_map(Call::error).for_each(|error| self.metrics().note_error(error));
     }
 
     /// Takes in an arbiter's tables, and reports on each set. A `leading` one will act on that.

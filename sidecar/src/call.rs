@@ -91,6 +91,11 @@ impl Call {
     }
 
     #[inline]
+    pub(crate) fn error(&self) -> Option<&Error> {
+        if let State::Failed(error) = &self.state { Some(error) } else { None }
+    }
+
+    #[inline]
     pub(crate) fn is_open(&self) -> bool {
         matches!(self.state, State::Open(_))
     }

@@ -4,10 +4,20 @@ use std::sync::Arc;
 
 use pawl_protocol::BadKey;
 
+use crate::metrics::Cause;
+
 /// A failed call. Its text names the cause, and is the same on every door.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{}", .0.1)]
-pub struct Error(Arc<(ErrorKind, String)>);
+#[error("{}", .0.message)]
+pub struct Error(Arc<Details>);
+
+#[derive(Debug, PartialEq, Eq)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    /// What it counts as in the metrics, if it reaches a caller.
+    cause: Option<Cause>,
+}
 
 /// What a caller should do about an [`Error`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,21 +33,32 @@ pub enum ErrorKind {
 }
 
 impl Error {
-    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Arc::new((kind, message.into())))
+    /// The failure of a well-formed call.
+    pub(crate) fn caused(cause: Cause, message: String) -> Self {
+        let kind = match cause {
+            Cause::Undeclared => ErrorKind::NotFound,
+            Cause::OutOfRange => ErrorKind::OutOfRange,
+            _ => ErrorKind::Unavailable,
+        };
+        Self(Arc::new(Details { kind, message, cause: Some(cause) }))
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
-        Self::new(ErrorKind::Invalid, message)
+        Self(Arc::new(Details { kind: ErrorKind::Invalid, message: message.into(), cause: None }))
     }
 
     pub(crate) fn unavailable(message: impl Into<String>) -> Self {
-        Self::new(ErrorKind::Unavailable, message)
+        let kind = ErrorKind::Unavailable;
+        Self(Arc::new(Details { kind, message: message.into(), cause: None }))
+    }
+
+    pub(crate) fn cause(&self) -> Option<Cause> {
+        self.0.cause
     }
 
     /// What to do about it.
     pub fn kind(&self) -> ErrorKind {
-        self.0.0
+        self.0.kind
     }
 }
 

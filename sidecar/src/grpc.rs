@@ -30,6 +30,8 @@ const MAX_DEADLINE: Duration = Duration::from_secs(600);
 /// How long before its caller's deadline a held call fails, so that the cause arrives in time.
 const MARGIN: Duration = Duration::from_millis(100);
 
+pub type Reply<T> = Result<tonic::Response<T>, Status>;
+
 /// The services, ready for connections.
 #[derive(Clone)]
 pub struct Door {

@@ -45,12 +45,8 @@ impl Allocator {
         if let Some(table) = seat.table() {
             return Ok(table);
         }
-        timeout_at(self.router.until(deadline), self.wait_for(|| seat.table())).await.map_err(
-            |_| {
-                let (cause, message) = seat.lack_of_table();
-                self.router.fail_with(cause, message)
-            },
-        )
+        let waited = timeout_at(self.router.until(deadline), self.wait_for(|| seat.table())).await;
+        waited.map_err(|_| seat.lack_of_table()).map_err(|(cause, why)| Error::caused(cause, why))
     }
 
     /// Waits until `look` finds something, which a new table may bring.

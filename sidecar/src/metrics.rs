@@ -1,6 +1,6 @@
 //! What a sidecar counts. No label comes from a caller, so the number of series is fixed.
 
-use std::{cell::Cell, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use pawl_protocol::{Call, Miss};
 use prometheus_client::{
@@ -13,7 +13,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use crate::Allocator;
+use crate::{Allocator, Error};
 
 mod standing;
 
@@ -70,20 +70,6 @@ impl Cause {
     }
 }
 
-tokio::task_local! {
-    static UNCOUNTED: Cell<Option<Cause>>;
-}
-
-/// Runs calls that the sidecar makes itself, whose failures are not each a caller's error. Instead
-/// of counting them, it returns the last one's cause.
-pub async fn uncounted(calls: impl Future<Output = ()>) -> Option<Cause> {
-    let run = async {
-        calls.await;
-        UNCOUNTED.with(Cell::get)
-    };
-    UNCOUNTED.scope(Cell::new(None), run).await
-}
-
 pub struct Metrics {
     calls: [Counter; KINDS.len()],
     errors: [Counter; CAUSES.len()],
@@ -126,8 +112,9 @@ impl Metrics {
         }
     }
 
-    pub fn note_error(&self, cause: Cause) {
-        if UNCOUNTED.try_with(|last| last.set(Some(cause))).is_err() {
+    /// Counts an error that a caller is given.
+    pub fn note_error(&self, error: &Error) {
+        if let Some(cause) = error.cause() {
             self.errors[cause as usize].inc();
         }
     }

@@ -9,7 +9,6 @@ use tokio::time::Instant;
 
 use crate::{
     Allocator, Call, Error,
-    metrics::uncounted,
     seat::{Move, Seat},
 };
 
@@ -102,7 +101,7 @@ impl Allocator {
     /// Finds a key's owner, and tries a read there.
     pub(crate) async fn locate(&self, key: Key) -> Location {
         let (began, mut calls) = (Instant::now(), [Call::current(key)]);
-        uncounted(self.router.run(&mut calls, Some(PATIENCE))).await;
+        self.router.run(&mut calls, Some(PATIENCE)).await;
         let place = self.router.shape.place(key);
         let owner = self.router.seats[usize::from(place.set.0)].table().and_then(|table| {
             let owner = table.owner(place.section)?;

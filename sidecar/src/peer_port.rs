@@ -17,6 +17,7 @@ use tonic::{Request, Response, Status, Streaming, service::Routes};
 
 use crate::{
     Allocator,
+    grpc::Reply,
     seat::{Seat, Sitting},
 };
 
@@ -46,8 +47,6 @@ struct Service {
     allocator: Arc<Allocator>,
     shutdown: CancellationToken,
 }
-
-type Reply<T> = Result<Response<T>, Status>;
 
 #[tonic::async_trait]
 impl member_server::Member for Service {

@@ -1,12 +1,10 @@
 //! The service `Ids`.
 
 use pawl_api::v1::{ids_server::Ids, *};
-use tonic::{Request, Response, Status};
+use tonic::{Request, Response};
 
-use super::{Api, deadline, status};
+use super::{Api, Reply, deadline, status};
 use crate::doors::timestamp;
-
-type Reply<T> = Result<Response<T>, Status>;
 
 #[tonic::async_trait]
 impl Ids for Api {

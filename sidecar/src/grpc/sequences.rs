@@ -10,10 +10,8 @@ use pawl_api::v1::{
 use pawl_protocol::{BadKey, Key};
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{Api, deadline, status, stream};
+use super::{Api, Reply, deadline, status, stream};
 use crate::{Call, Error, Span, doors::check_keys};
-
-type Reply<T> = Result<Response<T>, Status>;
 
 #[tonic::async_trait]
 impl Sequences for Api {

@@ -10,7 +10,7 @@ use crate::{
     Allocator, Call, Error,
     call::check_count,
     error::quoted,
-    metrics::{Cause, Kind, uncounted},
+    metrics::{Cause, Kind},
 };
 
 /// A tag's values.
@@ -30,13 +30,24 @@ impl Allocator {
         count: u64,
         deadline: Option<Duration>,
     ) -> Result<Segment, Error> {
-        let (id, count) = (TagId::of(name), check_count(count, MAX_LISTED)?);
+        let count = check_count(count, MAX_LISTED)?;
         self.metrics().note_calls(Kind::Segment, 1);
+        let segment = self.take_while_declared(name, count, deadline).await;
+        segment.inspect_err(|error| self.metrics().note_error(error))
+    }
+
+    async fn take_while_declared(
+        &self,
+        name: &str,
+        count: u32,
+        deadline: Option<Duration>,
+    ) -> Result<Segment, Error> {
+        let id = TagId::of(name);
         let set = self.router.shape.place_tag(id).set;
         let table = self.table(set, deadline).await?;
         let undeclared = || {
             let message = format!("there is no tag {}; add it to spec.segments", quoted(name));
-            self.router.fail_with(Cause::Undeclared, message)
+            Error::caused(Cause::Undeclared, message)
         };
         let tag = table.tag(id).filter(|tag| tag.name == name).ok_or_else(undeclared)?;
         let seat = &self.router.seats[usize::from(set.0)];
@@ -69,10 +80,7 @@ impl Allocator {
             1 => vec![call(count)],
             _ => vec![call(1); count as usize],
         };
-        // However many of them fail, one call has.
-        if let Some(cause) = uncounted(self.router.run(&mut calls, deadline)).await {
-            self.metrics().note_error(cause);
-        }
+        self.router.run(&mut calls, deadline).await;
         let mut values = Vec::with_capacity(count as usize);
         for call in calls {
             values.extend(call.outcome().map(|span| span.first..=span.last)?);
@@ -84,7 +92,7 @@ impl Allocator {
     pub(crate) async fn reserved(&self, tag: &Tag, deadline: Duration) -> Result<u64, Error> {
         let period = present_period(tag)?.map_or(Period::ALWAYS, |(period, _)| period);
         let mut calls = [Call::tag(tag.id(), period, 0)];
-        uncounted(self.router.run(&mut calls, Some(deadline))).await;
+        self.router.run(&mut calls, Some(deadline)).await;
         Ok(calls[0].outcome()?.last)
     }
 }

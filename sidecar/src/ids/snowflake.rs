@@ -34,24 +34,39 @@ impl Allocator {
     ) -> Result<Vec<u64>, Error> {
         let count = check_count(count, MAX_LISTED)?;
         self.metrics().note_calls(Kind::Snowflake, 1);
-        let table = self.table(SET, deadline).await?;
-        let layout = self.layout(&table, name)?.id();
+        let values = self.mint_or_borrow(name, count, deadline).await;
+        values.inspect_err(|error| self.metrics().note_error(error))
+    }
+
+    /// Takes an ID apart.
+    pub async fn decode(&self, name: &str, id: u64) -> Result<Parts, Error> {
+        let too_wide = || Error::invalid(format!("{id} has more bits than the layout {name:?}"));
+        let table = self.table(SET, None).await;
+        let parts = table.and_then(|table| declared(&table, name)?.decode(id).ok_or_else(too_wide));
+        parts.inspect_err(|error| self.metrics().note_error(error))
+    }
+
+    async fn mint_or_borrow(
+        &self,
+        name: &str,
+        count: u32,
+        deadline: Option<Duration>,
+    ) -> Result<Vec<u64>, Error> {
+        let layout = declared(&*self.table(SET, deadline).await?, name)?.id();
         let mut values = Vec::with_capacity(count as usize);
         let mut until = None;
         while let Err(miss) = self.mint(layout, count, &mut values) {
             // It may have been removed while the call waited.
-            self.layout(&*self.table(SET, deadline).await?, name)?;
+            declared(&*self.table(SET, deadline).await?, name)?;
             if miss.is_final() {
                 let message = format!("the layout {name:?} has no time bits for the present time");
-                return Err(self.router.fail_with(Cause::OutOfRange, message));
+                return Err(Error::caused(Cause::OutOfRange, message));
             }
             let until = *until.get_or_insert_with(|| self.router.until(deadline));
             if Instant::now() >= until {
                 let message =
                     format!("this sidecar makes no Snowflake IDs, nor does a peer: {miss}");
-                return Err(self
-                    .router
-                    .fail_with(Cause::of(miss), self.seat().with_trouble(message)));
+                return Err(Error::caused(Cause::of(miss), self.seat().with_trouble(message)));
             }
             let missing = count - values.len() as u32;
             let borrowed =
@@ -62,13 +77,6 @@ impl Allocator {
             values.extend(borrowed.into_iter().take(missing as usize));
         }
         Ok(values)
-    }
-
-    /// Takes an ID apart.
-    pub async fn decode(&self, name: &str, id: u64) -> Result<Parts, Error> {
-        let table = self.table(SET, None).await?;
-        let too_wide = || Error::invalid(format!("{id} has more bits than the layout {name:?}"));
-        self.layout(&table, name)?.decode(id).ok_or_else(too_wide)
     }
 
     /// As many of `count` IDs as can be made at once.
@@ -98,14 +106,14 @@ impl Allocator {
         values
     }
 
-    fn layout<'t>(&self, table: &'t Table, name: &str) -> Result<&'t Layout, Error> {
-        table.settings.layout(name).ok_or_else(|| {
-            let message = format!("there is no layout {}; add it to spec.snowflakes", quoted(name));
-            self.router.fail_with(Cause::Undeclared, message)
-        })
-    }
-
     fn seat(&self) -> &Seat {
         &self.router.seats[usize::from(SET.0)]
     }
+}
+
+fn declared<'t>(table: &'t Table, name: &str) -> Result<&'t Layout, Error> {
+    table.settings.layout(name).ok_or_else(|| {
+        let message = format!("there is no layout {}; add it to spec.snowflakes", quoted(name));
+        Error::caused(Cause::Undeclared, message)
+    })
 }

@@ -8,11 +8,7 @@ use pawl_protocol::{Period, TagId, segment::Blocks, settings::Tag};
 use tokio::{sync::Notify, time::timeout_at};
 
 use super::random_skip;
-use crate::{
-    Call, Error, ErrorKind,
-    metrics::{Cause, uncounted},
-    router::Router,
-};
+use crate::{Call, Error, ErrorKind, router::Router};
 
 /// A stock for each declared tag that has been called. The table bounds how many that can be.
 #[derive(Default)]
@@ -43,7 +39,7 @@ struct Shelf {
     /// One fetch runs at a time, as a task of its own, so that no caller's going stalls the others.
     fetching: bool,
     /// Why the last fetch failed, if it did.
-    failure: Option<(Cause, Error)>,
+    failure: Option<Error>,
 }
 
 impl Stock {
@@ -66,8 +62,7 @@ impl Stock {
             let until = *until.get_or_insert_with(|| router.until(deadline));
             let in_time = timeout_at(until, fetched).await.is_ok();
             match self.shelf.lock().failure.clone() {
-                Some((cause, error)) if !in_time || error.kind() != ErrorKind::Unavailable => {
-                    router.shared.metrics.note_error(cause);
+                Some(error) if !in_time || error.kind() != ErrorKind::Unavailable => {
                     return Err(error);
                 }
                 None if !in_time => return Err(router.lack_of_block(tag)),
@@ -87,6 +82,7 @@ impl Stock {
     ) -> bool {
         let skip = || random_skip(tag.random_increment);
         let mut shelf = self.shelf.lock();
+        shelf.blocks.drop_above(tag.max_value);
         let wanted = count as usize - values.len();
         values.extend(std::iter::from_fn(|| shelf.blocks.take(floor, skip())).take(wanted));
         let missing = count - values.len() as u32;
@@ -98,18 +94,18 @@ impl Stock {
     }
 
     async fn fetch(self: Arc<Self>, router: Arc<Router>, tag: TagId, mut size: u32) {
-        let (cause, outcome) = loop {
+        let outcome = loop {
             let mut calls = [Call::tag(tag, Period::ALWAYS, size)];
-            let cause = uncounted(router.run(&mut calls, None)).await;
+            router.run(&mut calls, None).await;
             match calls[0].outcome() {
                 // A smaller block may still fit below `maxValue`.
                 Err(error) if error.kind() == ErrorKind::OutOfRange && size > 1 => size /= 2,
-                outcome => break (cause, outcome),
+                outcome => break outcome,
             }
         };
         let mut shelf = self.shelf.lock();
         let added = outcome.map(|it| shelf.blocks.add(clock::moment(), size, it.last));
-        shelf.failure = cause.zip(added.err());
+        shelf.failure = added.err();
         shelf.fetching = false;
         self.fetched.notify_waiters();
     }
@@ -119,6 +115,6 @@ impl Router {
     fn lack_of_block(&self, tag: &Tag) -> Error {
         let place = self.shape.place_tag(tag.id());
         let (cause, why) = self.seats[usize::from(place.set.0)].hindrance(place.section, None);
-        self.fail_with(cause, format!("no block of the tag {:?} is in hand: {why}", tag.name))
+        Error::caused(cause, format!("no block of the tag {:?} is in hand: {why}", tag.name))
     }
 }

@@ -5,13 +5,13 @@ use pawl_protocol::*;
 
 use super::Router;
 use crate::{
-    Call, Error, ErrorKind,
+    Call, Error,
     metrics::Cause,
     seat::{Route, Seat},
 };
 
 impl Router {
-    /// The error for a call that is still open, whose owner last said `miss`. It is counted.
+    /// The error for a call that is still open, whose owner last said `miss`.
     pub(super) fn failure(&self, call: &Call, miss: Option<Miss>) -> Error {
         let place = call.place;
         let seat = &self.seats[usize::from(place.set.0)];
@@ -22,18 +22,7 @@ impl Router {
             (_, Some(miss @ Miss::Expired)) => (Cause::OutOfRange, miss.to_string()),
             _ => seat.hindrance(place.section, miss),
         };
-        self.fail_with(cause, message)
-    }
-
-    /// Makes an error, and counts it.
-    pub fn fail_with(&self, cause: Cause, message: String) -> Error {
-        self.shared.metrics.note_error(cause);
-        let kind = match cause {
-            Cause::Undeclared => ErrorKind::NotFound,
-            Cause::OutOfRange => ErrorKind::OutOfRange,
-            _ => ErrorKind::Unavailable,
-        };
-        Error::new(kind, message)
+        Error::caused(cause, message)
     }
 }
 
