@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep};
 use crate::{
     Options,
     drive::{KEYS, fill, valkey_key},
-    ours::{Ours, pawl, settings},
+    ours::{Ours, join, pawl, settings},
     report::{Figures, Goal::AtMost, goal, goals},
     server::{Server, Target, memory},
 };
@@ -29,11 +29,13 @@ pub async fn run(options: &Options) -> Result<()> {
     let share = (own.cpu()? - before).as_secs_f64() / began.elapsed().as_secs_f64();
     let idle = memory(owner.id(), "VmRSS")?;
     goal("An idle owner of every section: % of a core", &once(share * 100.0), AtMost(0.5));
-    let work = format!(
-        "An idle owner: MiB resident, {:.1} of it the shared binary",
-        memory(owner.id(), "RssFile")? / MIB
-    );
-    goal(&work, &once(idle / MIB), AtMost(15.0));
+    let bystander = join(&ours.cluster, "bystander", 0).await?;
+    sleep(IDLE).await;
+    for (name, id) in [("An idle owner", owner.id()), ("An idle forwarder", bystander.id())] {
+        let shared = memory(id, "RssFile")? / MIB;
+        let work = format!("{name}: MiB resident, {shared:.1} of it the shared binary");
+        goal(&work, &once(memory(id, "VmRSS")? / MIB), AtMost(15.0));
+    }
 
     let valkey = Server::valkey(false).await?;
     let work = format!(
