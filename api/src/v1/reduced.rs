@@ -1,6 +1,6 @@
 //! `Sequences` as a sidecar serves it: a batch's keys are reduced to [`Key`]s as they are read.
 //!
-//! With a `String` for each, half of a batch's time would go to allocation.
+//! With a `String` for each, a third of a batch's time would go to allocation.
 
 use bytes::{Buf, BufMut};
 use pawl_protocol::{BadKey, Key};
@@ -28,7 +28,7 @@ pub struct Reduced<M> {
     pub keys: Vec<Result<Key, BadKey>>,
     /// Its other fields.
     pub rest: M,
-    /// The key being read.
+    /// Room for a key that cannot be read in place.
     text: String,
 }
 
@@ -44,9 +44,19 @@ impl<M: Message> Message for Reduced<M> {
         if field != KEYS {
             return self.rest.merge_field(field, wire_type, input, context);
         }
-        string::merge(wire_type, &mut self.text, input, context)?;
+        let key = match short_ascii(input.chunk()) {
+            Some(text) if wire_type == WireType::LengthDelimited => {
+                let (key, length) = (Key::parse(text), text.len());
+                input.advance(1 + length);
+                key
+            }
+            _ => {
+                string::merge(wire_type, &mut self.text, input, context)?;
+                Key::parse(self.text.as_bytes())
+            }
+        };
         if self.keys.len() <= MAX_KEYS {
-            self.keys.push(Key::parse(self.text.as_bytes()));
+            self.keys.push(key);
         }
         Ok(())
     }
@@ -65,6 +75,13 @@ impl<M: Message> Message for Reduced<M> {
     }
 }
 
+/// The usual key, which can be read in place: its length is one byte, and it needs no decoding.
+#[inline]
+fn short_ascii(input: &[u8]) -> Option<&[u8]> {
+    let [length @ ..0x80, rest @ ..] = input else { return None };
+    rest.get(..usize::from(*length)).filter(|text| text.is_ascii())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -76,13 +93,21 @@ mod tests {
 
     #[test]
     fn every_batch_gives_its_keys_in_order_and_keeps_the_rest() {
-        let keys = || ["order", "42", ""].map(String::from).to_vec();
-        let expected = [Key::parse(b"order"), Ok(Key::Uid(42)), Err(BadKey(0))];
+        let texts = ["order", "42", "", "订单", &"x".repeat(127), &"x".repeat(128)];
+        let keys = || texts.map(String::from).to_vec();
+        let expected = texts.map(|text| Key::parse(text.as_bytes()));
         let next = reduce(NextManyRequest { keys: keys(), uids: vec![7], counts: vec![2] });
         assert_eq!(next.keys, expected);
         assert_eq!(next.rest, NextManyRequest { keys: vec![], uids: vec![7], counts: vec![2] });
         assert_eq!(reduce(CurrentManyRequest { keys: keys(), uids: vec![] }).keys, expected);
         assert_eq!(reduce(StreamRequest { keys: keys(), ..Default::default() }).keys, expected);
+    }
+
+    #[test]
+    fn a_key_that_is_cut_short_or_is_no_text_is_refused() {
+        for message in [&b"\x0a\x02a"[..], b"\x0a\x01\xff", b"\x08\x01a"] {
+            assert!(Reduced::<NextManyRequest>::decode(message).is_err(), "{message:?}");
+        }
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Fetching what a call will need into the processor's cache, before its section is locked.
 //!
 //! With many keys a call is mostly waits for memory, and taking a lock keeps those from overlapping
-//! with the next call's. Begun together, a few dozen cost little more than one.
+//! with the next call's. Begun together, a dozen cost little more than one.
 
 use std::{
     mem::offset_of,
@@ -46,8 +46,9 @@ impl Trail {
         if let Counter::Key(key) = counter {
             let home = home(memory, key, self.slots.load(Relaxed));
             let entry = self.entries.load(Relaxed).wrapping_add(home * ENTRY_BYTES);
-            // The search for a key seldom goes past three lines.
-            (0..3).for_each(|line| prefetch(entry.wrapping_add(line * CACHE_LINE)));
+            // The search for a key usually ends within two lines.
+            prefetch(entry);
+            prefetch(entry.wrapping_add(CACHE_LINE));
         }
     }
 }

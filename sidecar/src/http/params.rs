@@ -37,6 +37,9 @@ pub struct Params {
 impl Params {
     /// Reads the parameters of a route that knows only these.
     pub async fn read(uri: &Uri, body: Incoming, known: &[&str]) -> Result<Self, Refusal> {
+        if body.is_end_stream() && uri.query().is_none() {
+            return Ok(Self::default());
+        }
         let mut params =
             if body.is_end_stream() { Self::default() } else { from_body(body).await? };
         let unknown = |name: &str| {

@@ -20,7 +20,9 @@ pub async fn next(allocator: &Allocator, key: &str, params: Params) -> Reply {
     let mut calls = [Call::next(params::key(key)?, params.count())?];
     allocator.run(&mut calls, None).await;
     let Span { first, last } = calls[0].outcome()?;
-    Ok(json(format!(r#"{{"first":"{first}","last":"{last}"}}"#)))
+    let mut digits = (itoa::Buffer::new(), itoa::Buffer::new());
+    let (first, last) = (digits.0.format(first), digits.1.format(last));
+    Ok(json([r#"{"first":""#, first, r#"","last":""#, last, r#""}"#].concat()))
 }
 
 pub async fn current(allocator: &Allocator, key: &str) -> Reply {

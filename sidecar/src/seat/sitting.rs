@@ -15,8 +15,8 @@ pub struct Sitting<'a> {
 }
 
 impl<'a> Sitting<'a> {
-    /// How many calls to prefetch at a time: few enough to stay in the nearest cache.
-    pub const RUN: usize = 64;
+    /// How many calls to prefetch at a time: about as many as a processor can fetch at once.
+    pub const RUN: usize = 16;
 
     /// `now` must have been read after the batch's bytes were.
     #[inline]
@@ -25,7 +25,7 @@ impl<'a> Sitting<'a> {
     }
 
     /// Returns the last value taken, or the current one.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, section: Section, counter: Counter, count: u32) -> Result<u64, Miss> {
         let leased = self.leased?;
         if let Some(miss) = self.missed.get(&counter) {
