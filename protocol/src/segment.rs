@@ -37,14 +37,6 @@ impl Blocks {
         Some(value)
     }
 
-    /// Drops the values above a `maxValue`, which may have been lowered since they came.
-    pub fn drop_above(&mut self, max_value: u64) {
-        self.in_hand.retain_mut(|block| {
-            *block = *block.start()..=max_value.min(*block.end());
-            !block.is_empty()
-        });
-    }
-
     /// How many values are in hand.
     pub fn left(&self) -> u64 {
         self.in_hand.iter().map(|block| block.end() + 1 - block.start()).sum()
@@ -109,15 +101,6 @@ mod tests {
             [blocks.take(14, 0), blocks.take(14, 2), blocks.take(20, 0)],
             [Some(15), Some(18), None]
         );
-    }
-
-    #[test]
-    fn values_above_a_lowered_max_value_are_dropped() {
-        let mut blocks = Blocks::default();
-        blocks.add(at(0).moment, 10, 10);
-        blocks.add(at(0).moment, 10, 20);
-        blocks.drop_above(2);
-        assert_eq!([(); 3].map(|()| blocks.take(0, 0)), [Some(1), Some(2), None]);
     }
 
     #[test]

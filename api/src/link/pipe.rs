@@ -6,7 +6,10 @@
 use std::{future::ready, io, time::Duration};
 
 use bytes::Bytes;
-use futures::{SinkExt, Stream, StreamExt, stream};
+use futures::{
+    SinkExt, Stream, StreamExt,
+    stream::{self, PollNext},
+};
 use prost::Message;
 use tokio::time::timeout;
 use tokio_util::{
@@ -43,7 +46,8 @@ impl Pipe {
         let unsent = stream::once(sending).filter_map(|sent| ready(sent.err()));
         let ended = stream::iter([io::Error::other("it has closed the connection")]);
         let replies = input.map(|reply| Ok(Reply::decode(reply?)?)).chain(ended.map(Err));
-        stream::select(replies, unsent.map(Err))
+        // Replies that have come are read before a failed write is reported.
+        stream::select_with_strategy(replies, unsent.map(Err), |(): &mut ()| PollNext::Left)
     }
 
     /// Answers until the caller has gone, or `shutdown`.

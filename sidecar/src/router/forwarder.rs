@@ -149,8 +149,10 @@ impl Task {
     }
 
     fn deliver(&self, reply: BatchReply, callers: Callers) -> Result<(), Trouble> {
-        if let Some(refusal) = reply.refusal {
-            return Err(refusal);
+        // A refusal leaves the stream in step, and another would cost a handshake.
+        self.trouble.lock().clone_from(&reply.refusal);
+        if reply.refusal.is_some() {
+            return Ok(());
         }
         if reply.outcomes.len() != callers.iter().map(|(calls, _)| calls).sum::<usize>() {
             return Err("its reply does not fit the batch".into());

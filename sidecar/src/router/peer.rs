@@ -30,7 +30,7 @@ impl Peer {
         &self.line.address
     }
 
-    /// Why its stream last broke, unless it has answered since.
+    /// Why it last refused a batch, or its stream broke, unless it has answered since.
     pub fn trouble(&self) -> Option<String> {
         self.forwarder.get()?.trouble()
     }
