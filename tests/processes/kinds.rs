@@ -179,3 +179,20 @@ async fn only_a_callers_failed_call_counts_as_an_error_and_only_once() {
     }
     assert_eq!(caller.metric("pawl_errors_total").await, 2.0);
 }
+
+#[tokio::test]
+async fn blocks_in_hand_obey_a_lowered_max_value_and_serve_again_once_it_is_raised() {
+    let cluster = Cluster::start(pawl(), with_tags(settings())).await;
+    let set_max_value = |value| cluster.change(|it| it.settings.tags[0].max_value = value);
+    cluster.change(|it| it.settings.tags[0].block_size = 1_000_000);
+    let sidecar = cluster.join("only", 1).await;
+    let mut redis = sidecar.redis().await;
+    redis.value("PAWL.SEGMENT blocks").await;
+
+    set_max_value(1);
+    let error = until("it is refused", async || redis.ask("PAWL.SEGMENT blocks").await.err()).await;
+    assert_eq!(error, "-ERR OUT_OF_RANGE the tag \"blocks\" would pass its maxValue, 1");
+    set_max_value(5_000_000);
+    let value = until("it is served", async || redis.ask("PAWL.SEGMENT blocks").await.ok()).await;
+    assert!(value < 1_000_000, "{value} is not from the block in hand");
+}

@@ -71,6 +71,7 @@ impl Allocator {
             let floor = table.tag_floor(tag, Period::ALWAYS);
             let stock = self.stocks.of(id);
             let values = stock.take(&self.router, tag, floor, count, deadline).await?;
+            self.router.check_max_value(id, values.iter().copied().max().unwrap_or(0))?;
             return Ok(Segment { values, period: None });
         }
         let (period, name) = present_period(tag)?.unzip();

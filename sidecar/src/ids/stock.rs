@@ -82,7 +82,6 @@ impl Stock {
     ) -> bool {
         let skip = || random_skip(tag.random_increment);
         let mut shelf = self.shelf.lock();
-        shelf.blocks.drop_above(tag.max_value);
         let wanted = count as usize - values.len();
         values.extend(std::iter::from_fn(|| shelf.blocks.take(floor, skip())).take(wanted));
         let missing = count - values.len() as u32;

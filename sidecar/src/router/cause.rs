@@ -24,6 +24,18 @@ impl Router {
         };
         Error::caused(cause, message)
     }
+
+    /// Refuses a value from a block that came before the tag's `maxValue` was lowered.
+    pub fn check_max_value(&self, tag: TagId, value: u64) -> Result<(), Error> {
+        let table = self.seats[usize::from(self.shape.place_tag(tag).set.0)].table();
+        match table.filter(|table| table.tag(tag).is_some_and(|tag| value > tag.max_value)) {
+            Some(table) => {
+                let message = exhausted(&table, Counter::Tag(tag, Period::ALWAYS));
+                Err(Error::caused(Cause::OutOfRange, message))
+            }
+            None => Ok(()),
+        }
+    }
 }
 
 fn exhausted(table: &Table, counter: Counter) -> String {
