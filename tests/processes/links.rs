@@ -2,7 +2,7 @@
 
 use futures::{StreamExt, stream};
 use pawl_api::{
-    link::{Links, Role, Security},
+    link::{Links, Listener, Role, Security},
     peer::{
         MemberLink,
         wire::{Batch, BatchReply},
@@ -118,8 +118,11 @@ async fn a_pipe_gives_the_cause_of_a_refusal_and_is_not_opened_where_none_is_ans
     let links = cluster.authority.links(Role::Member, &cluster.name);
     let reply = through_a_pipe(&links, &member, Batch { set: 9, ..Batch::default() }).await;
     assert_eq!(reply.unwrap().refusal.unwrap(), "this member has no set 9");
-    let replica = cluster.stores.replicas[0].process.port("peer").to_string();
-    assert!(links.pipe(Role::Store, &replica).await.unwrap().is_none());
+
+    let port = Listener::bind(([127, 0, 0, 1], 0).into()).await.unwrap();
+    let address = port.address().to_string();
+    tokio::spawn(port.serve(Default::default(), links.clone(), Default::default()));
+    assert!(links.pipe(Role::Member, &address).await.unwrap().is_none());
 }
 
 #[tokio::test]
