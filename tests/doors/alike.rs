@@ -141,3 +141,18 @@ async fn no_door_gives_a_value_without_the_token() {
     assert_eq!(http.call("GET /api/segment/get/order").await.body, "500");
     assert_eq!(server.pawl(&["next", "a", "--token", TOKEN]).text(), "3");
 }
+
+#[tokio::test]
+async fn random_increments_stay_within_their_bound_in_a_pipeline_and_in_a_list() {
+    let server =
+        Server::start("{randomIncrement: 50, segments: [{tag: t, randomIncrement: 50}]}").await;
+    let mut redis = server.redis().await;
+    let sequence = redis.pipeline(&["INCR a"; 200]).await;
+    let sequence =
+        sequence.as_array().unwrap().iter().map(|value| value.as_u64().unwrap()).collect();
+    for values in [sequence, numbers(&redis.call("PAWL.SEGMENT t 200").await)] {
+        let steps: Vec<_> = values.windows(2).map(|pair| pair[1] - pair[0]).collect();
+        assert!(steps.iter().all(|step| (1..=50).contains(step)), "{steps:?}");
+        assert!(steps.iter().any(|&step| step < 20) && steps.iter().any(|&step| step > 30));
+    }
+}
