@@ -112,6 +112,7 @@ impl Tally {
             return Err(Miss::NotServed);
         }
         let advance = u64::from(op.count) + u64::from(op.skip);
+        // Each arm makes its counter anew: borrowing `op.counter` costs every call a slow copy.
         match op.counter {
             Counter::Key(key) if !self.private.contains_key(&Counter::Key(key)) => {
                 self.take_shared(key, advance)

@@ -103,7 +103,9 @@ impl Counters {
 
     /// Makes room for this many keys in one step, unless that would pass the cap.
     pub fn reserve(&mut self, keys: usize) {
-        self.grow_by((keys + keys / 4).saturating_sub(self.entries.len()));
+        if let more @ 1.. = (keys + keys / 4).saturating_sub(self.entries.len()) {
+            self.grow_by(more);
+        }
     }
 
     fn grow_by(&mut self, more: usize) -> bool {
