@@ -33,6 +33,10 @@ pub enum ErrorKind {
 }
 
 impl Error {
+    fn new(kind: ErrorKind, message: impl Into<String>, cause: Option<Cause>) -> Self {
+        Self(Arc::new(Details { kind, message: message.into(), cause }))
+    }
+
     /// The failure of a well-formed call.
     pub(crate) fn caused(cause: Cause, message: String) -> Self {
         let kind = match cause {
@@ -40,16 +44,15 @@ impl Error {
             Cause::OutOfRange => ErrorKind::OutOfRange,
             _ => ErrorKind::Unavailable,
         };
-        Self(Arc::new(Details { kind, message, cause: Some(cause) }))
+        Self::new(kind, message, Some(cause))
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
-        Self(Arc::new(Details { kind: ErrorKind::Invalid, message: message.into(), cause: None }))
+        Self::new(ErrorKind::Invalid, message, None)
     }
 
     pub(crate) fn unavailable(message: impl Into<String>) -> Self {
-        let kind = ErrorKind::Unavailable;
-        Self(Arc::new(Details { kind, message: message.into(), cause: None }))
+        Self::new(ErrorKind::Unavailable, message, None)
     }
 
     pub(crate) fn cause(&self) -> Option<Cause> {

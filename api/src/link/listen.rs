@@ -104,18 +104,20 @@ struct Port {
 
 impl Port {
     async fn serve(self: Arc<Self>, socket: TcpStream) {
-        let served = match self.admit(socket).await {
-            Ok((Connection { wire, is_pipe }, caller)) => match &self.pipes {
-                Some(answer) if is_pipe => {
-                    Pipe::new(wire).serve(answer, self.shutdown.child_token()).await
-                }
-                _ => return self.serve_grpc(wire, caller).await,
-            },
-            Err(error) => Err(error),
-        };
-        if let Err(error) = served {
+        if let Err(error) = self.admit_and_serve(socket).await {
             tracing::debug!(%error, "a link was refused, or broke");
         }
+    }
+
+    async fn admit_and_serve(self: Arc<Self>, socket: TcpStream) -> io::Result<()> {
+        let (Connection { wire, is_pipe }, caller) = self.admit(socket).await?;
+        match &self.pipes {
+            Some(answer) if is_pipe => {
+                Pipe::new(wire).serve(answer, self.shutdown.child_token()).await?;
+            }
+            _ => self.serve_grpc(wire, caller).await,
+        }
+        Ok(())
     }
 
     async fn serve_grpc(self: Arc<Self>, wire: Box<dyn Wire>, caller: Role) {

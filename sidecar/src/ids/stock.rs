@@ -103,8 +103,7 @@ impl Stock {
             }
         };
         let mut shelf = self.shelf.lock();
-        let added = outcome.map(|it| shelf.blocks.add(clock::moment(), size, it.last));
-        shelf.failure = added.err();
+        shelf.failure = outcome.map(|it| shelf.blocks.add(clock::moment(), size, it.last)).err();
         shelf.fetching = false;
         self.fetched.notify_waiters();
     }
