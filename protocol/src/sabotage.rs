@@ -1,6 +1,6 @@
 //! Breaks one rule at a time, so that the simulator can show that it notices.
 //!
-//! Only tests turn on the `sabotage` feature. Without it, [`broken`] is a constant `false`.
+//! Only tests turn on the `sabotage` feature. Without it, [`flawed`] is a constant `false`.
 
 /// A rule that a guarantee rests on, named by how it is broken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,26 +28,52 @@ pub enum Break {
     GenerationReused,
 }
 
+/// Any rule that can be broken. [`Break`] cannot gain variants, so new rules are listed here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Flaw {
+    /// A rule of leases, fences and quorums.
+    Core(Break),
+}
+
+impl From<Break> for Flaw {
+    fn from(rule: Break) -> Self {
+        Self::Core(rule)
+    }
+}
+
 #[cfg(feature = "sabotage")]
 thread_local! {
-    static BROKEN: std::cell::Cell<Option<Break>> = const { std::cell::Cell::new(None) };
+    static BROKEN: std::cell::Cell<Option<Flaw>> = const { std::cell::Cell::new(None) };
+}
+
+/// Breaks one of the core rules on this thread, or mends whichever is broken with `None`.
+#[cfg(feature = "sabotage")]
+pub fn set(rule: Option<Break>) {
+    set_flaw(rule.map(Flaw::Core));
 }
 
 /// Breaks a rule on this thread, or mends it with `None`.
 #[cfg(feature = "sabotage")]
-pub fn set(rule: Option<Break>) {
-    BROKEN.set(rule);
+pub fn set_flaw(flaw: Option<Flaw>) {
+    BROKEN.set(flaw);
+}
+
+/// Whether this thread breaks one of the core rules.
+#[inline(always)]
+pub fn broken(rule: Break) -> bool {
+    flawed(rule.into())
 }
 
 /// Whether this thread breaks the rule.
 #[cfg(feature = "sabotage")]
-pub fn broken(rule: Break) -> bool {
-    BROKEN.get() == Some(rule)
+pub fn flawed(flaw: Flaw) -> bool {
+    BROKEN.get() == Some(flaw)
 }
 
 /// Whether this thread breaks the rule: never, in this build.
 #[cfg(not(feature = "sabotage"))]
 #[inline(always)]
-pub const fn broken(_: Break) -> bool {
+pub const fn flawed(_: Flaw) -> bool {
     false
 }

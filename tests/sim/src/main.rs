@@ -35,7 +35,7 @@ use clap::{
     Parser,
     builder::{PossibleValuesParser, TypedValueParser},
 };
-use pawl_protocol::sabotage::Break;
+use pawl_protocol::sabotage::Flaw;
 
 use crate::{
     counts::Counts,
@@ -62,7 +62,7 @@ struct Args {
     trace: bool,
     /// Break this rule.
     #[arg(long = "break", value_name = "RULE", value_parser = rule_parser())]
-    broken: Option<Break>,
+    broken: Option<Flaw>,
     /// Break each rule in turn, and say how many of the seeds catch it.
     #[arg(long, conflicts_with_all = ["broken", "lasting", "trace"])]
     breaks: bool,
@@ -71,9 +71,9 @@ struct Args {
     growth: bool,
 }
 
-fn rule_parser() -> impl TypedValueParser<Value = Break> {
+fn rule_parser() -> impl TypedValueParser<Value = Flaw> {
     let rule = |name: String| BREAKS.iter().find(|it| it.0 == name).map(|it| it.1).ok_or("unknown");
-    PossibleValuesParser::new(BREAKS.map(|(name, _)| name)).try_map(rule)
+    PossibleValuesParser::new(BREAKS.iter().map(|(name, _)| name)).try_map(rule)
 }
 
 fn main() -> ExitCode {
@@ -120,7 +120,7 @@ fn run_seeds(args: &Args) -> bool {
 fn break_each_rule(args: &Args) -> bool {
     println!("| broken rule | seeds of {} that catch it | first | what it shows |", args.runs);
     println!("|---|---|---|---|");
-    let caught = BREAKS.map(|(name, rule)| {
+    let caught = BREAKS.iter().map(|&(name, rule)| {
         let seeds = (0..args.runs).map(|index| args.seed.wrapping_add(index));
         let breach = |seed| Some((seed, Run { broken: Some(rule), ..Run::sound(seed) }.breach()?));
         let mut catches = seeds.filter_map(breach);
@@ -131,5 +131,5 @@ fn break_each_rule(args: &Args) -> bool {
         println!("| {name} | {} | {seed} | {breach} |", catches.count() + 1);
         true
     });
-    !caught.contains(&false)
+    caught.filter(|caught| !caught).count() == 0
 }

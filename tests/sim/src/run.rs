@@ -4,7 +4,7 @@ use std::{fmt, panic};
 
 use pawl_protocol::{
     history::{Breach, Options},
-    sabotage::{self, Break},
+    sabotage::{self, Break, Flaw},
 };
 
 use crate::{
@@ -18,17 +18,17 @@ use crate::{
 const STORM: Micros = 12 * SECOND;
 
 /// Every rule that can be broken, by its name on the command line.
-pub const BREAKS: [(&str, Break); 10] = [
-    ("no-fence", Break::NoFence),
-    ("no-wait", Break::NoWait),
-    ("raise-before-wait", Break::RaiseBeforeWait),
-    ("release-from-wrong-member", Break::ReleaseFromWrongMember),
-    ("lease-from-reply", Break::LeaseFromReply),
-    ("current-before-raise", Break::CurrentBeforeRaise),
-    ("section-before-lease", Break::SectionBeforeLease),
-    ("fence-taken-twice", Break::FenceTakenTwice),
-    ("no-generations", Break::NoGenerations),
-    ("generation-reused", Break::GenerationReused),
+pub const BREAKS: &[(&str, Flaw)] = &[
+    ("no-fence", Flaw::Core(Break::NoFence)),
+    ("no-wait", Flaw::Core(Break::NoWait)),
+    ("raise-before-wait", Flaw::Core(Break::RaiseBeforeWait)),
+    ("release-from-wrong-member", Flaw::Core(Break::ReleaseFromWrongMember)),
+    ("lease-from-reply", Flaw::Core(Break::LeaseFromReply)),
+    ("current-before-raise", Flaw::Core(Break::CurrentBeforeRaise)),
+    ("section-before-lease", Flaw::Core(Break::SectionBeforeLease)),
+    ("fence-taken-twice", Flaw::Core(Break::FenceTakenTwice)),
+    ("no-generations", Flaw::Core(Break::NoGenerations)),
+    ("generation-reused", Flaw::Core(Break::GenerationReused)),
 ];
 
 /// A run in which all was well.
@@ -50,7 +50,7 @@ pub enum Failure {
 #[derive(Clone, Copy, Debug)]
 pub struct Run {
     pub seed: u64,
-    pub broken: Option<Break>,
+    pub broken: Option<Flaw>,
     pub trace: bool,
 }
 
@@ -60,9 +60,9 @@ impl Run {
     }
 
     pub fn verdict(self) -> Result<Passed, Failure> {
-        sabotage::set(self.broken);
+        sabotage::set_flaw(self.broken);
         let verdict = panic::catch_unwind(|| self.simulate());
-        sabotage::set(None);
+        sabotage::set_flaw(None);
         verdict.unwrap_or(Err(Failure::Panic))
     }
 

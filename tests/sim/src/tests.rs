@@ -44,7 +44,7 @@ fn a_seed_replays_exactly() {
 
 #[test]
 fn each_broken_rule_breaches_a_guarantee() {
-    for ((name, rule), first) in BREAKS.into_iter().zip(CATCHING_SEEDS) {
+    for (&(name, rule), first) in BREAKS.iter().zip(CATCHING_SEEDS) {
         let catches =
             |seed: &u64| Run { broken: Some(rule), ..Run::sound(*seed) }.breach().is_some();
         let seed = (first..first + SEARCH).find(catches);
