@@ -3,38 +3,53 @@
 //! Its driver works in rounds, and the order within one matters:
 //!
 //! ```text
-//! read the ledger ─▶ inspect the replicas ─▶ decide ─▶ swap the ledger ─▶ do the task
+//! read the ledger ─▶ inspect the replicas ─▶ rule ─▶ swap the ledger ─▶ admit ─▶ do the task
 //! ```
 //!
 //! The ledger may be read from a cache, since a stale one fails the swap. If the swap fails, the
-//! task must not be done. Any number of arbiters may run at once.
+//! rest must not be done. Any number of arbiters may run at once.
 
 use std::{sync::Arc, time::Duration};
 
 use crate::{
+    evidence::{Inspection, LedgerEntry, Marks},
     replica::Status,
-    sabotage::{Break, broken},
+    sabotage::{Break, Flaw, broken, flawed},
     settings::BadSetting,
-    table::{Bounds, Contents},
+    table::{Bounds, Contents, Draft},
     *,
 };
 
+mod audit;
 mod ceilings;
+mod clock;
+mod clock_floor;
+mod facts;
 mod homes;
+mod intake;
+mod names;
 mod owners;
+mod past;
 mod roster;
+mod round;
 mod spread;
+pub mod succession;
 mod survey;
 mod workers;
 
+use audit::{Audit, Auditor};
+pub use clock::MAX_LONE_JUMP;
+use clock::Time;
+pub use facts::{Doubt, Facts, Notice, Ruling, Terms};
 pub use homes::Homes;
+use past::{Past, Witnessed};
 pub use roster::{Health, Pod, Roster, Seen, View};
+use round::{Pacing, Round};
+use succession::Estate;
 use survey::Survey;
 
 /// How far the version jumps over a history that the ledger does not know.
 const SKIP: u64 = 1 << 20;
-/// The pause between attempts to format or recover replicas. Each costs a version.
-const MEND_EVERY: Duration = Duration::from_secs(3);
 
 /// What people have asked for.
 #[derive(Clone, Debug, Default)]
@@ -107,41 +122,44 @@ pub struct Arbiter {
     set: SetId,
     /// What is known of the pods. The driver keeps it up to date.
     pub roster: Roster,
-    /// The newest table that this arbiter has seen reach a write quorum.
-    published: Version,
-    /// When the lease that dates from this version was first seen on a write quorum.
-    lease_published: Option<(Version, Moment)>,
-    wrote_at: Option<Moment>,
-    mended_at: Option<Moment>,
+    auditor: Auditor,
+    pacing: Pacing,
 }
 
 impl Arbiter {
     /// An arbiter that knows nothing yet.
     pub fn new(set: SetId) -> Self {
-        Self {
-            set,
-            roster: Roster::default(),
-            published: Version(0),
-            lease_published: None,
-            wrote_at: None,
-            mended_at: None,
-        }
+        let (roster, auditor, pacing) = Default::default();
+        Self { set, roster, auditor, pacing }
     }
 
     /// Notes that a write quorum has acknowledged this table.
     pub fn published(&mut self, now: Moment, table: &Table) {
-        self.published = table.version;
-        if self.lease_published.is_none_or(|(since, _)| since != table.lease_since) {
-            self.lease_published = Some((table.lease_since, now));
+        self.pacing.published = table.version;
+        if self.pacing.lease_published.is_none_or(|(since, _)| since != table.lease_since) {
+            self.pacing.lease_published = Some((table.lease_since, now));
         }
     }
 
-    /// How the store stands, for an arbiter that only watches.
+    /// Takes in a quorum's answer to the [`Ruling::seal`] of this table.
+    pub fn sealed(&mut self, table: &Arc<Table>, answer: &Answer) {
+        if let Answer::Acquired(records) = answer {
+            self.pacing.sealed = Some((table.clone(), succession::final_ceilings(table, records)));
+        }
+    }
+
+    /// How the store stands, by the replicas' own word.
     pub fn assess(wishes: &Wishes, ledger: Option<&Arc<Table>>, statuses: &[Status]) -> StoreState {
         Survey::new(wishes, ledger, statuses).state()
     }
 
-    /// Decides a round. The replicas must have been asked after the ledger was read.
+    /// How the store stands, for an arbiter that only watches. It keeps up with the marks, so
+    /// that it knows them when it comes to lead.
+    pub fn watch(&mut self, facts: &Facts) -> StoreState {
+        Self::assess(facts.wishes, facts.table(), &self.audit(facts).statuses)
+    }
+
+    /// [`Self::rule`], for a ledger without marks and replicas that do not count their writes.
     pub fn decide(
         &mut self,
         now: Now,
@@ -149,149 +167,58 @@ impl Arbiter {
         ledger: Option<&Arc<Table>>,
         statuses: &[Status],
     ) -> Decision {
-        let survey = Survey::new(wishes, ledger, statuses);
-        let known = ledger.or(survey.newest());
-        let refused = known.and_then(|known| wishes.settings.check_follows(&known.settings).err());
-        let refused = refused.or_else(|| ceilings::check_room(known?, &wishes.settings).err());
-        let settings =
-            known.filter(|_| refused.is_some()).map_or(&wishes.settings, |it| &it.settings);
-        let decision = if settings.shape != wishes.settings.shape {
-            Decision::only(survey.state())
-        } else if let Some(adopted) = survey.adopt(self.roster.newest_version()) {
-            Decision { write: Some(adopted.seal()), ..Decision::only(survey.state()) }
-        } else if let Some(ledger) = ledger {
-            self.carry_on(now, settings, &wishes.approved, ledger, &survey)
-        } else {
-            self.begin(now, wishes, &survey)
+        let ledger = ledger.cloned().map(LedgerEntry::unmarked);
+        let inspections = Vec::from_iter(statuses.iter().cloned().map(Inspection::from));
+        let terms = Terms::default();
+        self.rule(&Facts::new(now, wishes, &terms, ledger.as_ref(), &inspections)).decision
+    }
+
+    /// Decides a round.
+    pub fn rule(&mut self, facts: &Facts) -> Ruling {
+        let (audit, now) = (self.audit(facts), facts.now.moment);
+        let past = Past::new(facts, &self.roster);
+        let survey = Survey::new(facts.wishes, facts.table(), &audit.statuses);
+        let time = Time::agreed(facts, &self.roster, past.newest());
+        let distrusted = audit.distrusted.iter().map(|(id, doubt)| Notice::Distrusted(*id, *doubt));
+        let round = Round {
+            set: self.set,
+            facts,
+            roster: &self.roster,
+            past: &past,
+            survey: &survey,
+            time,
+            fresh: Version(past.highest_version(&audit.marks) + 1),
+            pacing: &mut self.pacing,
+            ruling: Ruling {
+                decision: Decision::only(survey.state()),
+                entry: None,
+                admit: Vec::new(),
+                seal: None,
+                notices: distrusted.chain(time.notice()).collect(),
+            },
         };
-        if decision.write.is_some() {
-            self.wrote_at = Some(now.moment);
+        let mut ruling = round.decide();
+
+        if ruling.decision.write.is_some() {
+            self.pacing.wrote_at = Some(now);
         }
-        Decision { refused, ..decision }
+        // Only a ledger that is current is written for its marks: a copy would then pass for one.
+        let due =
+            past.current_ledger().filter(|it| self.auditor.wants_save(now, &audit, &it.marks));
+        if let Some(table) = ruling.decision.write.clone().or(due.map(|it| it.table.clone())) {
+            self.auditor.note_save(now);
+            (ruling.entry, ruling.admit) =
+                (Some(LedgerEntry::new(table, audit.marks)), audit.admit);
+        }
+        ruling
     }
 
-    /// Writes the first table, once every replica has said that it is empty.
-    fn begin(&mut self, now: Now, wishes: &Wishes, survey: &Survey) -> Decision {
-        if !survey.is_complete() {
-            return Decision::only(survey.state());
+    fn audit(&mut self, facts: &Facts) -> Audit {
+        if let Some(table) = facts.table() {
+            self.roster.witnessed.add(table);
         }
-        let mut first = Contents::new(wishes.settings.clone());
-        first.formatting = wishes.remembered.is_none();
-        // Remembered ceilings may be out of date, so they count as limits that were reached.
-        ceilings::keep_ahead(&mut first, now.wall, &wishes.remembered.clone().unwrap_or_default());
-        let task = first.formatting.then(|| Task::Format(survey.unformatted()));
-        self.mended_at = task.as_ref().map(|_| now.moment);
-        Decision { write: Some(first.seal()), task, ..Decision::only(survey.state()) }
-    }
-
-    fn carry_on(
-        &mut self,
-        now: Now,
-        settings: &Settings,
-        approved: &[u64],
-        ledger: &Arc<Table>,
-        survey: &Survey,
-    ) -> Decision {
-        let store = survey.state();
-        let mut next = Contents::clone(ledger);
-        next.version = Version(survey.highest_version().max(self.roster.highest_fence().0) + 1);
-        let (changed, task) = match store {
-            StoreState::Lost { token } if approved.contains(&token) && survey.is_complete() => {
-                recover_from_loss(&mut next, now.wall);
-                self.mended_at = None;
-                (true, None)
-            }
-            // Where a read needs more replicas than a recovery does, only a recovery ends the wait.
-            StoreState::Waiting { .. } if survey.is_complete() => {
-                let task = self.recovery(now.moment, survey, next.version);
-                (task.is_some(), task)
-            }
-            StoreState::Lost { .. } | StoreState::Waiting { .. } => (false, None),
-            StoreState::Formatting if survey.unformatted().is_empty() => {
-                next.formatting = false;
-                self.plan(now, settings, ledger, survey, &mut next);
-                (true, Some(Task::Publish))
-            }
-            // A write comes before each attempt, to prove that formatting has not ended meanwhile.
-            StoreState::Formatting => {
-                let task = self.may_mend(now.moment).then(|| Task::Format(survey.unformatted()));
-                (task.is_some(), task)
-            }
-            StoreState::Ready { .. } => {
-                let changed = self.plan(now, settings, ledger, survey, &mut next);
-                match self.recovery(now.moment, survey, next.version) {
-                    Some(task) => (true, Some(task)),
-                    None => {
-                        let due = changed || self.published != ledger.version || survey.lags();
-                        (changed, due.then_some(Task::Publish))
-                    }
-                }
-            }
-        };
-        Decision { write: changed.then(|| next.seal()), task, ..Decision::only(store) }
-    }
-
-    /// The recovery of an empty replica, if one is due. `fresh` must be written to the ledger first.
-    fn recovery(&mut self, now: Moment, survey: &Survey, fresh: Version) -> Option<Task> {
-        let (replica, boot) = survey.recoverable().filter(|_| self.may_mend(now))?;
-        let generation = if broken(Break::GenerationReused) { Generation(0) } else { fresh.into() };
-        Some(Task::Recover(replica, boot, generation))
-    }
-
-    fn may_mend(&mut self, now: Moment) -> bool {
-        let due = self.mended_at.is_none_or(|mended| now.since(mended) >= MEND_EVERY);
-        if due {
-            self.mended_at = Some(now);
-        }
-        due
-    }
-
-    /// Brings `next` up to date with the settings and the members. Says whether that changed it.
-    fn plan(
-        &self,
-        now: Now,
-        settings: &Settings,
-        ledger: &Table,
-        survey: &Survey,
-        next: &mut Contents,
-    ) -> bool {
-        let differs =
-            |next: &Contents| Contents { version: ledger.version, ..next.clone() } != **ledger;
-        self.take_up(now.moment, settings, next);
-        let view = self.roster.view(now, ledger, &survey.renewing());
-        let reached = Bounds { time: Limit(0), ..self.roster.demand(ledger) };
-        ceilings::keep_ahead(next, view.time(settings.max_clock_skew), &reached);
-        // What can wait is gathered, unless a table is to be written anyway.
-        let is_due = |pause: Duration, next: &Contents| {
-            self.wrote_at.is_none_or(|at| now.moment.since(at) >= pause) || differs(next)
-        };
-        let pause = self.roster.pause();
-        owners::assign(next, &view, is_due(pause, next));
-        if self.set == SetId(0) {
-            workers::assign(next, &view, is_due(pause.max(roster::DEBOUNCE), next));
-        }
-        let changed = differs(next);
-        owners::list_peers(next, ledger, &view);
-        if self.published == ledger.version {
-            next.settled = ledger.version;
-        }
-        changed || owners::lists_first_holder(next, ledger)
-    }
-
-    fn take_up(&self, now: Moment, settings: &Settings, next: &mut Contents) {
-        if settings.lease != next.settings.lease {
-            next.lease_since = next.version;
-        }
-        // A lease granted under an older table may run for the old `wait` after this one is stored.
-        let outlasted = self.lease_published.is_some_and(|(since, published)| {
-            since == next.lease_since && now.since(published) >= next.wait
-        });
-        next.wait = if outlasted { settings.wait() } else { next.wait.max(settings.wait()) };
-        if Limit(settings.floor) > next.floors.sequences {
-            next.floors.sequences = Limit(settings.floor);
-            renew_epochs(next);
-        }
-        next.settings = settings.clone();
+        let recorded = Past::new(facts, &self.roster).current_ledger().map(|it| &it.marks);
+        self.auditor.audit(facts, recorded, &self.roster)
     }
 }
 
@@ -301,19 +228,6 @@ fn renew_epochs(next: &mut Contents) {
     next.sections.iter_mut().flatten().for_each(|fence| fence.epoch = epoch);
     let holders = next.pools.values_mut().flat_map(|pool| pool.holders.values_mut());
     holders.for_each(|(_, held_since)| *held_since = epoch);
-}
-
-/// Starts over above everything that the lost store can have allowed.
-fn recover_from_loss(next: &mut Contents, wall: WallTime) {
-    next.version = Version(next.version.0 + SKIP);
-    next.barrier = next.version.into();
-    next.settled = Version(0);
-    next.lease_since = next.version;
-    next.formatting = true;
-    next.floors.lift(&next.ceilings);
-    next.sections.fill(None);
-    next.pools.clear();
-    ceilings::keep_ahead(next, wall, &Bounds::default());
 }
 
 #[cfg(test)]

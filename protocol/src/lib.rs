@@ -22,6 +22,7 @@
 pub mod arbiter;
 mod call;
 mod desk;
+pub mod evidence;
 pub mod history;
 mod key;
 pub mod member;

@@ -9,7 +9,11 @@ use std::{
     sync::Arc,
 };
 
-use crate::*;
+use crate::{
+    evidence::{Inspection, Position, Standing},
+    sabotage::{Flaw, flawed},
+    *,
+};
 
 /// The most members whose last renewal a replica remembers.
 const MAX_RENEWING: usize = 65_536;
@@ -63,6 +67,9 @@ pub enum Refusal {
     /// It has no data, and cannot know what it has promised before.
     #[error("the replica is empty, and waits for the operator to format or recover it")]
     Empty,
+    /// It has data, but cannot know whether that is a backup which was put back.
+    #[error("the replica has started, and waits for the operator to find its data current")]
+    NotAdmitted,
     /// The order was for an earlier run of it.
     #[error("the replica has restarted since it was inspected")]
     Restarted,
@@ -85,12 +92,50 @@ pub struct Replica {
     /// The records that have changed, or `None` if nothing at all has.
     unsaved: Option<BTreeSet<RecordId>>,
     renewals: BTreeMap<MemberId, Moment>,
+    admitted: bool,
+    /// Where the last changes that were handed out lead, and how far the disk is known to be.
+    writing: Position,
+    saved: Position,
 }
 
 impl Replica {
-    /// A replica that starts with what its disk held.
+    /// A replica that starts with what its disk held, and serves at once.
     pub fn new(id: ReplicaId, boot: BootId, state: Option<State>) -> Self {
-        Self { id, boot, state, unsaved: None, renewals: BTreeMap::new() }
+        Self { admitted: true, ..Self::resume(id, boot, state, 0, None) }
+    }
+
+    /// A replica whose disk has had so many writes. It serves once it is admitted or installed.
+    ///
+    /// `noted` is where an earlier run that served had got to, by a record that no restore can
+    /// touch. A disk that has got as far needs no admission, and one that has not counts as empty.
+    pub fn resume(
+        id: ReplicaId,
+        boot: BootId,
+        state: Option<State>,
+        writes: u64,
+        noted: Option<Position>,
+    ) -> Self {
+        let saved = Position::new(state.as_ref().map_or(Generation(0), |it| it.generation), writes);
+        let is_current = noted.map(|noted| saved >= noted || flawed(Flaw::RevertedTrusted));
+        let state = state.filter(|_| is_current != Some(false));
+        let (unsaved, renewals, admitted) = (None, BTreeMap::new(), is_current == Some(true));
+        Self { id, boot, state, unsaved, renewals, admitted, writing: saved, saved }
+    }
+
+    /// Lets this run of the replica serve, because its data has been found current.
+    pub fn admit(&mut self, boot: BootId) -> Result<(), Refusal> {
+        self.check_run(boot)?;
+        self.admitted = true;
+        Ok(())
+    }
+
+    /// Checks that it has data, and may serve from it.
+    pub fn check_serving(&self) -> Result<(), Refusal> {
+        match self.state {
+            None => Err(Refusal::Empty),
+            Some(_) if self.admitted || flawed(Flaw::NoAdmission) => Ok(()),
+            Some(_) => Err(Refusal::NotAdmitted),
+        }
     }
 
     /// The newest table, unless the replica is empty.
@@ -105,6 +150,7 @@ impl Replica {
         generation: Generation,
         call: &Call,
     ) -> Result<Reply, Refusal> {
+        self.check_serving()?;
         let table = self.table().ok_or(Refusal::Empty)?.clone();
         if call.writes() {
             let table = call.table().unwrap_or(&table).clone();
@@ -152,11 +198,17 @@ impl Replica {
         }
     }
 
+    /// The same, with how far it has written.
+    pub fn examine(&mut self, now: Moment) -> Inspection {
+        Inspection::new(self.inspect(now), Some(Standing::new(self.saved, self.admitted)))
+    }
+
     /// Adopts a generation and returns the whole state, in one step, to recover another replica.
     ///
     /// A write that this state lacks is acknowledged in the new generation, so it cannot make a
     /// quorum with the lost disk.
     pub fn donate(&mut self, generation: Generation) -> Result<(ReplicaId, State), Refusal> {
+        self.check_serving()?;
         let state = self.state.as_mut().ok_or(Refusal::Empty)?;
         state.generation = state.generation.max(generation);
         self.unsaved.get_or_insert_default();
@@ -165,17 +217,38 @@ impl Replica {
 
     /// Formats or recovers this run of the replica. Whatever it already holds is kept.
     pub fn install(&mut self, boot: BootId, state: State) -> Result<(), Refusal> {
-        if boot != self.boot {
-            return Err(Refusal::Restarted);
-        }
-        self.merge(state)
+        self.check_run(boot)?;
+        self.merge(state)?;
+        // The state covers all that this replica can have promised, so old data beside it is harmless.
+        self.admitted = true;
+        Ok(())
     }
 
     /// What has changed since this was last asked: the generation, the table and some records.
     pub fn changes(&mut self) -> Option<State> {
         let (changed, state) = mem::take(&mut self.unsaved).zip(self.state.as_ref())?;
         let records = changed.into_iter().map(|id| (id, state.records[&id].clone())).collect();
+        self.writing = Position::new(state.generation, self.writing.writes + 1);
         Some(State { generation: state.generation, table: state.table.clone(), records })
+    }
+
+    /// Where the last [`Self::changes`] lead. Its count of writes must go to the disk with them.
+    pub fn writing(&self) -> Position {
+        self.writing
+    }
+
+    /// Notes that the last [`Self::changes`] are on disk.
+    pub fn note_saved(&mut self) {
+        self.saved = self.writing;
+    }
+
+    /// How far the disk is. A crash never takes a replica back from here; only a restore does.
+    pub fn saved(&self) -> Position {
+        self.saved
+    }
+
+    fn check_run(&self, boot: BootId) -> Result<(), Refusal> {
+        if boot == self.boot { Ok(()) } else { Err(Refusal::Restarted) }
     }
 
     fn merge(&mut self, other: State) -> Result<(), Refusal> {

@@ -34,6 +34,32 @@ pub enum Break {
 pub enum Flaw {
     /// A rule of leases, fences and quorums.
     Core(Break),
+    /// A replica that restarts serves before the arbiter has admitted it.
+    NoAdmission,
+    /// A replica that is behind its mark is admitted.
+    RevertedTrusted,
+    /// A replica on a copy of its volume is admitted.
+    CopyTrusted,
+    /// A replica that has no mark is admitted.
+    UnmarkedTrusted,
+    /// What replicas have acknowledged to members does not count as a mark.
+    MemberMarksIgnored,
+    /// A ledger that was restored from a backup counts as current.
+    OldLedgerTrusted,
+    /// Ceilings that may be out of date get no margin.
+    NoMargin,
+    /// The ceilings that the resource remembers do not count.
+    SavedCeilingsIgnored,
+    /// The ceilings in members' tables do not count.
+    MemberTablesIgnored,
+    /// A name that is declared again is not held against its past.
+    NamesForgotten,
+    /// The ceiling on time follows the members' clock, whatever the others say.
+    LoneClockTrusted,
+    /// A ceiling passes the bound that its `clockFloor` sets.
+    CeilingPastClock,
+    /// A retired cluster's limits are read while its owners can still raise them.
+    NoSeal,
 }
 
 impl From<Break> for Flaw {

@@ -7,6 +7,7 @@ use crate::{TagId, snowflake::Layout};
 mod check;
 
 pub use check::BadSetting;
+pub(crate) use check::item as check_item;
 
 /// The most sets in a cluster.
 pub const MAX_SETS: u16 = 16;
@@ -16,6 +17,8 @@ pub const MAX_SECTIONS: u16 = 16_384;
 pub const MAX_REPLICAS: u8 = 7;
 /// The most tags declared at once.
 pub const MAX_TAGS: usize = 1_000;
+/// The most tags that a cluster knows, declared or removed.
+pub const MAX_TAGS_EVER: usize = 4_000;
 /// The most Snowflake layouts.
 pub const MAX_LAYOUTS: usize = 8;
 /// The longest name of a tag or a layout, in bytes.

@@ -7,11 +7,17 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{settings::Tag, *};
 
+mod annex;
 mod bounds;
 mod codec;
+mod draft;
+pub mod size;
 
+pub(crate) use annex::RemovedTag;
+pub use annex::{Annex, ClockFloor, Heir};
 pub use bounds::Bounds;
 pub use codec::BadTable;
+pub(crate) use draft::Draft;
 
 /// What a table says. The arbiter edits a copy and seals it into the next [`Table`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -81,8 +87,7 @@ impl Contents {
 
     /// Encodes these contents, which then can no longer change.
     pub fn seal(self) -> Arc<Table> {
-        let bytes = codec::encode(&self);
-        Table::new(self, bytes)
+        Draft::from(self).seal()
     }
 
     /// The fence under which a section is owned.
@@ -124,21 +129,27 @@ impl Contents {
 /// release relays a newer release's table whole, and its digest is the same everywhere.
 pub struct Table {
     contents: Contents,
+    annex: Annex,
     bytes: Bytes,
     digest: u64,
     tags: BTreeMap<TagId, usize>,
 }
 
 impl Table {
-    fn new(contents: Contents, bytes: Bytes) -> Arc<Self> {
+    fn new(Draft { contents, annex }: Draft, bytes: Bytes) -> Arc<Self> {
         let tags = contents.settings.tags.iter().map(Tag::id).zip(0..).collect();
-        Arc::new(Self { digest: xxh3_64(&bytes), contents, bytes, tags })
+        Arc::new(Self { digest: xxh3_64(&bytes), contents, annex, bytes, tags })
     }
 
     /// Reads a table, and checks that it is whole and makes sense.
     pub fn decode(bytes: Bytes) -> Result<Arc<Self>, BadTable> {
         // Copied, so that the table does not pin the larger buffer that it arrived in.
         Ok(Self::new(codec::decode(&bytes)?, Bytes::copy_from_slice(&bytes)))
+    }
+
+    /// What only arbiters read.
+    pub fn annex(&self) -> &Annex {
+        &self.annex
     }
 
     /// The encoded table.

@@ -1,36 +1,66 @@
 //! Keeping each ceiling ahead of its highest limit.
 
-use super::*;
+use super::{clock_floor::Bound, *};
 use crate::time::{DAY, millis};
 
-/// The most tags that a cluster may ever have declared. Each keeps its ceiling for good.
-const MAX_TAGS_EVER: usize = 4_000;
+/// How far ahead of the clock the holder of a worker id wants its limit anyway.
+const USUAL_LEAD: Duration = Duration::from_secs(60);
 
 /// Moves each ceiling to a full headroom above what is `reached`, once half of that is used.
-pub(super) fn keep_ahead(next: &mut Contents, wall: WallTime, reached: &Bounds) {
-    let keep = |ceiling: &mut Limit, reached: Limit, headroom: u64| {
-        if reached.plus(headroom.div_ceil(2)) > *ceiling {
-            *ceiling = reached.plus(headroom);
-        }
-    };
-    let Contents { settings, floors, ceilings, .. } = next;
-    let mut reached = reached.clone();
-    reached.lift(floors);
-    keep(&mut ceilings.sequences, reached.sequences.max(Limit(settings.floor)), settings.headroom);
-    keep(&mut ceilings.time, reached.time.max(Limit(wall.0)), millis(DAY));
+pub(super) fn keep_ahead(next: &mut Draft, time: Time, reached: &Bounds) {
+    clock_floor::start_new(next, time);
+    let Draft { contents: Contents { settings, floors, ceilings, .. }, annex } = next;
+    let (rates, now) = (&annex.clock_floor, time.trusted);
+    ceilings.lift(floors);
+
+    let sequences = reached.sequences.max(floors.sequences).max(Limit(settings.floor));
+    keep(&mut ceilings.sequences, sequences, settings.headroom, rates.on_sequences(now));
+    // Without the usual lead, the ceiling is within a day of the clock, as a `clockFloor` needs.
+    let lead = if rates.is_set() { 0 } else { millis(USUAL_LEAD) };
+    let wanted = Limit(time.demand.0.saturating_sub(lead)).max(floors.time).max(Limit(now.0));
+    keep(&mut ceilings.time, wanted, millis(DAY), rates.on_time(now));
     for tag in &settings.tags {
+        let wanted = reached.tag(&tag.name).max(floors.tag(&tag.name)).max(Limit(tag.start));
         let ceiling = ceilings.tags.entry(tag.name.clone()).or_default();
-        keep(ceiling, reached.tag(&tag.name).max(Limit(tag.start)), tag.headroom);
+        keep(ceiling, wanted, tag.headroom, rates.on_tag(&tag.name, now));
     }
-    ceilings.lift(&reached);
 }
 
-/// Checks that the table can remember every tag in `settings` too.
-pub(super) fn check_room(table: &Table, settings: &Settings) -> Result<(), BadSetting> {
-    let new = settings.tags.iter().filter(|tag| !table.ceilings.tags.contains_key(&tag.name));
-    if table.ceilings.tags.len() + new.count() <= MAX_TAGS_EVER {
-        return Ok(());
+fn keep(ceiling: &mut Limit, reached: Limit, headroom: u64, bound: Option<Bound>) {
+    let (target, least_rise) = match bound.filter(|_| !flawed(Flaw::CeilingPastClock)) {
+        // A ceiling that is pressed against its bound costs a table a second at most.
+        Some(bound) if bound.limit < reached.plus(headroom) => (bound.limit, bound.rate),
+        _ => (reached.plus(headroom), 1),
+    };
+    let room = target.0.saturating_sub(reached.0);
+    if reached.plus(room.div_ceil(2)) > *ceiling && target >= ceiling.plus(least_rise) {
+        *ceiling = target;
     }
-    let problem = format!("would make more than {MAX_TAGS_EVER} tags, counting removed ones");
-    Err(BadSetting { field: "segments".into(), problem })
+}
+
+/// Lifts ceilings that may be out of date over what can have been served since they were saved.
+///
+/// Where a `clockFloor` applies, its bound says that exactly. Elsewhere it is a guess, in headrooms.
+pub(super) fn add_margin(next: &mut Draft, time: Time, headrooms: u32) {
+    if headrooms == 0 || flawed(Flaw::NoMargin) {
+        return;
+    }
+    let Draft { contents: Contents { settings, ceilings, .. }, annex } = next;
+    let (rates, latest) = (&annex.clock_floor, clock_floor::latest(settings, time));
+    let lift = |ceiling: &mut Limit, headroom: u64, bound: Option<Bound>| match bound {
+        Some(bound) => *ceiling = bound.limit.max(*ceiling),
+        None => *ceiling = ceiling.plus(headroom.saturating_mul(headrooms.into())),
+    };
+    lift(&mut ceilings.sequences, settings.headroom, rates.on_sequences(latest));
+    for (name, ceiling) in &mut ceilings.tags {
+        let declared = settings.tags.iter().find(|tag| tag.name == *name).map(|tag| tag.headroom);
+        let removed = annex.removed_tags.get(&TagId::of(name)).map(|tag| tag.headroom);
+        lift(
+            ceiling,
+            declared.or(removed).unwrap_or(settings.headroom),
+            rates.on_tag(name, latest),
+        );
+    }
+    // Today's period may have been served, and so may Snowflake time up to a day ahead.
+    ceilings.time = ceilings.time.max(Limit((latest + DAY).0));
 }

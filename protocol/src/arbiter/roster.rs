@@ -3,7 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::*;
-use crate::{member::Report, table::Peer, time::millis};
+use crate::{
+    evidence::Position,
+    member::Report,
+    table::{Peer, size::MAX_POD_NAME_BYTES},
+    time::millis,
+};
 
 /// How often a member is probed when something depends on it, and when nothing does.
 const PROBE_OWNERS: Duration = Duration::from_millis(200);
@@ -60,6 +65,9 @@ struct Sighting {
 #[derive(Debug, Default)]
 pub struct Roster {
     sightings: BTreeMap<String, Sighting>,
+    /// How far each replica had written when it last acknowledged a write to any member.
+    acknowledged: BTreeMap<ReplicaId, Position>,
+    pub(super) witnessed: Witnessed,
 }
 
 impl Roster {
@@ -101,6 +109,47 @@ impl Roster {
         interval
     }
 
+    /// Takes in a position that a replica has acknowledged to a member. Call it before [`Self::heard`].
+    pub fn heard_acknowledged(&mut self, replica: ReplicaId, position: Position) {
+        let known = self.acknowledged.entry(replica).or_default();
+        *known = position.max(*known);
+    }
+
+    /// Whether the table of the member that gave this report may say something new.
+    pub fn lacks_table(&self, address: &str, report: &Report) -> bool {
+        let last = self.sightings.get(address).and_then(|it| it.report.as_ref());
+        let is_new = last.is_none_or(|last| last.member != report.member);
+        let known = self.witnessed.version();
+        report.version > known || is_new && Version(0) < report.version && report.version < known
+    }
+
+    /// Takes in a member's own table, which is a record of the ceilings. Call it before
+    /// [`Self::heard`], wherever the roster [lacks it](Self::lacks_table).
+    pub fn heard_table(&mut self, table: &Arc<Table>) {
+        self.witnessed.add(table);
+    }
+
+    pub(super) fn acknowledged(&self, replica: ReplicaId) -> Position {
+        self.acknowledged.get(&replica).copied().unwrap_or_default()
+    }
+
+    pub(super) fn all_heard_since(&self, moment: Moment) -> bool {
+        self.sightings.values().all(|sighting| sighting.heard_at >= moment)
+    }
+
+    /// Whether some pod has had no chance to answer yet.
+    pub(super) fn is_settling(&self, now: Moment) -> bool {
+        self.sightings.values().any(|it| it.report.is_none() && now < it.silent_at)
+    }
+
+    /// The latest wall clock among the members that agree with their median, and the latest time
+    /// that those want for their Snowflake IDs.
+    pub(super) fn clocks(&self, now: Now, max_skew: Duration) -> Option<(WallTime, Limit)> {
+        let sound = self.answering(now).into_values().filter(|seen| seen.skew <= max_skew);
+        let clocks = sound.map(|seen| (seen.report.wall, seen.report.demand.time));
+        clocks.reduce(|a, b| (a.0.max(b.0), a.1.max(b.1)))
+    }
+
     /// How long a planned change waits after the last table.
     ///
     /// Each table goes to every pod, and more pods make both more changes and larger tables.
@@ -129,8 +178,7 @@ impl Roster {
         Bounds { sequences: all.sequences, time: all.time, tags }
     }
 
-    /// Judges every member. `renewing` is whom the store has heard from lately.
-    pub fn view<'a>(&'a self, now: Now, table: &Table, renewing: &BTreeSet<MemberId>) -> View<'a> {
+    fn answering<'a>(&'a self, now: Now) -> BTreeMap<MemberId, Seen<'a>> {
         let answering = self.sightings.values().filter(|it| now.moment < it.silent_at);
         let answering: Vec<_> =
             answering.filter_map(|it| Some((it, it.report.as_ref()?))).collect();
@@ -143,8 +191,12 @@ impl Roster {
             healthy_for: now.moment.since(sighting.healthy_since),
             skew: Duration::from_millis(sighting.offset.abs_diff(median)),
         };
-        let members: BTreeMap<_, _> = answering.iter().map(|it| (it.1.member, seen(it))).collect();
+        answering.iter().map(|it| (it.1.member, seen(it))).collect()
+    }
 
+    /// Judges every member. `renewing` is whom the store has heard from lately.
+    pub fn view<'a>(&'a self, now: Now, table: &Table, renewing: &BTreeSet<MemberId>) -> View<'a> {
+        let members = self.answering(now);
         let unheard = self.sightings.values().filter(|it| it.report.is_none());
         let unheard: BTreeSet<_> =
             unheard.filter(|it| now.moment < it.silent_at).map(|it| &it.pod.address).collect();
@@ -233,16 +285,6 @@ impl View<'_> {
         self.members.get(&fence.member).is_some_and(|it| it.report.ended.get(&id) == Some(&fence))
     }
 
-    /// The latest time that a member with a sound clock has reached or wants.
-    ///
-    /// One wrong clock must not lift the time ceiling, which never comes down, and is all that
-    /// stops that clock from expiring today's periods.
-    pub(super) fn time(&self, max_skew: Duration) -> WallTime {
-        let sound = self.members.values().filter(|seen| seen.skew <= max_skew);
-        let time = |seen: &Seen| seen.report.wall.max(WallTime(seen.report.demand.time.0));
-        sound.map(time).max().unwrap_or_default()
-    }
-
     pub(super) fn healthy(&self) -> impl Iterator<Item = &Seen<'_>> {
         self.members.values().filter(|seen| seen.report.leased)
     }
@@ -254,6 +296,8 @@ impl Seen<'_> {
     }
 
     pub(super) fn peer(&self) -> Peer {
-        Peer { name: self.pod.name.clone(), address: self.pod.address.clone() }
+        let Pod { name, address, .. } = self.pod;
+        let name = name[..name.floor_char_boundary(MAX_POD_NAME_BYTES)].into();
+        Peer { name, address: address.clone() }
     }
 }

@@ -18,6 +18,11 @@ impl<'a> Survey<'a> {
         Self { quorums, ledger, statuses: ours.map(|status| (status.replica, status)).collect() }
     }
 
+    /// The same statuses, held against another table.
+    pub fn against(&self, ledger: &'a Arc<Table>) -> Self {
+        Self { quorums: self.quorums, ledger: Some(ledger), statuses: self.statuses.clone() }
+    }
+
     pub fn state(&self) -> StoreState {
         let replicas = usize::from(self.quorums.replicas);
         match self.ledger.or(self.newest()) {
@@ -44,7 +49,7 @@ impl<'a> Survey<'a> {
         self.statuses.len() == usize::from(self.quorums.replicas)
     }
 
-    fn has_quorum(&self) -> bool {
+    pub fn has_quorum(&self) -> bool {
         self.tables().count() >= self.quorums.read.into()
     }
 
@@ -52,8 +57,12 @@ impl<'a> Survey<'a> {
     fn is_lost(&self) -> bool {
         let left = usize::from(self.quorums.replicas) - self.empty().count();
         let settled = self.ledger.map_or(Version(0), |ledger| ledger.settled);
-        let rolled_back = self.has_quorum() && self.tables().all(|table| table.version < settled);
-        left < self.quorums.donors() || rolled_back
+        left < self.quorums.donors() || self.is_behind(settled)
+    }
+
+    /// Whether a read quorum lacks a version that was on a write quorum.
+    pub fn is_behind(&self, settled: Version) -> bool {
+        self.has_quorum() && self.tables().all(|table| table.version < settled)
     }
 
     fn tables(&self) -> impl Iterator<Item = &'a Arc<Table>> + '_ {
@@ -64,15 +73,8 @@ impl<'a> Survey<'a> {
         self.statuses.values().filter(|it| it.holds.is_none()).map(|it| (it.replica, it.boot))
     }
 
-    pub fn newest(&self) -> Option<&'a Arc<Table>> {
+    fn newest(&self) -> Option<&'a Arc<Table>> {
         self.tables().max_by_key(|table| table.version)
-    }
-
-    /// The highest number that has been used as a version or a generation.
-    pub fn highest_version(&self) -> u64 {
-        let held = self.statuses.values().filter_map(|status| status.holds.as_ref());
-        let held = held.map(|(generation, table)| generation.0.max(table.version.0));
-        held.fold(self.ledger.map_or(0, |ledger| ledger.version.0), u64::max)
     }
 
     /// Whether a replica is behind the ledger.
@@ -95,33 +97,5 @@ impl<'a> Survey<'a> {
 
     pub fn renewing(&self) -> BTreeSet<MemberId> {
         self.statuses.values().flat_map(|status| status.renewing.iter().copied()).collect()
-    }
-
-    /// The table that takes over a history which the ledger does not know, if there is one.
-    ///
-    /// `among_members` is the newest version that any member has.
-    pub fn adopt(&self, among_members: Version) -> Option<Contents> {
-        let unknown = |table: &&Arc<Table>| {
-            self.ledger.is_none_or(|ledger| table.version >= ledger.version && *table != ledger)
-        };
-        let stranger = self.tables().filter(unknown).max_by_key(|table| table.version);
-        let overtaken = self.ledger.filter(|ledger| among_members > ledger.version);
-        let base = stranger.or(overtaken)?;
-        // With fewer answers, a still newer table could hide behind the jump.
-        if !self.has_quorum() && !self.is_complete() {
-            return None;
-        }
-        let mut next = Contents::clone(base);
-        next.version = Version(self.highest_version().max(among_members.0) + SKIP);
-        next.lease_since = next.version;
-        for table in self.tables().chain(self.ledger) {
-            next.floors.lift(&table.floors);
-            next.ceilings.lift(&table.ceilings);
-            next.wait = next.wait.max(table.wait);
-            next.barrier = next.barrier.max(table.barrier);
-        }
-        next.formatting &= self.ledger.is_none_or(|ledger| ledger.formatting);
-        renew_epochs(&mut next);
-        Some(next)
     }
 }

@@ -11,6 +11,7 @@ use crate::{
 struct Story {
     arbiter: Arbiter,
     wishes: Wishes,
+    terms: Terms,
     ledger: Option<Arc<Table>>,
     replicas: Vec<Replica>,
     pods: Vec<Pod>,
@@ -18,6 +19,9 @@ struct Story {
     /// The members that renew but do not answer probes.
     unreachable: BTreeSet<u64>,
     skews: BTreeMap<u64, u64>,
+    own_skew: u64,
+    reference_skew: u64,
+    notices: Vec<Notice>,
     store: StoreState,
     refused: Option<BadSetting>,
     millis: u64,
@@ -35,12 +39,16 @@ impl Story {
         let mut story = Self {
             arbiter: Arbiter::new(SetId(0)),
             wishes: Wishes { settings, ..Wishes::default() },
+            terms: Terms::default(),
             ledger: None,
             replicas: (0..3).map(|id| Replica::new(ReplicaId(id), BootId(0), None)).collect(),
             pods: Vec::new(),
             reports: BTreeMap::new(),
             unreachable: BTreeSet::new(),
             skews: BTreeMap::new(),
+            own_skew: 0,
+            reference_skew: 0,
+            notices: Vec::new(),
             store: StoreState::Formatting,
             refused: None,
             millis: 0,
@@ -75,8 +83,12 @@ impl Story {
         }
     }
 
+    fn now(&self) -> Now {
+        Now { wall: at(self.millis + self.own_skew).wall, ..at(self.millis) }
+    }
+
     fn probe(&mut self) {
-        let now = at(self.millis);
+        let now = self.now();
         self.arbiter.roster.list(now.moment, &self.pods, |_| true);
         for (id, report) in &mut self.reports {
             let renew = Call::Renew { member: report.member, version: Version(0) };
@@ -93,9 +105,13 @@ impl Story {
     }
 
     fn round(&mut self) {
-        let now = at(self.millis);
-        let statuses: Vec<_> = self.replicas.iter_mut().map(|it| it.inspect(now.moment)).collect();
-        let decision = self.arbiter.decide(now, &self.wishes, self.ledger.as_ref(), &statuses);
+        let (now, ledger) = (self.now(), self.ledger.clone().map(LedgerEntry::unmarked));
+        let inspections = self.replicas.iter_mut().map(|it| it.inspect(now.moment).into());
+        let inspections: Vec<_> = inspections.collect();
+        let mut facts = Facts::new(now, &self.wishes, &self.terms, ledger.as_ref(), &inspections);
+        facts.reference = Some(at(self.millis + self.reference_skew).wall);
+        let Ruling { decision, notices, .. } = self.arbiter.rule(&facts);
+        self.notices = notices;
         (self.store, self.refused) = (decision.store, decision.refused);
         self.ledger = decision.write.or(self.ledger.take());
         let Some((task, table)) = decision.task.zip(self.ledger.clone()) else { return };
@@ -139,5 +155,7 @@ impl Story {
     }
 }
 
+mod clock_floor;
 mod members;
+mod names;
 mod store;

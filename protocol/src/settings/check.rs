@@ -1,6 +1,11 @@
 //! The checks that settings pass before any table carries them.
 
-use std::{collections::BTreeSet, fmt::Debug, ops::RangeInclusive, time::Duration};
+use std::{
+    collections::BTreeSet,
+    fmt::{Debug, Display},
+    ops::RangeInclusive,
+    time::Duration,
+};
 
 use super::*;
 use crate::{HIGHEST_VALUE, WorkerId};
@@ -27,7 +32,8 @@ fn within<T: PartialOrd + Debug>(field: &str, value: T, range: RangeInclusive<T>
     require(range.contains(&value), field, problem)
 }
 
-fn item(list: &str, name: &str, checked: Checked) -> Checked {
+/// Names a problem by its place in a list.
+pub(crate) fn item(list: &str, name: &str, checked: Checked) -> Checked {
     checked.map_err(|bad| BadSetting { field: format!("{list}[{name:?}].{}", bad.field), ..bad })
 }
 
@@ -89,9 +95,7 @@ impl Settings {
         }
         for layout in &self.layouts {
             if let Some(old) = earlier.layout(&layout.name) {
-                let problem =
-                    "is fixed, as are timeUnit and the bits; add a layout of another name";
-                item("snowflakes", &old.name, require(layout.packs_like(old), "epoch", problem))?;
+                item("snowflakes", &old.name, layout.check_follows(old))?;
             }
         }
         Ok(())
@@ -100,6 +104,10 @@ impl Settings {
 
 fn only_rises(field: &str, old: u64, new: u64) -> Checked {
     require(new >= old, field, format!("only rises, and was {old}"))
+}
+
+fn fixed(field: &str, same: bool, old: impl Display) -> Checked {
+    require(same, field, format!("is fixed, and was {old}"))
 }
 
 impl Tag {
@@ -113,11 +121,18 @@ impl Tag {
         self.cycle.iter().try_for_each(|cycle| within("retain", cycle.retain, 1..=400))
     }
 
-    fn check_follows(&self, earlier: &Self) -> Checked {
-        let calendar = |tag: &Self| tag.cycle.clone().map(|cycle| (cycle.every, cycle.time_zone));
-        only_rises("start", earlier.start, self.start)?;
-        require(self.in_blocks() == earlier.in_blocks(), "ordered", "is fixed")?;
-        require(calendar(self) == calendar(earlier), "period", "is fixed, as is timeZone")
+    pub(crate) fn check_follows(&self, earlier: &Self) -> Checked {
+        let every = |tag: &Self| tag.cycle.as_ref().map(|cycle| cycle.every);
+        let zone = |tag: &Self| tag.cycle.as_ref().map(|cycle| cycle.time_zone.clone());
+        let period = match every(earlier) {
+            Some(Every::Day) => "day",
+            Some(Every::Month) => "month",
+            None => "unset",
+        };
+        fixed("period", every(self) == every(earlier), period)?;
+        fixed("timeZone", zone(self) == zone(earlier), zone(earlier).unwrap_or_default())?;
+        fixed("ordered", self.in_blocks() == earlier.in_blocks(), earlier.ordered)?;
+        only_rises("start", earlier.start, self.start)
     }
 }
 
@@ -136,6 +151,15 @@ impl Layout {
         let (WorkerId(min), WorkerId(max)) = self.worker_ids.clone().into_inner();
         within("workerIds.max", max, 0..=u16::MAX >> (16 - self.worker_bits))?;
         within("workerIds.min", min, 0..=max)
+    }
+
+    /// Checks that the two layouts give every ID the same meaning.
+    pub(crate) fn check_follows(&self, earlier: &Self) -> Checked {
+        fixed("epoch", self.epoch == earlier.epoch, format!("{} ms after 1970", earlier.epoch.0))?;
+        fixed("timeUnit", self.time_unit == earlier.time_unit, format!("{:?}", earlier.time_unit))?;
+        fixed("timeBits", self.time_bits == earlier.time_bits, earlier.time_bits)?;
+        fixed("workerBits", self.worker_bits == earlier.worker_bits, earlier.worker_bits)?;
+        fixed("sequenceBits", self.sequence_bits == earlier.sequence_bits, earlier.sequence_bits)
     }
 }
 

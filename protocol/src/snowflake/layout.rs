@@ -87,13 +87,6 @@ impl Layout {
     pub(crate) fn time_of(&self, tick: u64) -> WallTime {
         WallTime(self.epoch.0 + tick * millis(self.time_unit))
     }
-
-    /// Whether the two layouts give every ID the same meaning.
-    pub(crate) fn packs_like(&self, other: &Self) -> bool {
-        let packing =
-            |it: &Self| (it.epoch, it.time_unit, it.time_bits, it.worker_bits, it.sequence_bits);
-        packing(self) == packing(other)
-    }
 }
 
 #[cfg(test)]

@@ -8,9 +8,10 @@ use bytes::Bytes;
 use prost::Message;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Bounds, Contents, Peer, Pool};
+use super::{Annex, Bounds, Contents, Draft, Peer, Pool};
 use crate::{settings::BadSetting, time::millis, *};
 
+mod annex;
 mod settings;
 
 const FORMAT: u8 = 1;
@@ -56,6 +57,8 @@ struct TableMessage {
     ranges: Vec<RangeMessage>,
     #[prost(message, repeated, tag = 12)]
     pools: Vec<PoolMessage>,
+    #[prost(message, optional, tag = 13)]
+    annex: Option<annex::AnnexMessage>,
 }
 
 #[derive(Message)]
@@ -105,7 +108,7 @@ struct PoolMessage {
     resting: Vec<u32>,
 }
 
-pub(super) fn encode(contents: &Contents) -> Bytes {
+pub(super) fn encode(Draft { contents, annex }: &Draft) -> Bytes {
     let places: BTreeMap<_, _> = contents.peers.keys().zip(1..).collect();
     let peer = |(member, peer): (&MemberId, &Peer)| PeerMessage {
         member: member.0,
@@ -130,12 +133,13 @@ pub(super) fn encode(contents: &Contents) -> Bytes {
         peers: contents.peers.iter().map(peer).collect(),
         ranges: contents.sections.chunk_by(PartialEq::eq).map(range).collect(),
         pools: contents.pools.iter().map(encode_pool).collect(),
+        annex: (*annex != Annex::default()).then(|| annex.into()),
     }
     .encode_to_vec();
     [&[FORMAT][..], &xxh3_64(&body).to_le_bytes(), &body].concat().into()
 }
 
-pub(super) fn decode(bytes: &[u8]) -> Result<Contents, BadTable> {
+pub(super) fn decode(bytes: &[u8]) -> Result<Draft, BadTable> {
     let cut_short = || BadTable::Damaged("it is cut short");
     let (&format, rest) = bytes.split_first().ok_or_else(cut_short)?;
     if format != FORMAT {
@@ -165,7 +169,8 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Contents, BadTable> {
         pools: table.pools.into_iter().map(decode_pool).collect::<Result<_, _>>()?,
         settings,
     };
-    check_numbers(&contents).map(|()| contents)
+    let annex = table.annex.map(Annex::try_from).transpose()?.unwrap_or_default();
+    check_numbers(&contents).map(|()| Draft { contents, annex })
 }
 
 /// Refuses numbers that would wrap: a version as it rises, or a worker id into an ID's time.

@@ -35,6 +35,11 @@ impl<T> Agenda<T> {
         self.due.push(Reverse((self.time + delay, slot)));
     }
 
+    /// All that is yet to happen, in no order.
+    pub fn pending(&mut self) -> impl Iterator<Item = &mut T> {
+        self.slots.iter_mut().flatten()
+    }
+
     /// Moves time on to the next thing, or to `end` if nothing comes before it.
     pub fn next_until(&mut self, end: Micros) -> Option<T> {
         if self.due.peek().is_none_or(|Reverse((time, _))| *time > end) {

@@ -20,6 +20,11 @@ pub const DAY_MILLIS: i64 = 24 * HOUR_MILLIS;
 /// A run begins six seconds before a midnight in 2026, so that it crosses into a new period.
 const DAWN: u64 = 20_800 * DAY_MILLIS as u64 - 6 * SECOND / MS;
 
+/// What a wall clock that is right reads.
+pub fn true_wall(time: Micros) -> WallTime {
+    WallTime(DAWN + time / MS)
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Clock {
     rate: Rate,
@@ -36,7 +41,7 @@ impl Clock {
 
     pub fn read(&self, time: Micros) -> Now {
         let (since, Moment(then)) = self.anchor;
-        let wall = WallTime((DAWN + time / MS).saturating_add_signed(self.error));
+        let wall = WallTime(true_wall(time).0.saturating_add_signed(self.error));
         Now { moment: Moment(then + (time - since) * self.rate), wall }
     }
 

@@ -2,16 +2,18 @@
 
 use std::time::Duration;
 
+mod administration;
 mod ambush;
 mod draw;
 
+pub use administration::{Backup, Restore};
 pub use ambush::{Ambush, Cue};
 pub use draw::Kind;
 
 use crate::{
     agenda::{Micros, SECOND},
     clock::Rate,
-    io::Happening,
+    io::{Disk, Happening},
     message::{Message, Node},
     network::{End, Trouble},
     world::World,
@@ -51,17 +53,29 @@ pub enum Fault {
     Drift(Node, Rate),
     /// Steps a wall clock by this many milliseconds.
     Step(Node, i64),
+    MendClock(Node),
 
+    /// Gives a replica a new pod, on the volume that it had.
+    Reschedule(usize, Micros),
+    /// Restarts every node, and so every process.
+    RestartAll,
     Wipe(usize, Micros),
+    BackUp,
+    Restore(Restore),
+    /// A restore while no operator runs.
+    RestoreUnwatched,
+    /// A cluster of another name carries on from this one.
+    Succeed,
     /// A person agrees to recover from the loss with this token.
     Approve(u64),
 
     Lease(Duration),
     /// Raises `floor`, and each tag's `start`, by this much.
     Floor(u64),
-    /// Removes the tags from the settings.
-    Undeclare(Micros),
-    Declare,
+    /// Removes the tags and the layouts from the settings.
+    Undeclare,
+    /// Declares them again, with each layout's epoch this much later than it was.
+    Declare(Duration),
 
     DeleteLedger,
     /// Gives operator 1 a ledger of its own, or makes that one everybody's.
@@ -129,10 +143,28 @@ impl World {
             Fault::Step(node, millis) => {
                 self.hosts.entry(node).and_modify(|host| host.clock.error += millis);
             }
+            Fault::MendClock(node) => {
+                self.hosts.entry(node).and_modify(|host| host.clock.error = 0);
+            }
             Fault::Wipe(replica, lasting) => {
-                self.io.disks[replica] = None;
+                self.io.disks[replica] = Disk::empty(self.io.dice.id());
+                self.inflict(Fault::Reschedule(replica, lasting));
+            }
+            Fault::Reschedule(replica, lasting) => {
+                self.io.memos[replica] = None;
                 self.inflict(Fault::Kill(Node::Replica(replica), lasting));
             }
+            Fault::RestartAll => {
+                self.io.memos.fill(None);
+                for node in Vec::from_iter(self.hosts.keys().copied()) {
+                    let lasting = self.io.dice.within(0..SECOND);
+                    self.inflict(Fault::Kill(node, lasting));
+                }
+            }
+            Fault::BackUp => self.back_up(),
+            Fault::Restore(restore) => self.restore(restore),
+            Fault::RestoreUnwatched => self.restore_unwatched(),
+            Fault::Succeed => self.succeed(),
             Fault::Approve(token) => {
                 self.io.counts.note("recovery approved");
                 self.io.kubernetes.edit().wishes.approved.push(token);
@@ -146,13 +178,15 @@ impl World {
                     settings.tags.iter_mut().for_each(|tag| tag.start += rise);
                 }
             }
-            Fault::Undeclare(lasting) => {
-                self.io.kubernetes.edit().wishes.settings.tags.clear();
-                self.io.befall(lasting, Fault::Declare);
+            Fault::Undeclare => {
+                let wished = &mut self.io.kubernetes.edit().wishes.settings;
+                (wished.tags, wished.layouts) = Default::default();
             }
-            Fault::Declare => {
-                let tags = self.scenario.settings.tags.clone();
-                self.io.kubernetes.edit().wishes.settings.tags = tags;
+            Fault::Declare(later) => {
+                let (wished, first) =
+                    (&mut self.io.kubernetes.edit().wishes.settings, &self.scenario.settings);
+                (wished.tags, wished.layouts) = (first.tags.clone(), first.layouts.clone());
+                wished.layouts.iter_mut().for_each(|layout| layout.epoch = layout.epoch + later);
             }
             Fault::DeleteLedger => self.io.kubernetes.ledger = None,
             Fault::Fork => {

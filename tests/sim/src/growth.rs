@@ -43,7 +43,7 @@ fn phase(world: &mut World, name: &'static str, seconds: u64) -> Phase {
     world.io.load = Some(Load::default());
     world.pass(seconds * SECOND);
     let mut load = world.io.load.take().unwrap_or_default();
-    let table = world.io.kubernetes.ledger.as_ref().map_or(0, |table| table.bytes().len());
+    let table = world.io.kubernetes.ledger.as_ref().map_or(0, |it| it.table.bytes().len());
     load.largest_table = load.largest_table.max(table as u64);
     load.plans.sort();
     Phase { name, seconds, load }

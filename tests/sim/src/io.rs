@@ -1,6 +1,6 @@
 //! All that a simulated process can touch outside its own memory.
 
-use pawl_protocol::{Moment, Now, replica::State};
+use pawl_protocol::{Generation, Moment, Now, evidence::Position, replica::State};
 
 use crate::{
     agenda::{Agenda, Micros},
@@ -35,6 +35,27 @@ pub enum Happening {
     Traffic,
     /// It is time to draw a fault.
     Mischief,
+    /// A message that will not arrive after all.
+    Nothing,
+}
+
+/// A replica's volume.
+#[derive(Clone)]
+pub struct Disk {
+    /// What Kubernetes knows it by.
+    pub volume: u64,
+    pub state: Option<State>,
+    pub writes: u64,
+}
+
+impl Disk {
+    pub fn empty(volume: u64) -> Self {
+        Self { volume, state: None, writes: 0 }
+    }
+
+    pub fn position(&self) -> Position {
+        Position::new(self.state.as_ref().map_or(Generation(0), |it| it.generation), self.writes)
+    }
 }
 
 pub struct Io {
@@ -43,7 +64,9 @@ pub struct Io {
     pub network: Network,
     pub kubernetes: Kubernetes,
     /// By replica.
-    pub disks: Vec<Option<State>>,
+    pub disks: Vec<Disk>,
+    /// By replica: what it has noted in its pod's own folder.
+    pub memos: Vec<Option<Position>>,
     pub witness: Witness,
     pub counts: Counts,
     pub load: Option<Load>,
@@ -62,7 +85,8 @@ impl Io {
             agenda: Agenda::new(),
             network: Network::default(),
             kubernetes,
-            disks: vec![None; replicas],
+            disks: vec![Disk::empty(0); replicas],
+            memos: vec![None; replicas],
             witness: Witness::default(),
             counts: Counts::default(),
             load: None,

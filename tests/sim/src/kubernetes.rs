@@ -1,10 +1,11 @@
 //! The API server: the pods, the `SequenceCluster`, and the ledger.
 
-use std::{collections::BTreeMap, rc::Rc, sync::Arc};
+use std::{collections::BTreeMap, rc::Rc};
 
 use pawl_protocol::{
     Settings, Table,
-    arbiter::{Pod, Wishes},
+    arbiter::{Pod, Terms, Wishes},
+    evidence::LedgerEntry,
 };
 
 use crate::message::Node;
@@ -13,6 +14,7 @@ use crate::message::Node;
 #[derive(Clone, Default)]
 pub struct Objects {
     pub wishes: Wishes,
+    pub terms: Terms,
     /// By the index of their addresses.
     pub pods: BTreeMap<usize, Pod>,
 }
@@ -20,18 +22,21 @@ pub struct Objects {
 #[derive(Default)]
 pub struct Kubernetes {
     pub objects: Rc<Objects>,
-    pub ledger: Option<Arc<Table>>,
+    pub ledger: Option<LedgerEntry>,
     /// While the ledger is forked, the one that operator 1 sees.
-    pub fork: Option<Option<Arc<Table>>>,
-    /// Every table that was written, to roll back to.
-    pub past: Vec<Arc<Table>>,
+    pub fork: Option<Option<LedgerEntry>>,
+    /// Every entry that brought a new table, to roll back to.
+    pub past: Vec<LedgerEntry>,
     addresses: BTreeMap<String, usize>,
 }
 
 impl Kubernetes {
-    pub fn new(settings: Settings) -> Self {
+    pub fn new(settings: Settings, terms: Terms) -> Self {
         let wishes = Wishes { settings, ..Wishes::default() };
-        Self { objects: Rc::new(Objects { wishes, pods: BTreeMap::new() }), ..Self::default() }
+        Self {
+            objects: Rc::new(Objects { wishes, terms, pods: BTreeMap::new() }),
+            ..Self::default()
+        }
     }
 
     pub fn edit(&mut self) -> &mut Objects {
@@ -57,7 +62,7 @@ impl Kubernetes {
         Node::Pod(self.addresses[address])
     }
 
-    pub fn ledger_of(&mut self, operator: Node) -> &mut Option<Arc<Table>> {
+    pub fn ledger_of(&mut self, operator: Node) -> &mut Option<LedgerEntry> {
         match &mut self.fork {
             Some(fork) if operator == Node::Operator(1) => fork,
             _ => &mut self.ledger,
@@ -65,13 +70,29 @@ impl Kubernetes {
     }
 
     /// Compares and swaps. The table is kept as its bytes decode, as in a real ledger.
-    pub fn swap(&mut self, operator: Node, old: Option<&Arc<Table>>, new: &Table) -> bool {
+    pub fn swap(&mut self, operator: Node, old: Option<&LedgerEntry>, new: &LedgerEntry) -> bool {
         if self.ledger_of(operator).as_ref() != old {
             return false;
         }
-        let stored = Table::decode(new.bytes()).expect("an arbiter's table decodes");
-        assert_eq!(**stored, **new, "a table decodes to what was encoded");
-        self.past.push(stored.clone());
+        let table = Table::decode(new.table.bytes()).expect("an arbiter's table decodes");
+        let decoded = (&**table, table.annex());
+        assert_eq!(
+            decoded,
+            (&**new.table, new.table.annex()),
+            "a table decodes to what was encoded"
+        );
+        let stored = LedgerEntry::new(table, new.marks.clone());
+        if old.is_none_or(|old| old.table != stored.table) {
+            self.past.push(stored.clone());
+        }
+        // The annotation follows a table behind, as a real one lags.
+        if let Some(old) = old {
+            let mut shown = self.objects.wishes.remembered.clone();
+            shown.get_or_insert_default().lift(&old.table.ceilings);
+            if shown != self.objects.wishes.remembered {
+                self.edit().wishes.remembered = shown;
+            }
+        }
         *self.ledger_of(operator) = Some(stored);
         true
     }

@@ -3,8 +3,9 @@
 use std::{rc::Rc, sync::Arc};
 
 use pawl_protocol::{
+    evidence::{Inspection, LedgerEntry, Position},
     member::{Release, Report},
-    replica::{State, Status},
+    replica::State,
     *,
 };
 
@@ -30,21 +31,23 @@ pub enum Message {
     Timer(Ticket),
 
     Call(Ticket, Generation, Rc<Call>),
-    Reply(Ticket, Option<Reply>),
+    /// That to a write says how far the replica's disk is.
+    Reply(Ticket, Option<Reply>, Option<Position>),
     Inspect(Ticket),
-    Status(Ticket, Status),
+    Inspection(Ticket, Box<Inspection>),
+    Admit(BootId),
     Donate(Ticket, Generation),
     Donation(Ticket, ReplicaId, State),
     Install(BootId, State),
 
     Swap {
         ticket: Ticket,
-        old: Option<Arc<Table>>,
-        new: Arc<Table>,
+        old: Option<LedgerEntry>,
+        new: LedgerEntry,
     },
     Swapped(Ticket, bool),
     Probe(Option<Arc<Table>>),
-    Report(Box<Report>),
+    Testimony(Box<Testimony>),
 
     Tick,
     Terminate,
@@ -56,6 +59,15 @@ pub enum Message {
     Forwarded(Ticket, Outcome, Option<Arc<Table>>),
     /// A thread of this member goes on from where it was descheduled.
     Resume(MemberId, Journey, Halfway),
+}
+
+/// What the arbiter can learn from a member.
+#[derive(Clone, Debug)]
+pub struct Testimony {
+    pub report: Report,
+    pub acknowledged: Vec<(ReplicaId, Position)>,
+    /// A real arbiter fetches this only if it lacks it, so it does not count as load.
+    pub table: Option<Arc<Table>>,
 }
 
 /// A request on its way to whoever can answer it.
@@ -80,10 +92,10 @@ impl Message {
     pub fn table_bytes(&self) -> u64 {
         let table = match self {
             Self::Call(_, _, call) => call.table(),
-            Self::Reply(_, Some(Reply { answer: Answer::Renewed { table, .. }, .. }))
+            Self::Reply(_, Some(Reply { answer: Answer::Renewed { table, .. }, .. }), _)
             | Self::Probe(table)
             | Self::Forwarded(_, _, table) => table.as_ref(),
-            Self::Swap { new, .. } => Some(new),
+            Self::Swap { new, .. } => Some(&new.table),
             _ => None,
         };
         table.map_or(0, |table| table.bytes().len() as u64)

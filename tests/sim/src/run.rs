@@ -3,12 +3,15 @@
 use std::{fmt, panic};
 
 use pawl_protocol::{
+    arbiter::MAX_LONE_JUMP,
     history::{Breach, Options},
     sabotage::{self, Break, Flaw},
+    time,
 };
 
 use crate::{
     agenda::{Micros, SECOND},
+    clock::{DAY_MILLIS, true_wall},
     counts::Counts,
     dice::Dice,
     scenario::{Climate, Scenario},
@@ -29,6 +32,19 @@ pub const BREAKS: &[(&str, Flaw)] = &[
     ("fence-taken-twice", Flaw::Core(Break::FenceTakenTwice)),
     ("no-generations", Flaw::Core(Break::NoGenerations)),
     ("generation-reused", Flaw::Core(Break::GenerationReused)),
+    ("no-admission", Flaw::NoAdmission),
+    ("reverted-trusted", Flaw::RevertedTrusted),
+    ("copy-trusted", Flaw::CopyTrusted),
+    ("unmarked-trusted", Flaw::UnmarkedTrusted),
+    ("member-marks-ignored", Flaw::MemberMarksIgnored),
+    ("old-ledger-trusted", Flaw::OldLedgerTrusted),
+    ("no-margin", Flaw::NoMargin),
+    ("saved-ceilings-ignored", Flaw::SavedCeilingsIgnored),
+    ("member-tables-ignored", Flaw::MemberTablesIgnored),
+    ("names-forgotten", Flaw::NamesForgotten),
+    ("lone-clock-trusted", Flaw::LoneClockTrusted),
+    ("ceiling-past-clock", Flaw::CeilingPastClock),
+    ("no-seal", Flaw::NoSeal),
 ];
 
 /// A run in which all was well.
@@ -41,6 +57,10 @@ pub struct Passed {
 #[derive(Debug, PartialEq, Eq)]
 pub enum Failure {
     Breach(Box<Breach>),
+    /// The ceiling on time followed a wrong clock, and stands this many days ahead.
+    TimeRanAway(u64),
+    /// A person was asked to approve a recovery, though nothing was lost.
+    NeedlessRecovery,
     /// The calm came, and the cluster still lacks this.
     Stuck(String),
     /// The message has been printed already.
@@ -67,11 +87,8 @@ impl Run {
     }
 
     /// The breach of a guarantee that shows this run's broken rule. Getting stuck does not count.
-    pub fn breach(self) -> Option<Box<Breach>> {
-        match self.verdict() {
-            Err(Failure::Breach(breach)) => Some(breach),
-            _ => None,
-        }
+    pub fn breach(self) -> Option<Failure> {
+        self.verdict().err().filter(|it| matches!(it, Failure::Breach(_) | Failure::TimeRanAway(_)))
     }
 
     fn simulate(self) -> Result<Passed, Failure> {
@@ -85,10 +102,19 @@ impl Run {
         world.mend();
         let recovered = world.recover();
 
+        let ceilings = world.io.kubernetes.past.iter().map(|ledger| ledger.table.ceilings.time.0);
+        let ahead = ceilings.max().unwrap_or(0).saturating_sub(true_wall(world.io.time()).0);
         let (witness, mut counts) = (world.io.witness, world.io.counts);
         let options = Options { unique_only: climate.is_wild(), max_skew: 0 };
         if let Some(breach) = witness.history().check(options).breaches.into_iter().next() {
             return Err(Failure::Breach(breach.into()));
+        }
+        // The ceiling is itself a day past the time that it follows.
+        if ahead > time::millis(MAX_LONE_JUMP) + 2 * DAY_MILLIS as u64 {
+            return Err(Failure::TimeRanAway(ahead / DAY_MILLIS as u64));
+        }
+        if climate.loses_nothing() && counts.0.contains_key("recovery approved") {
+            return Err(Failure::NeedlessRecovery);
         }
         recovered.map_err(Failure::Stuck)?;
         for call in &witness.0 {
@@ -105,6 +131,8 @@ impl fmt::Display for Failure {
                 let (first, second) = (breach.first.id, breach.second.id);
                 write!(f, "{breach} (tickets {first} and {second})")
             }
+            Self::TimeRanAway(days) => write!(f, "the ceiling on time is {days} days ahead"),
+            Self::NeedlessRecovery => write!(f, "a recovery was asked for, with nothing lost"),
             Self::Stuck(lack) => write!(f, "long after the last fault, {lack}"),
             Self::Panic => write!(f, "it panicked"),
         }

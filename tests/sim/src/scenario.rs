@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use pawl_protocol::{
+    arbiter::Terms,
     settings::{Cycle, Every, Tag},
     snowflake::Layout,
     *,
@@ -11,7 +12,7 @@ use pawl_protocol::{
 use crate::{
     agenda::{MS, Micros},
     dice::Dice,
-    faults::Kind,
+    faults::{Fault, Kind},
     network::Noise,
 };
 
@@ -22,8 +23,6 @@ pub const DAILY_TAG: &str = "receipt";
 pub const LEASE_MILLIS: [u64; 5] = [500, 1_000, 2_000, 2_000, 4_000];
 
 /// Which faults a run may have besides the everyday ones. Seeds take the climates in turn.
-///
-/// None loses both the store and the ledger, which nothing survives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Climate {
     Everyday,
@@ -32,16 +31,29 @@ pub enum Climate {
     LostLedger,
     WildClocks,
     ForkedLedger,
+    Restores,
+    /// A restore while no operator runs, and nothing else.
+    Unwatched,
+    /// Everything is lost, with a `clockFloor`.
+    ClockFloor,
+    Succession,
+    ReusedNames,
 }
 
 impl Climate {
-    const ALL: [Self; 6] = [
+    const ALL: [Self; 12] = [
         Self::Everyday,
         Self::LostDisks,
         Self::LostStore,
         Self::LostLedger,
         Self::WildClocks,
         Self::ForkedLedger,
+        Self::Restores,
+        Self::Restores,
+        Self::Unwatched,
+        Self::ClockFloor,
+        Self::Succession,
+        Self::ReusedNames,
     ];
 
     pub fn of(seed: u64) -> Self {
@@ -51,6 +63,22 @@ impl Climate {
     /// Whether it takes away what Ordered and Current rest on.
     pub fn is_wild(self) -> bool {
         matches!(self, Self::WildClocks | Self::ForkedLedger)
+    }
+
+    /// Whether it leaves the store and the ledger alone, so that no recovery may be asked for.
+    pub fn loses_nothing(self) -> bool {
+        matches!(self, Self::Everyday | Self::ReusedNames)
+    }
+
+    /// Whether this everyday fault keeps within what the climate's promise rests on.
+    fn allows(self, kind: Kind) -> bool {
+        match self {
+            Self::Unwatched => false,
+            // A margin on time is taken from the clock.
+            Self::Restores => kind != Kind::Step,
+            Self::ClockFloor => !matches!(kind, Kind::Step | Kind::Floor | Kind::Undeclare),
+            _ => true,
+        }
     }
 
     fn faults(self) -> &'static [Kind] {
@@ -63,6 +91,13 @@ impl Climate {
             Self::LostLedger => &[DeleteLedger],
             Self::WildClocks => &[Lease, WildDrift, WildDrift, Wipe, WipeAll],
             Self::ForkedLedger => &[Lease, WildDrift, Fork, Fork, RollBack, DeleteLedger],
+            Self::Restores => {
+                &[BackUp, BackUp, BackUp, Restore, Restore, Restore, Restore, Restore]
+            }
+            Self::Unwatched => &[],
+            Self::ClockFloor => &[LoseEverything],
+            Self::Succession => &[Lease, Wipe],
+            Self::ReusedNames => &[Redeclare, Redeclare, Runaway],
         }
     }
 }
@@ -70,6 +105,7 @@ impl Climate {
 #[derive(Debug)]
 pub struct Scenario {
     pub settings: Settings,
+    pub terms: Terms,
     pub pods: usize,
     /// All of them believe that they lead.
     pub operators: usize,
@@ -82,6 +118,8 @@ pub struct Scenario {
     /// The faults to draw from, and the longest time between two.
     pub faults: Vec<Kind>,
     pub fault_gap: Micros,
+    /// What happens once, early in the storm.
+    pub script: Option<Fault>,
 }
 
 impl Scenario {
@@ -91,6 +129,7 @@ impl Scenario {
         Self {
             first_uids: first_uids(settings.shape),
             settings,
+            terms: Terms::default(),
             pods,
             operators: 1,
             keys_per_section: 1,
@@ -98,6 +137,7 @@ impl Scenario {
             noise: Noise::default(),
             faults: Vec::new(),
             fault_gap: 0,
+            script: None,
         }
     }
 
@@ -111,9 +151,10 @@ impl Scenario {
         };
         // Each run leaves some faults out, so that the rest meet each other more often.
         let mut faults = Vec::from_iter(Kind::EVERYDAY.into_iter().filter(|_| dice.one_in(2)));
+        faults.retain(|kind| climate.allows(*kind));
         faults.extend(climate.faults());
         let two = climate == Climate::ForkedLedger || dice.one_in(3);
-        Self {
+        let mut scenario = Self {
             operators: if two { 2 } else { 1 },
             keys_per_section: dice.pick(&[1, 1, 2, 6]),
             short_of_memory: dice.one_in(3),
@@ -121,7 +162,23 @@ impl Scenario {
             faults,
             fault_gap: dice.pick(&[800, 2_000, 2_000, 4_000]) * MS,
             ..Self::plain(draw_settings(dice), dice.pick(&[2, 3, 3, 4]))
+        };
+        match climate {
+            // Members are evidence only while the operator can hear them.
+            Climate::Unwatched => {
+                (scenario.noise, scenario.script) =
+                    (Noise::default(), Some(Fault::RestoreUnwatched));
+            }
+            Climate::Succession => scenario.script = Some(Fault::Succeed),
+            // The sequences' rate is below what callers ask for, so that its bound is reached.
+            Climate::ClockFloor => {
+                let (settings, rates) = (&mut scenario.settings, &mut scenario.terms.clock_floor);
+                (settings.max_clock_skew, rates.sequences) = (Duration::from_secs(1), Some(50));
+                rates.tags = settings.tags.iter().map(|tag| (tag.id(), 1_000)).collect();
+            }
+            _ => {}
         }
+        scenario
     }
 }
 

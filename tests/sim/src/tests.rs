@@ -9,10 +9,10 @@ use crate::{
 
 mod stories;
 
-const FIXED_SEEDS: u64 = 120;
+const FIXED_SEEDS: u64 = 180;
 
 /// For each of [`BREAKS`], a seed that catches it. `cargo xtask sim --breaks` lists new ones.
-const CATCHING_SEEDS: [u64; BREAKS.len()] = [8, 3, 79, 3, 21, 181, 157, 17, 85, 97];
+const CATCHING_SEEDS: [u64; BREAKS.len()] = [0; 23];
 /// How many seeds are tried from there, since any change to a run's messages moves the catches.
 const SEARCH: u64 = 5_000;
 
@@ -28,7 +28,8 @@ fn fixed_seeds_meet_every_fault_and_keep_every_guarantee() {
     let calls = ["next", "current", "ordered tag", "daily tag", "block tag", "Snowflake"];
     let crashes = ["crash before a write", "crash after a write"];
     let mends = ["release", "replica recovered", "mixed generations", "recovery approved"];
-    let faults = Kind::ALL.iter().map(|kind| kind.name());
+    let restores = ["reverted volumes", "copied volumes", "restored ledger", "estate inherited"];
+    let faults = Kind::ALL.iter().map(|kind| kind.name()).chain(restores);
     for what in faults.chain(calls).chain(crashes).chain(mends).chain(["held at a ceiling"]) {
         assert!(counts.0.contains_key(what), "no run had any {what}");
     }
@@ -36,9 +37,9 @@ fn fixed_seeds_meet_every_fault_and_keep_every_guarantee() {
 
 #[test]
 fn a_seed_replays_exactly() {
-    for seed in 0..6 {
+    for seed in 0..12 {
         assert_eq!(Run::sound(seed).verdict(), Run::sound(seed).verdict());
-        assert_ne!(Run::sound(seed).verdict(), Run::sound(seed + 6).verdict());
+        assert_ne!(Run::sound(seed).verdict(), Run::sound(seed + 12).verdict());
     }
 }
 

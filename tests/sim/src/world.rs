@@ -9,7 +9,7 @@ use crate::{
     callers::{Request, Want},
     clock::{Clock, SOUND_RATES},
     dice::Dice,
-    faults::{Ambush, Fault},
+    faults::{Ambush, Backup, Fault},
     io::{Happening, Io},
     kubernetes::Kubernetes,
     message::{Message, Node, Ticket},
@@ -36,6 +36,7 @@ pub struct World {
     /// Whether calls and faults are being drawn.
     pub stormy: bool,
     pub ambush: Option<Ambush>,
+    pub backup: Option<Backup>,
     /// Whether to print all that happens.
     pub trace: bool,
 }
@@ -45,13 +46,18 @@ impl World {
     pub fn new(scenario: Scenario, dice: Dice) -> Self {
         let replicas = scenario.settings.shape.quorums.replicas.into();
         let (pods, operators) = (scenario.pods, scenario.operators);
-        let io = Io::new(dice, Kubernetes::new(scenario.settings.clone()), replicas);
+        let io = Io::new(
+            dice,
+            Kubernetes::new(scenario.settings.clone(), scenario.terms.clone()),
+            replicas,
+        );
         let mut world = Self {
             scenario,
             io,
             hosts: BTreeMap::new(),
             stormy: false,
             ambush: None,
+            backup: None,
             trace: false,
         };
         (0..replicas).for_each(|index| world.add_host(Node::Replica(index)));
@@ -96,6 +102,9 @@ impl World {
         if !self.scenario.faults.is_empty() {
             self.io.agenda.after(self.io.dice.within(0..SECOND), Happening::Mischief);
         }
+        if let Some(fault) = self.scenario.script {
+            self.io.befall(3 * SECOND, fault);
+        }
         self.pass(lasting);
         (self.stormy, self.ambush) = (false, None);
     }
@@ -110,7 +119,7 @@ impl World {
                 Happening::Fault(fault) => self.inflict(fault),
                 Happening::Traffic if self.stormy => self.draw_call(),
                 Happening::Mischief if self.stormy => self.draw_fault(),
-                Happening::Traffic | Happening::Mischief => {}
+                Happening::Traffic | Happening::Mischief | Happening::Nothing => {}
             }
         }
     }
@@ -155,7 +164,7 @@ impl World {
         if let Message::Swap { ticket, old, new } = message {
             let done = io.kubernetes.swap(from, old.as_ref(), &new);
             if done && self.trace {
-                println!("{:>9} ledger: {:?}", io.time(), **new);
+                println!("{:>9} ledger: {:?}", io.time(), (&**new.table, &new.marks));
             }
             return io.send(from, Message::Swapped(ticket, done));
         }

@@ -184,14 +184,22 @@ fn a_member_ten_seconds_from_its_peers_holds_no_worker_id() {
 }
 
 #[test]
-fn the_time_ceiling_follows_the_members_but_no_single_wrong_clock() {
+fn the_time_ceiling_follows_clocks_that_agree_and_no_lone_one() {
     let (mut story, year) = (Story::new(), 365 * 24 * 3_600_000);
     let before = story.table().ceilings.time;
     story.skews.insert(2, year);
     story.report(2).demand.time = before.plus(year);
     story.pass(2000);
     assert_eq!(story.table().ceilings.time, before);
+
+    // The members and the arbiter may all be on one machine.
     story.skews.extend([(1, year), (3, year)]);
+    story.own_skew = year;
+    story.pass(100);
+    assert_eq!(story.table().ceilings.time, before);
+    assert!(matches!(story.notices[..], [Notice::ClockAhead(_)]));
+
+    story.reference_skew = year;
     story.pass(100);
     assert!(story.table().ceilings.time > before.plus(year));
 }

@@ -67,7 +67,7 @@ struct TagMessage {
 }
 
 #[derive(Message)]
-struct CycleMessage {
+pub(super) struct CycleMessage {
     #[prost(bool, tag = 1)]
     monthly: bool,
     #[prost(string, tag = 2)]
@@ -77,7 +77,7 @@ struct CycleMessage {
 }
 
 #[derive(Message)]
-struct LayoutMessage {
+pub(super) struct LayoutMessage {
     #[prost(string, tag = 1)]
     name: String,
     #[prost(uint64, tag = 2)]
@@ -169,11 +169,7 @@ impl From<&Tag> for TagMessage {
             max_value: tag.max_value,
             headroom: tag.headroom,
             random_increment: tag.random_increment,
-            cycle: tag.cycle.as_ref().map(|cycle| CycleMessage {
-                monthly: cycle.every == Every::Month,
-                time_zone: cycle.time_zone.clone(),
-                retain: cycle.retain.into(),
-            }),
+            cycle: tag.cycle.as_ref().map(Into::into),
         }
     }
 }
@@ -182,10 +178,6 @@ impl TryFrom<TagMessage> for Tag {
     type Error = BadTable;
 
     fn try_from(message: TagMessage) -> Result<Self, BadTable> {
-        let cycle = |cycle: CycleMessage| {
-            let every = if cycle.monthly { Every::Month } else { Every::Day };
-            narrow(cycle.retain).map(|retain| Cycle { every, time_zone: cycle.time_zone, retain })
-        };
         Ok(Self {
             name: message.name,
             start: message.start,
@@ -194,8 +186,27 @@ impl TryFrom<TagMessage> for Tag {
             max_value: message.max_value,
             headroom: message.headroom,
             random_increment: message.random_increment,
-            cycle: message.cycle.map(cycle).transpose()?,
+            cycle: message.cycle.map(TryInto::try_into).transpose()?,
         })
+    }
+}
+
+impl From<&Cycle> for CycleMessage {
+    fn from(cycle: &Cycle) -> Self {
+        Self {
+            monthly: cycle.every == Every::Month,
+            time_zone: cycle.time_zone.clone(),
+            retain: cycle.retain.into(),
+        }
+    }
+}
+
+impl TryFrom<CycleMessage> for Cycle {
+    type Error = BadTable;
+
+    fn try_from(message: CycleMessage) -> Result<Self, BadTable> {
+        let every = if message.monthly { Every::Month } else { Every::Day };
+        Ok(Self { every, time_zone: message.time_zone, retain: narrow(message.retain)? })
     }
 }
 

@@ -3,14 +3,15 @@ use proptest::{collection::vec, prelude::*};
 use super::*;
 use crate::{
     settings::{Cycle, Every, Tag},
+    table::{ClockFloor, Heir, RemovedTag},
     testing::{seeded, small_settings},
 };
 
 /// A table that uses every field, with these owners and epochs.
-fn contents(owners: &[(u64, u64)]) -> Contents {
+fn contents(owners: &[(u64, u64)]) -> Draft {
     let mut settings = small_settings(owners.len() as u16);
     let cycle = Cycle { every: Every::Month, time_zone: "Asia/Shanghai".into(), retain: 7 };
-    settings.tags.push(Tag { cycle: Some(cycle), ..Tag::new("收据", &settings) });
+    settings.tags.push(Tag { cycle: Some(cycle.clone()), ..Tag::new("收据", &settings) });
     let mut contents = Contents::new(settings);
     for (section, &(member, epoch)) in owners.iter().enumerate().filter(|(_, it)| it.0 > 0) {
         let peer = Peer { name: format!("pod-{member}"), address: format!("10.0.0.{member}:7413") };
@@ -20,7 +21,17 @@ fn contents(owners: &[(u64, u64)]) -> Contents {
     let holders = [(MemberId(u64::MAX), (WorkerId(3), Epoch(2)))].into();
     contents.pools.insert(LayoutId::of("default"), Pool { holders, resting: vec![WorkerId(1)] });
     contents.ceilings.tags.insert("收据".into(), Limit(9));
-    Contents { barrier: Epoch(1), settled: Version(1), formatting: true, ..contents }
+    let removed = RemovedTag { start: 5, ordered: true, cycle: Some(cycle), headroom: 7 };
+    let annex = Annex {
+        removed_tags: [(TagId(1), removed)].into(),
+        removed_layouts: [("default".into(), snowflake::Layout::default())].into(),
+        clock_floor: ClockFloor { sequences: Some(10), tags: [(TagId(2), 20)].into() },
+        predecessor: Some("shop/old".into()),
+        heir: Some(Heir::new("shop/new".into(), "uid".into())),
+        closed: true,
+    };
+    let (barrier, settled) = (Epoch(1), Version(1));
+    Draft { contents: Contents { barrier, settled, formatting: true, ..contents }, annex }
 }
 
 fn framed(body: &[u8]) -> Bytes {
@@ -33,7 +44,7 @@ fn fields_from_a_later_release_are_passed_on_whole() {
     let field_99 = [0x98, 0x06, 0x01];
     let later = framed(&[&known[9..], &field_99].concat());
     let table = Table::decode(later.clone()).unwrap();
-    assert_eq!(**table, contents(&[(1, 1)]));
+    assert_eq!(Draft::from(&*table), contents(&[(1, 1)]));
     assert_eq!(table.bytes(), later);
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Ambush, Cue, Fault};
+use super::{Ambush, Cue, Fault, Restore};
 use crate::{
     agenda::{MS, Micros, SECOND},
     clock::{DAY_MILLIS, HOUR_MILLIS, SOUND_RATES, WILD_RATES},
@@ -45,7 +45,14 @@ kinds! {
     Drift: "drift",
     Step: "clock step",
     Floor: "higher floor",
-    Undeclare: "tags removed",
+    Undeclare: "names removed",
+    Redeclare: "names declared again with other fields",
+    Reschedule: "replica in a new pod",
+    RestartAll: "every node restarted",
+    Runaway: "clock a year ahead",
+    BackUp: "backup",
+    Restore: "restore",
+    LoseEverything: "nothing left but the manifest",
     Ambush: "ambush",
     LateRenewal: "pause inside a renewal",
     Lease: "new lease",
@@ -60,7 +67,7 @@ kinds! {
 
 impl Kind {
     /// Those of every climate. The ones that test most stand twice.
-    pub const EVERYDAY: [Self; 18] = {
+    pub const EVERYDAY: [Self; 20] = {
         use Kind::*;
         [
             Kill,
@@ -78,6 +85,8 @@ impl Kind {
             Step,
             Floor,
             Undeclare,
+            Reschedule,
+            RestartAll,
             Ambush,
             Ambush,
             LateRenewal,
@@ -115,7 +124,26 @@ impl World {
                 Fault::Step(node, size * dice.pick(&[-1, 1]))
             }
             Kind::Floor => Fault::Floor(dice.pick(&[1, 50, 5_000])),
-            Kind::Undeclare => Fault::Undeclare(lasting),
+            Kind::Undeclare => {
+                self.io.befall(lasting, Fault::Declare(Duration::ZERO));
+                Fault::Undeclare
+            }
+            Kind::Redeclare => {
+                // About as far as a worker id's limit is ahead, so that its ticks would come again.
+                let later = Duration::from_secs(dice.within(55..65));
+                self.io.befall(SECOND, Fault::Declare(later));
+                self.io.befall(SECOND + lasting, Fault::Declare(Duration::ZERO));
+                Fault::Undeclare
+            }
+            Kind::Reschedule => Fault::Reschedule(dice.below(replicas), lasting / 4),
+            Kind::RestartAll => Fault::RestartAll,
+            Kind::Runaway => return self.run_away(node, lasting),
+            Kind::BackUp => Fault::BackUp,
+            Kind::Restore => match self.draw_restore() {
+                Some(restore) => Fault::Restore(restore),
+                None => return,
+            },
+            Kind::LoseEverything => Fault::Restore(Restore::NOTHING_LEFT),
             Kind::Lease => Fault::Lease(Duration::from_millis(dice.pick(&LEASE_MILLIS))),
             Kind::Ambush => return self.ambush = Some(Ambush::At(dice.pick(&Cue::ALL))),
             Kind::LateRenewal => return self.ambush = Some(Ambush::LateRenewal),
@@ -129,6 +157,15 @@ impl World {
             Kind::RollBack => Fault::RollBack(1 + dice.below(6)),
         };
         self.inflict(fault);
+    }
+
+    /// Puts one machine's clock a year ahead. It runs `node`, or else every pod and operator.
+    fn run_away(&mut self, node: Node, lasting: Micros) {
+        let all = self.hosts.keys().copied().collect();
+        for node in if self.io.dice.one_in(2) { vec![node] } else { all } {
+            self.inflict(Fault::Step(node, 365 * DAY_MILLIS));
+            self.io.befall(lasting, Fault::MendClock(node));
+        }
     }
 
     /// Evicts a pod and starts another, or with `both` false does one of the two.

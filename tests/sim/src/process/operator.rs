@@ -3,19 +3,20 @@
 use std::{collections::BTreeMap, mem, rc::Rc, sync::Arc, time::Instant};
 
 use pawl_protocol::{
-    arbiter::{Arbiter, StoreState, Task},
-    member::Report,
-    replica::{Recovery, State, Status},
+    arbiter::{Arbiter, Facts, Ruling, StoreState, Task},
+    evidence::{Inspection, LedgerEntry},
+    replica::{Recovery, State},
     *,
 };
 
 use super::quorum::{DEADLINE, StoreClient};
 use crate::{
     agenda::{MS, Micros, SECOND},
+    clock::true_wall,
     faults::Fault,
     io::Io,
     kubernetes::Objects,
-    message::{Message, Node, Ticket},
+    message::{Message, Node, Testimony, Ticket},
 };
 
 /// The pause between rounds, and the shorter one after a write or on news from a member.
@@ -30,7 +31,7 @@ pub struct Operator {
     arbiter: Arbiter,
     /// The watches' caches.
     objects: Rc<Objects>,
-    ledger: Option<Arc<Table>>,
+    ledger: Option<LedgerEntry>,
     /// The table that members are being given, whether or not the store has it.
     pushed: Option<Arc<Table>>,
     store: StoreClient<Arc<Table>>,
@@ -56,9 +57,9 @@ struct Probed {
 
 enum Stage {
     Resting,
-    Inspecting(Vec<Status>),
-    Swapping(Arc<Table>, Option<Task>),
-    Publishing,
+    Inspecting(Vec<Inspection>),
+    Swapping(Box<Ruling>),
+    Calling,
 }
 
 impl Operator {
@@ -85,7 +86,7 @@ impl Operator {
                 self.probe(io, false);
                 self.sweep = io.timer(ROUND);
             }
-            (Message::Report(report), _) => self.heard(io, from, *report),
+            (Message::Testimony(testimony), _) => self.heard(io, from, *testimony),
             (Message::Timer(ticket), Stage::Resting) if ticket == self.ticket => self.inspect(io),
             (Message::Timer(ticket), Stage::Inspecting(_)) if ticket == self.ticket => {
                 self.decide(io);
@@ -95,31 +96,34 @@ impl Operator {
                     self.rest(io);
                 }
             }
-            (Message::Status(ticket, status), Stage::Inspecting(all)) if ticket == self.ticket => {
-                all.retain(|other| other.replica != status.replica);
-                all.push(status);
+            (Message::Inspection(ticket, found), Stage::Inspecting(all))
+                if ticket == self.ticket =>
+            {
+                all.retain(|other| other.status.replica != found.status.replica);
+                all.push(*found);
                 if all.len() == io.disks.len() {
                     self.decide(io);
                 }
             }
-            (Message::Swapped(ticket, done), Stage::Swapping(table, task))
-                if ticket == self.ticket =>
-            {
-                let task = task.take().filter(|_| done);
-                if done {
-                    (self.ledger, self.news) = (Some(table.clone()), true);
-                }
-                self.perform(io, task);
+            (Message::Swapped(ticket, true), Stage::Swapping(ruling)) if ticket == self.ticket => {
+                let ruling = Ruling::clone(ruling);
+                (self.ledger, self.news) = (ruling.entry.clone(), ruling.decision.write.is_some());
+                self.perform(io, ruling);
             }
-            (Message::Reply(ticket, reply), _) => {
+            (Message::Swapped(ticket, false), _) if ticket == self.ticket => self.rest(io),
+            (Message::Reply(ticket, reply, _), _) => {
                 if let Some((table, answer)) = self.store.hear(io, ticket, reply) {
-                    answer.iter().for_each(|_| self.arbiter.published(io.now().moment, &table));
+                    match answer {
+                        Some(Answer::Published) => self.arbiter.published(io.now().moment, &table),
+                        Some(answer) => self.arbiter.sealed(&table, &answer),
+                        None => {}
+                    }
                     self.rest(io);
                 }
             }
             (Message::Donation(ticket, donor, state), _) => self.gather(io, ticket, donor, state),
             // Too late for its stage.
-            (Message::Status(..) | Message::Swapped(..), _) => {}
+            (Message::Inspection(..) | Message::Swapped(..), _) => {}
             (other, _) => unreachable!("an operator got {other:?}"),
         }
     }
@@ -130,8 +134,9 @@ impl Operator {
     }
 
     fn rest(&mut self, io: &mut Io) {
-        if self.pushed != self.ledger {
-            self.pushed = self.ledger.clone();
+        let table = self.ledger.as_ref().filter(|it| !it.is_copy).map(|it| it.table.clone());
+        if self.pushed != table {
+            self.pushed = table;
             self.probe(io, true);
         }
         self.enter(io, Stage::Resting, if self.news { BREATH } else { ROUND });
@@ -159,14 +164,27 @@ impl Operator {
     }
 
     fn decide(&mut self, io: &mut Io) {
-        let Stage::Inspecting(statuses) = mem::replace(&mut self.stage, Stage::Resting) else {
+        let Stage::Inspecting(found) = mem::replace(&mut self.stage, Stage::Resting) else {
             return;
         };
-        let (wishes, began) = (&self.objects.wishes, io.load.is_some().then(Instant::now));
-        let decision = self.arbiter.decide(io.now(), wishes, self.ledger.as_ref(), &statuses);
+        let (Objects { wishes, terms, .. }, ledger) = (&*self.objects, self.ledger.as_ref());
+        let mut facts = Facts::new(io.now(), wishes, terms, ledger, &found);
+        facts.reference = Some(true_wall(io.time()));
+        let began = io.load.is_some().then(Instant::now);
+        let ruling = self.arbiter.rule(&facts);
         if let Some((load, began)) = io.load.as_mut().zip(began) {
             load.plans.push(began.elapsed());
         }
+        match ruling.entry.clone() {
+            Some(new) => {
+                let ticket = self.enter(io, Stage::Swapping(ruling.into()), DEADLINE);
+                io.send(Node::Kubernetes, Message::Swap { ticket, old: self.ledger.clone(), new });
+            }
+            None => self.perform(io, ruling),
+        }
+    }
+
+    fn perform(&mut self, io: &mut Io, Ruling { decision, admit, seal, .. }: Ruling) {
         if let StoreState::Lost { token } = decision.store
             && decision.store != self.store_state
         {
@@ -174,22 +192,28 @@ impl Operator {
             io.befall(person, Fault::Approve(token));
         }
         self.store_state = decision.store;
-        match decision.write {
-            Some(new) => {
-                let ticket = self.enter(io, Stage::Swapping(new.clone(), decision.task), DEADLINE);
-                io.send(Node::Kubernetes, Message::Swap { ticket, old: self.ledger.clone(), new });
-            }
-            None => self.perform(io, decision.task),
+        for (replica, boot) in admit {
+            io.counts.note("replica admitted");
+            io.send(Node::Replica(replica.0.into()), Message::Admit(boot));
+        }
+        let Some(table) = self.ledger.as_ref().map(|it| it.table.clone()) else {
+            return self.rest(io);
+        };
+        match (seal, decision.task) {
+            (Some(call), _) => self.call(io, call, table),
+            (None, Some(task)) => self.carry_out(io, task, table),
+            (None, None) => self.rest(io),
         }
     }
 
-    fn perform(&mut self, io: &mut Io, task: Option<Task>) {
-        let Some((task, table)) = task.zip(self.ledger.clone()) else { return self.rest(io) };
+    fn call(&mut self, io: &mut Io, call: Call, table: Arc<Table>) {
+        (self.stage, self.ticket) = (Stage::Calling, io.ticket());
+        self.store.call(io, call.into(), table);
+    }
+
+    fn carry_out(&mut self, io: &mut Io, task: Task, table: Arc<Table>) {
         match task {
-            Task::Publish => {
-                (self.stage, self.ticket) = (Stage::Publishing, io.ticket());
-                self.store.call(io, Call::Publish(table.clone()).into(), table);
-            }
+            Task::Publish => self.call(io, Call::Publish(table.clone()), table),
             Task::Format(runs) => {
                 for (replica, boot) in runs {
                     let install = Message::Install(boot, State::formatted(table.clone()));
@@ -228,9 +252,19 @@ impl Operator {
         }
     }
 
-    fn heard(&mut self, io: &mut Io, from: Node, report: Report) {
+    fn heard(
+        &mut self,
+        io: &mut Io,
+        from: Node,
+        Testimony { report, acknowledged, table }: Testimony,
+    ) {
         let Node::Pod(index) = from else { return };
         let Some(pod) = self.objects.pods.get(&index) else { return };
+        let roster = &mut self.arbiter.roster;
+        acknowledged.into_iter().for_each(|(id, position)| roster.heard_acknowledged(id, position));
+        if let Some(table) = table.filter(|_| roster.lacks_table(&pod.address, &report)) {
+            roster.heard_table(&table);
+        }
         let (version, standing) = (report.version, (report.member, report.leased, report.leaving));
         let interval = self.arbiter.roster.heard(io.now(), &pod.address, report);
         // The sweep nearest to when it is due.

@@ -26,13 +26,16 @@ pub struct StoreReplica {
 struct Commit {
     ticket: Ticket,
     changes: Option<State>,
+    /// Whether the replica was serving when they were taken.
+    serving: bool,
     replies: Vec<(Node, Message)>,
 }
 
 impl StoreReplica {
     pub fn start(io: &mut Io, index: usize) -> Self {
         let (id, boot) = (ReplicaId(index as u8), BootId(io.dice.id()));
-        let replica = Replica::new(id, boot, io.disks[index].clone());
+        let disk = io.disks[index].clone();
+        let replica = Replica::resume(id, boot, disk.state, disk.writes, io.memos[index]);
         Self { index, replica, waiting: Vec::new(), commit: None }
     }
 
@@ -40,11 +43,16 @@ impl StoreReplica {
         let now = io.now().moment;
         match message {
             Message::Inspect(ticket) => {
-                io.send(from, Message::Status(ticket, self.replica.inspect(now)));
+                let mut found = self.replica.examine(now);
+                if let Some(standing) = &mut found.standing {
+                    standing.mark.volume = Some(io.disks[self.index].volume.to_string());
+                }
+                io.send(from, Message::Inspection(ticket, found.into()));
                 return Fate::Runs;
             }
             Message::Call(ticket, generation, call) => {
-                let reply = Message::Reply(ticket, self.replica.call(now, generation, &call).ok());
+                let reply =
+                    Message::Reply(ticket, self.replica.call(now, generation, &call).ok(), None);
                 if !call.writes() {
                     io.send(from, reply);
                     return Fate::Runs;
@@ -58,6 +66,7 @@ impl StoreReplica {
             }
             // The operator learns how it went from its next inspection.
             Message::Install(boot, state) => drop(self.replica.install(boot, state)),
+            Message::Admit(boot) => drop(self.replica.admit(boot)),
             Message::Timer(ticket) => {
                 let Some(commit) = self.commit.take_if(|commit| commit.ticket == ticket) else {
                     return Fate::Runs;
@@ -80,7 +89,8 @@ impl StoreReplica {
         if changes.is_some() || !replies.is_empty() {
             let longest = if io.dice.one_in(io.network.noise.late) { 400 * MS } else { 4 * MS };
             let takes = io.dice.within(100..longest);
-            self.commit = Some(Commit { ticket: io.timer(takes), changes, replies });
+            let serving = self.replica.check_serving().is_ok();
+            self.commit = Some(Commit { ticket: io.timer(takes), changes, serving, replies });
         }
     }
 
@@ -93,15 +103,25 @@ impl StoreReplica {
         if let Some(changes) = commit.changes {
             // Overwritten and not merged: a disk knows nothing of what may only grow.
             let disk = &mut io.disks[self.index];
-            let mut records = disk.take().map(|old| old.records).unwrap_or_default();
+            let mut records = disk.state.take().map(|old| old.records).unwrap_or_default();
             records.extend(changes.records);
-            *disk = Some(State { records, ..changes });
+            disk.state = Some(State { records, ..changes });
+            disk.writes = self.replica.writing().writes;
+            self.replica.note_saved();
         }
         if torn {
             io.counts.note("crash after a write");
             return Fate::Crashes;
         }
-        commit.replies.into_iter().for_each(|(to, reply)| io.send(to, reply));
+        if commit.serving {
+            io.memos[self.index] = Some(self.replica.saved());
+        }
+        for (to, mut reply) in commit.replies {
+            if let Message::Reply(_, Some(_), position) = &mut reply {
+                *position = Some(self.replica.saved());
+            }
+            io.send(to, reply);
+        }
         Fate::Runs
     }
 }

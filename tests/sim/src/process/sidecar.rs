@@ -9,6 +9,7 @@ use std::{
 };
 
 use pawl_protocol::{
+    evidence::Position,
     member::{Action, Config, Errand, Event, Member, Release},
     *,
 };
@@ -22,7 +23,7 @@ use crate::{
     agenda::Micros,
     faults::Cue,
     io::Io,
-    message::{Message, Node, Ticket},
+    message::{Message, Node, Testimony, Ticket},
     scenario::Scenario,
 };
 
@@ -35,6 +36,7 @@ pub struct Sidecar {
     woken: Arc<AtomicBool>,
     tick_at: Micros,
     store: StoreClient<Errand>,
+    acknowledged: BTreeMap<ReplicaId, Position>,
     asks: BTreeMap<Ticket, Release>,
     pub leaving: bool,
 }
@@ -55,6 +57,7 @@ impl Sidecar {
             woken,
             tick_at: 0,
             store: StoreClient::new(),
+            acknowledged: BTreeMap::new(),
             asks: BTreeMap::new(),
             leaving: false,
         }
@@ -69,9 +72,18 @@ impl Sidecar {
             }
             Message::Probe(table) => {
                 self.adopt(io, table);
-                io.send(from, Message::Report(self.member.report(io.now()).into()));
+                let testimony = Testimony {
+                    report: self.member.report(io.now()),
+                    acknowledged: self.acknowledged.clone().into_iter().collect(),
+                    table: self.member.table().cloned(),
+                };
+                io.send(from, Message::Testimony(testimony.into()));
             }
-            Message::Reply(ticket, reply) => {
+            Message::Reply(ticket, reply, position) => {
+                if let Some((reply, position)) = reply.as_ref().zip(position) {
+                    let known = self.acknowledged.entry(reply.replica).or_default();
+                    *known = position.max(*known);
+                }
                 if let Some((errand, answer)) = self.store.hear(io, ticket, reply) {
                     self.drive(io, Event::Answered(errand, answer));
                 }

@@ -1,0 +1,140 @@
+//! Holding each replica against its mark, and keeping the marks up to date.
+
+use std::collections::BTreeMap;
+
+use super::*;
+use crate::evidence::{Mark, Marks, Standing};
+
+/// The least pause between two writes of the ledger for the marks alone.
+const SAVE_EVERY: Duration = Duration::from_secs(10);
+/// The same when a replica has stopped, started or changed its volume.
+const URGENT_SAVE_EVERY: Duration = Duration::from_secs(1);
+/// How long a new run of a replica waits for a silent member, which may know a higher mark.
+const HEARING: Duration = Duration::from_millis(1500);
+
+#[derive(Debug, Default)]
+pub(super) struct Auditor {
+    /// The marks as last seen, which may be ahead of the ledger's.
+    seen: Marks,
+    /// The run of each replica that was last found waiting to be admitted, and since when.
+    waiting: BTreeMap<ReplicaId, (BootId, Moment)>,
+    saved_at: Option<Moment>,
+}
+
+/// What one round's inspections come to.
+#[derive(Debug, Default)]
+pub(super) struct Audit {
+    /// A distrusted replica is empty here, and one that cannot be judged yet is silent.
+    pub statuses: Vec<Status>,
+    pub distrusted: Vec<(ReplicaId, Doubt)>,
+    pub admit: Vec<(ReplicaId, BootId)>,
+    pub marks: Marks,
+}
+
+enum Verdict {
+    Current,
+    Doubted(Doubt),
+    Undecided,
+}
+
+impl Auditor {
+    /// `recorded` is the ledger's marks, unless the ledger may be out of date.
+    pub fn audit(&mut self, facts: &Facts, recorded: Option<&Marks>, roster: &Roster) -> Audit {
+        let mut audit = Audit { marks: recorded.cloned().unwrap_or_default(), ..Audit::default() };
+        // Memory only lifts a mark. It vouches for nothing alone: this arbiter may have been away.
+        for (replica, mark) in &mut audit.marks {
+            if let Some(seen) = self.seen.get(replica).filter(|seen| *seen > mark) {
+                mark.clone_from(seen);
+            }
+        }
+        for Inspection { status, standing, .. } in facts.inspections {
+            let verdict = match standing {
+                _ if status.holds.is_none() => Verdict::Current,
+                Some(standing) => {
+                    self.judge(facts.now.moment, status, standing, roster, &mut audit)
+                }
+                // A replica of the first release. Only the table's `settled` can show it reverted.
+                None => {
+                    audit.marks.entry(status.replica).or_default();
+                    Verdict::Current
+                }
+            };
+            match verdict {
+                Verdict::Current => audit.statuses.push(status.clone()),
+                Verdict::Doubted(doubt) => {
+                    audit.distrusted.push((status.replica, doubt));
+                    audit.statuses.push(Status { holds: None, ..status.clone() });
+                }
+                Verdict::Undecided => {}
+            }
+        }
+        self.seen.extend(audit.marks.clone());
+        audit
+    }
+
+    fn judge(
+        &mut self,
+        now: Moment,
+        &Status { replica, boot, .. }: &Status,
+        Standing { mark: found, admitted }: &Standing,
+        roster: &Roster,
+        audit: &mut Audit,
+    ) -> Verdict {
+        if *admitted || flawed(Flaw::UnmarkedTrusted) {
+            // A run that was admitted has not had its disk changed since, so it needs no mark.
+            audit.marks.entry(replica).or_default();
+        }
+        let Some(mark) = audit.marks.get_mut(&replica) else {
+            return Verdict::Doubted(Doubt::Unproven);
+        };
+        // A running replica may have acknowledged more since it was inspected. A waiting one can't.
+        if !admitted && !flawed(Flaw::MemberMarksIgnored) {
+            mark.position = mark.position.max(roster.acknowledged(replica));
+        }
+        if found.position < mark.position && !flawed(Flaw::RevertedTrusted) {
+            return Verdict::Doubted(Doubt::Reverted);
+        }
+        if *admitted {
+            *mark = Mark::max(found.clone(), mark.clone());
+            return Verdict::Current;
+        }
+        // A copy may lack writes that came after the mark was last moved.
+        match (&mark.volume, &found.volume) {
+            (Some(_), None) => return Verdict::Undecided,
+            (Some(marked), Some(found)) if marked != found && !flawed(Flaw::CopyTrusted) => {
+                return Verdict::Doubted(Doubt::Copied);
+            }
+            _ => {}
+        }
+        let waiting = self.waiting.entry(replica).or_insert((boot, now));
+        if waiting.0 != boot {
+            *waiting = (boot, now);
+        }
+        if !roster.all_heard_since(waiting.1) && now.since(waiting.1) < HEARING {
+            return Verdict::Undecided;
+        }
+        audit.admit.push((replica, boot));
+        Verdict::Current
+    }
+
+    /// Whether the ledger should be written for this audit's sake.
+    ///
+    /// An admission needs a write even if no mark has moved: only the swap proves that the marks
+    /// were not read from a stale cache.
+    pub fn wants_save(&self, now: Moment, audit: &Audit, recorded: &Marks) -> bool {
+        let serves =
+            |id| audit.statuses.iter().any(|status| status.replica == id && status.holds.is_some());
+        let disk = |mark: &Mark| (mark.position.generation, mark.volume.clone());
+        let mut moved = audit.marks.iter().filter(|(id, mark)| recorded.get(id) != Some(mark));
+        // A volume is put back only while its replica is stopped, so that is the time to be exact.
+        let urgent = !audit.admit.is_empty()
+            || (moved.clone())
+                .any(|(id, mark)| !serves(*id) || recorded.get(id).map(disk) != Some(disk(mark)));
+        let pause = if urgent { URGENT_SAVE_EVERY } else { SAVE_EVERY };
+        (urgent || moved.next().is_some()) && self.saved_at.is_none_or(|at| now.since(at) >= pause)
+    }
+
+    pub fn note_save(&mut self, now: Moment) {
+        self.saved_at = Some(now);
+    }
+}

@@ -1,0 +1,113 @@
+//! What goes into a round, and what comes out.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::*;
+use crate::table::ClockFloor;
+
+/// What people have asked for besides the [`Wishes`]. The two must be read at one instant.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Terms {
+    /// The rates that are to bound the ceilings.
+    pub clock_floor: ClockFloor,
+    /// Tags that are not to be remembered once they are removed.
+    pub forgotten_tags: BTreeSet<String>,
+    /// The same for layouts.
+    pub forgotten_layouts: BTreeSet<String>,
+    /// Tags that an earlier cluster had, each with a value that it never passed.
+    pub earlier_tags: BTreeMap<String, Limit>,
+    /// What a retired cluster has left to this one.
+    pub estate: Option<Estate>,
+    /// Whether a cluster with no past must not begin, because it may be another's heir.
+    pub held: bool,
+    /// Whether the cluster starts from 1 even if members remember an earlier one of its name.
+    pub disposable: bool,
+    /// How many headrooms an approved recovery adds to the ceilings.
+    pub extra_headrooms: u32,
+    /// A time that a person has said has come.
+    pub trusted_time: WallTime,
+}
+
+/// All that one round goes by.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Facts<'a> {
+    /// The arbiter's own clocks.
+    pub now: Now,
+    /// Another machine's wall clock, as a second opinion.
+    pub reference: Option<WallTime>,
+    /// What people have asked for.
+    pub wishes: &'a Wishes,
+    /// The rest of that.
+    pub terms: &'a Terms,
+    /// The ledger.
+    pub ledger: Option<&'a LedgerEntry>,
+    /// The replicas that answer. They must have been asked after the ledger was read.
+    pub inspections: &'a [Inspection],
+}
+
+impl<'a> Facts<'a> {
+    /// These facts, with no second opinion on the time.
+    pub fn new(
+        now: Now,
+        wishes: &'a Wishes,
+        terms: &'a Terms,
+        ledger: Option<&'a LedgerEntry>,
+        inspections: &'a [Inspection],
+    ) -> Self {
+        Self { now, reference: None, wishes, terms, ledger, inspections }
+    }
+
+    pub(super) fn table(&self) -> Option<&'a Arc<Table>> {
+        self.ledger.map(|ledger| &ledger.table)
+    }
+
+    /// The replicas' tables, whether or not their data is current.
+    pub(super) fn stored_tables(&self) -> impl Iterator<Item = &'a Arc<Table>> + use<'a> {
+        self.inspections.iter().filter_map(|it| Some(&it.status.holds.as_ref()?.1))
+    }
+}
+
+/// The outcome of a round. Nothing in it may be done unless `entry`, if any, was swapped in.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Ruling {
+    /// How the store stands, and its task. A table to write is in `entry` too.
+    pub decision: Decision,
+    /// What to swap into the ledger, even if the ledger holds the same.
+    pub entry: Option<LedgerEntry>,
+    /// The runs of replicas whose data is current. Tell them before doing the task.
+    pub admit: Vec<(ReplicaId, BootId)>,
+    /// The call that seals a retired cluster's store. Its answer goes to [`Arbiter::sealed`].
+    pub seal: Option<Call>,
+    /// What people should know.
+    pub notices: Vec<Notice>,
+}
+
+/// Something that holds the arbiter back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Notice {
+    /// This replica has data, but counts as empty.
+    Distrusted(ReplicaId, Doubt),
+    /// A clock says that it is this day, which is far ahead, and no other confirms it.
+    ClockAhead(Period),
+    /// The store is formatted, and waits for the clock to pass where its `clockFloor` starts.
+    AwaitingClock,
+}
+
+/// Why a replica's data is not trusted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Doubt {
+    /// It is behind its mark.
+    #[error("lacks writes that it once had")]
+    Reverted,
+    /// It is on another volume than its mark.
+    #[error("is on a copy of its volume")]
+    Copied,
+    /// It has no mark.
+    #[error("may be out of date, since the ledger that could tell was lost or restored")]
+    Unproven,
+}

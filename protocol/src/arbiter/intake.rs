@@ -1,0 +1,51 @@
+//! Putting what people have asked for into a table, or saying why it cannot be.
+
+use super::*;
+
+impl Draft {
+    /// Version 1 of a table with the fixed parts of `settings`, and no names, floors or ceilings.
+    pub(super) fn blank(settings: &Settings) -> Self {
+        let (tags, layouts) = (Vec::new(), Vec::new());
+        Contents::new(Settings { floor: 0, tags, layouts, ..settings.clone() }).into()
+    }
+}
+
+/// Brings `next` up to date with the settings and the terms. If they are refused, it stays as it is.
+pub(super) fn take_up(
+    next: &mut Draft,
+    settings: &Settings,
+    terms: &Terms,
+    time: Time,
+) -> Result<(), BadSetting> {
+    settings.check_follows(&next.settings)?;
+    let mut taken = next.clone();
+    if let Some(estate) = &terms.estate {
+        succession::inherit(&mut taken, estate);
+    }
+    taken.forget(terms);
+    taken.declare_again(settings)?;
+    taken.remember(&next.settings, settings);
+    let earlier = terms.earlier_tags.iter().filter(|it| !terms.forgotten_tags.contains(it.0));
+    let tags = earlier.map(|(name, limit)| (name.clone(), *limit)).collect();
+    taken.floors.lift(&Bounds { tags, ..Bounds::default() });
+
+    if settings.lease != taken.settings.lease {
+        taken.lease_since = taken.version;
+    }
+    taken.wait = taken.wait.max(settings.wait());
+    // An owner reads the floor only as it takes a section, so each must take its sections again.
+    if Limit(settings.floor) > taken.floors.sequences {
+        taken.floors.sequences = Limit(settings.floor);
+        renew_epochs(&mut taken);
+    }
+    taken.settings = settings.clone();
+    // Again, so that one edit can remove names, forget them, and use the room that they leave.
+    taken.forget(terms);
+    taken.annex.clock_floor = terms.clock_floor.clone();
+
+    clock_floor::check(next, &taken, time)?;
+    ceilings::keep_ahead(&mut taken, time, &Bounds::default());
+    names::check_room(next, &taken)?;
+    *next = taken;
+    Ok(())
+}

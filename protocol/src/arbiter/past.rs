@@ -1,0 +1,110 @@
+//! All that is left of a set's past, wherever it is kept, and rebuilding the ledger from that.
+
+use super::*;
+
+/// The records of a set's past besides its ledger.
+pub(super) struct Past<'a> {
+    facts: &'a Facts<'a>,
+    /// The newest table that a member has, or that this arbiter has seen in the ledger.
+    witnessed: Option<&'a Arc<Table>>,
+    roster: &'a Roster,
+}
+
+impl<'a> Past<'a> {
+    pub fn new(facts: &'a Facts<'a>, roster: &'a Roster) -> Self {
+        let past = Self { facts, witnessed: None, roster };
+        let shape = facts.wishes.settings.shape;
+        let witnessed = past.witnesses().and_then(|it| it.newest.as_ref());
+        Self { witnessed: witnessed.filter(|table| table.settings.shape == shape), ..past }
+    }
+
+    fn witnesses(&self) -> Option<&'a Witnessed> {
+        let heeded = !self.facts.terms.disposable && !flawed(Flaw::MemberTablesIgnored);
+        heeded.then_some(&self.roster.witnessed)
+    }
+
+    /// With the ledger's last, so that it wins a tie.
+    fn tables(&self) -> impl Iterator<Item = &'a Arc<Table>> + use<'a> {
+        self.witnessed.into_iter().chain(self.facts.stored_tables()).chain(self.facts.table())
+    }
+
+    pub fn newest(&self) -> Option<&'a Arc<Table>> {
+        self.tables().max_by_key(|table| table.version)
+    }
+
+    /// The ledger, unless it is a copy, or somebody has a table that it does not know.
+    pub fn current_ledger(&self) -> Option<&'a LedgerEntry> {
+        let ledger =
+            self.facts.ledger.filter(|it| !it.is_copy || flawed(Flaw::OldLedgerTrusted))?;
+        let is_known = |it: &Arc<Table>| it.version < ledger.table.version || *it == ledger.table;
+        let overtaken = self.roster.newest_version() > ledger.table.version;
+        (self.tables().all(is_known) && !overtaken).then_some(ledger)
+    }
+
+    /// The highest of every ceiling that anything remembers, or nothing if there never was one.
+    pub fn ceilings(&self) -> Option<Bounds> {
+        let remembered = self.facts.wishes.remembered.as_ref();
+        let remembered = remembered.filter(|_| !flawed(Flaw::SavedCeilingsIgnored));
+        let witnessed = self.witnesses().and_then(|it| it.ceilings.as_ref());
+        let all = self.tables().map(|table| &table.ceilings).chain(remembered).chain(witnessed);
+        all.cloned().reduce(|mut highest, other| {
+            highest.lift(&other);
+            highest
+        })
+    }
+
+    /// The highest number that has been used as a version, an epoch or a generation.
+    pub fn highest_version(&self, marks: &Marks) -> u64 {
+        let stored = self.facts.inspections.iter().filter_map(|it| it.status.holds.as_ref());
+        let generations = stored.map(|(generation, _)| generation.0);
+        let marked = marks.values().map(|mark| mark.position.generation.0);
+        let members = [self.roster.newest_version().0, self.roster.highest_fence().0];
+        let versions = self.tables().map(|table| table.version.0);
+        versions.chain(generations).chain(marked).chain(members).max().unwrap_or_default()
+    }
+
+    /// The table that takes over a history which the ledger does not know.
+    pub fn merged(&self, newest: &Table, version: Version) -> Draft {
+        let mut next = Draft::from(newest);
+        next.version = version;
+        next.lease_since = version;
+        // Any of them may be the one that some member goes by, so none of their promises is undone.
+        for table in self.tables() {
+            next.floors.lift(&table.floors);
+            next.wait = next.wait.max(table.wait);
+            next.barrier = next.barrier.max(table.barrier);
+            next.annex.heir = next.annex.heir.take().or(table.annex().heir.clone());
+        }
+        // Formatting asks for no approval, so it must not come back once the ledger has ended it.
+        next.formatting &= self.facts.table().is_none_or(|ledger| ledger.formatting);
+        // An epoch of the unknown history may have been given to another member.
+        renew_epochs(&mut next);
+        if next.annex.heir.is_some() {
+            succession::shut(&mut next);
+        }
+        next
+    }
+}
+
+/// The tables that were seen outside the store.
+#[derive(Debug, Default)]
+pub(super) struct Witnessed {
+    newest: Option<Arc<Table>>,
+    /// The highest among them.
+    ceilings: Option<Bounds>,
+}
+
+impl Witnessed {
+    pub fn version(&self) -> Version {
+        self.newest.as_ref().map_or(Version(0), |table| table.version)
+    }
+
+    pub fn add(&mut self, table: &Arc<Table>) {
+        if self.newest.as_ref() != Some(table) {
+            self.ceilings.get_or_insert_default().lift(&table.ceilings);
+        }
+        if self.newest.as_ref().is_none_or(|newest| table.version > newest.version) {
+            self.newest = Some(table.clone());
+        }
+    }
+}

@@ -1,0 +1,259 @@
+//! One round's decision: begin a set, rebuild its ledger, or carry on from it.
+
+use super::*;
+
+/// The pause between attempts to format or recover replicas. Each costs a version.
+const MEND_EVERY: Duration = Duration::from_secs(3);
+
+/// What the arbiter keeps from round to round, so as to pace itself.
+#[derive(Debug, Default)]
+pub(super) struct Pacing {
+    /// The newest table that this arbiter has seen reach a write quorum.
+    pub published: Version,
+    /// When the lease that dates from this version was first seen on a write quorum.
+    pub lease_published: Option<(Version, Moment)>,
+    pub wrote_at: Option<Moment>,
+    pub mended_at: Option<Moment>,
+    /// The retired table whose store has been sealed, and the ceilings that its limits came to.
+    pub sealed: Option<(Arc<Table>, Bounds)>,
+}
+
+/// A round that is being decided.
+pub(super) struct Round<'a> {
+    pub set: SetId,
+    pub facts: &'a Facts<'a>,
+    pub roster: &'a Roster,
+    pub past: &'a Past<'a>,
+    pub survey: &'a Survey<'a>,
+    pub time: Time,
+    /// A version that nothing has used yet.
+    pub fresh: Version,
+    pub pacing: &'a mut Pacing,
+    /// What has been decided so far.
+    pub ruling: Ruling,
+}
+
+impl Round<'_> {
+    pub fn decide(mut self) -> Ruling {
+        let wished = &self.facts.wishes.settings;
+        match (self.past.current_ledger(), self.past.newest()) {
+            (_, Some(known)) if known.settings.shape != wished.shape => {
+                self.ruling.decision.refused = wished.check_follows(&known.settings).err();
+            }
+            (Some(ledger), _) if ledger.table.annex().heir.is_some() => self.wind_up(&ledger.table),
+            (Some(ledger), _) => self.carry_on(&ledger.table),
+            (None, Some(newest)) => self.rebuild(newest),
+            (None, None) => self.begin(),
+        }
+        self.ruling
+    }
+
+    /// Writes the first table, once every replica has said that it is empty.
+    fn begin(&mut self) {
+        // A pod that has not answered yet may have the last record of an earlier store.
+        if !self.survey.is_complete() || self.roster.is_settling(self.facts.now.moment) {
+            return;
+        }
+        let mut first = Draft::blank(&self.facts.wishes.settings);
+        let remembered = self.past.ceilings();
+        if remembered.is_none() && self.facts.terms.held || !self.take_up(&mut first) {
+            return;
+        }
+        match remembered {
+            // There was a store, so the empty replicas are a loss.
+            Some(remembered) => {
+                first.ceilings.lift(&remembered);
+                ceilings::add_margin(&mut first, self.time, 1);
+            }
+            None => {
+                first.formatting = true;
+                self.pacing.mended_at = Some(self.facts.now.moment);
+                self.ruling.decision.task = Some(Task::Format(self.survey.unformatted()));
+            }
+        }
+        self.write_anew(first);
+    }
+
+    /// Replaces a ledger that is missing, restored, or behind some other table.
+    fn rebuild(&mut self, newest: &Table) {
+        // With fewer answers, a still newer table could hide behind the jump.
+        if !self.survey.has_quorum() && !self.survey.is_complete() {
+            return;
+        }
+        let mut next = self.past.merged(newest, Version(self.fresh.0 - 1 + SKIP));
+        let is_sound = self.survey.has_quorum() && !self.survey.is_behind(next.settled);
+        if !is_sound && self.roster.is_settling(self.facts.now.moment) {
+            return;
+        }
+        if !is_sound && next.annex.heir.is_none() {
+            // Before the margin, since tags that were added after the backup need one too.
+            self.take_up(&mut next);
+        }
+        next.ceilings.lift(&self.past.ceilings().unwrap_or_default());
+        if !is_sound {
+            // Neither the limits nor the newest ceilings are known. So a person must approve going
+            // on, and what was served since the records were saved must be allowed for.
+            next.formatting = false;
+            ceilings::add_margin(&mut next, self.time, 1);
+        }
+        self.write_anew(next);
+    }
+
+    fn carry_on(&mut self, ledger: &Arc<Table>) {
+        let mut next = Draft::from(&**ledger);
+        next.version = self.fresh;
+        let mut wished = next.clone();
+        self.take_up(&mut wished);
+        let approved = &self.facts.wishes.approved;
+        let (write, task) = match self.ruling.decision.store {
+            StoreState::Lost { token }
+                if approved.contains(&token) && self.survey.is_complete() =>
+            {
+                self.recover_from_loss(&mut next);
+                (Some(next), None)
+            }
+            // Where a read needs more replicas than a refill does, only a refill ends the wait.
+            StoreState::Waiting { .. } if self.survey.is_complete() => {
+                let task = self.refill();
+                (task.is_some().then_some(next), task)
+            }
+            StoreState::Lost { .. } | StoreState::Waiting { .. } => (None, None),
+            StoreState::Formatting if self.survey.unformatted().is_empty() => {
+                wished.formatting = false;
+                self.plan(ledger, &mut wished);
+                if !clock_floor::has_room(&wished) {
+                    return self.ruling.notices.push(Notice::AwaitingClock);
+                }
+                (Some(wished), Some(Task::Publish))
+            }
+            // A write comes before each attempt, to prove that formatting has not ended meanwhile.
+            StoreState::Formatting => {
+                let task = self.may_mend().then(|| Task::Format(self.survey.unformatted()));
+                (task.is_some().then_some(next), task)
+            }
+            StoreState::Ready { .. } => {
+                let changed = self.plan(ledger, &mut wished);
+                match self.refill() {
+                    Some(task) => (Some(wished), Some(task)),
+                    None => {
+                        let due = changed || self.is_unpublished(ledger);
+                        (changed.then_some(wished), due.then_some(Task::Publish))
+                    }
+                }
+            }
+        };
+        (self.ruling.decision.write, self.ruling.decision.task) = (write.map(Draft::seal), task);
+    }
+
+    /// Finds a retired set's final ceilings. It is never formatted, recovered or planned again.
+    fn wind_up(&mut self, ledger: &Arc<Table>) {
+        let sealed = self.pacing.sealed.take().filter(|(table, _)| table == ledger);
+        let ceilings = match (&self.ruling.decision.store, sealed) {
+            (StoreState::Ready { .. }, _) if ledger.annex().closed => {
+                self.ruling.decision.task = self.is_unpublished(ledger).then_some(Task::Publish);
+                return;
+            }
+            _ if ledger.annex().closed => return,
+            (_, Some((_, ceilings))) => ceilings,
+            (StoreState::Ready { .. }, None) => {
+                self.ruling.seal = Some(succession::seal(ledger));
+                return;
+            }
+            (StoreState::Waiting { .. }, None) if !self.survey.is_complete() => return,
+            (_, None) => self.past.ceilings().unwrap_or_default(),
+        };
+        let mut next = Draft::from(&**ledger);
+        (next.version, next.ceilings, next.annex.closed) = (self.fresh, ceilings, true);
+        self.ruling.decision.write = Some(next.seal());
+    }
+
+    /// Starts over above everything that the lost store can have allowed.
+    fn recover_from_loss(&mut self, next: &mut Draft) {
+        // The lost store may have held later tables and fences, from a ledger that was lost too.
+        next.version = Version(next.version.0 + SKIP);
+        // Old owners may still run. This refuses their fences, and makes takers outwait their leases.
+        next.barrier = next.version.into();
+        // The new store has no table yet, and must not be taken for one that was rolled back.
+        next.settled = Version(0);
+        // A longer, earlier lease is outwaited from when the new store first has this table.
+        next.lease_since = next.version;
+        // Nothing is given out until every replica has the barrier.
+        next.formatting = true;
+        next.sections.fill(None);
+        next.pools.clear();
+        self.pacing.mended_at = None;
+
+        // No limit passed a ceiling, so values above the highest on any record are new.
+        next.ceilings.lift(&self.past.ceilings().unwrap_or_default());
+        ceilings::add_margin(next, self.time, self.facts.terms.extra_headrooms);
+        let Contents { floors, ceilings, .. } = &mut next.contents;
+        floors.lift(ceilings);
+        ceilings::keep_ahead(next, self.time, &Bounds::default());
+    }
+
+    /// Writes a table that does not follow from the ledger's, and judges the store by that.
+    fn write_anew(&mut self, next: Draft) {
+        let table = next.seal();
+        self.ruling.decision.store = self.survey.against(&table).state();
+        self.ruling.decision.write = Some(table);
+    }
+
+    /// Says whether the settings and the terms were taken up, and else notes why not.
+    fn take_up(&mut self, next: &mut Draft) -> bool {
+        let Facts { wishes, terms, .. } = self.facts;
+        let refused = intake::take_up(next, &wishes.settings, terms, self.time).err();
+        self.ruling.decision.refused = refused;
+        self.ruling.decision.refused.is_none()
+    }
+
+    fn is_unpublished(&self, ledger: &Table) -> bool {
+        self.pacing.published != ledger.version || self.survey.lags()
+    }
+
+    /// The refill of an empty replica, if one is due. The fresh version must be written first.
+    fn refill(&mut self) -> Option<Task> {
+        let (replica, boot) = self.survey.recoverable().filter(|_| self.may_mend())?;
+        let reused = broken(Break::GenerationReused);
+        Some(Task::Recover(replica, boot, if reused { Generation(0) } else { self.fresh.into() }))
+    }
+
+    fn may_mend(&mut self) -> bool {
+        let now = self.facts.now.moment;
+        let due = self.pacing.mended_at.is_none_or(|mended| now.since(mended) >= MEND_EVERY);
+        if due {
+            self.pacing.mended_at = Some(now);
+        }
+        due
+    }
+
+    /// Brings `next` up to date with the members. Says whether it then differs from the ledger.
+    fn plan(&self, ledger: &Table, next: &mut Draft) -> bool {
+        let now = self.facts.now;
+        // A lease granted under an older table may run for the old `wait` after this one is stored.
+        if self.pacing.lease_published.is_some_and(|(since, published)| {
+            since == next.lease_since && now.moment.since(published) >= next.wait
+        }) {
+            next.wait = next.settings.wait();
+        }
+        let view = self.roster.view(now, ledger, &self.survey.renewing());
+        ceilings::keep_ahead(next, self.time, &self.roster.demand(ledger));
+        // What can wait is gathered, unless a table is to be written anyway.
+        let is_due = |pause: Duration, next: &Draft| {
+            self.pacing.wrote_at.is_none_or(|at| now.moment.since(at) >= pause)
+                || next.differs_from(ledger)
+        };
+        let pause = self.roster.pause();
+        let due = is_due(pause, next);
+        owners::assign(next, &view, due);
+        if self.set == SetId(0) {
+            let due = is_due(pause.max(roster::DEBOUNCE), next);
+            workers::assign(next, &view, due);
+        }
+        let changed = next.differs_from(ledger);
+        owners::list_peers(next, ledger, &view);
+        if self.pacing.published == ledger.version {
+            next.settled = ledger.version;
+        }
+        changed || owners::lists_first_holder(next, ledger)
+    }
+}

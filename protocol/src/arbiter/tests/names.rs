@@ -1,0 +1,102 @@
+use super::*;
+use crate::settings::{Cycle, Every, Tag};
+
+impl Story {
+    pub(super) fn declare(&mut self, change: impl FnOnce(&mut Tag)) {
+        let mut tag = Tag::new("order", &self.wishes.settings);
+        change(&mut tag);
+        self.wishes.settings.tags = vec![tag];
+        self.pass(200);
+    }
+
+    fn remove_tags(&mut self) {
+        self.wishes.settings.tags.clear();
+        self.pass(200);
+    }
+
+    fn tag_floor(&self) -> u64 {
+        let table = self.table();
+        table.tag_floor(&table.settings.tags[0], Period::ALWAYS)
+    }
+
+    pub(super) fn refusal(&self) -> String {
+        self.refused.as_ref().map(ToString::to_string).unwrap_or_default()
+    }
+}
+
+fn daily(tag: &mut Tag) {
+    tag.cycle = Some(Cycle { every: Every::Day, time_zone: "UTC".into(), retain: 7 });
+}
+
+#[test]
+fn a_tag_that_is_declared_again_carries_on_above_its_old_start() {
+    let mut story = Story::new();
+    story.declare(|tag| tag.start = 5_000_000);
+    for _ in 0..2 {
+        story.remove_tags();
+        story.declare(|_| {});
+        assert_eq!((story.tag_floor(), story.refusal()), (4_999_999, String::new()));
+    }
+}
+
+#[test]
+fn a_name_that_comes_back_with_other_fixed_fields_is_refused_until_it_is_forgotten() {
+    let mut story = Story::new();
+    story.declare(|_| {});
+    let mut layout = story.wishes.settings.layouts.remove(0);
+    story.remove_tags();
+
+    story.declare(daily);
+    assert!(story.refusal().starts_with("segments[\"order\"].period is fixed, and was unset"));
+    story.terms.forgotten_tags.insert("order".into());
+    layout.epoch.0 += 60_000;
+    story.wishes.settings.layouts.push(layout);
+    story.pass(200);
+    assert!(story.refusal().starts_with("snowflakes[\"default\"].epoch is fixed"));
+    assert_eq!(story.table().settings.tags, []);
+
+    story.terms.forgotten_layouts.insert("default".into());
+    story.pass(200);
+    assert_eq!(story.table().settings, story.wishes.settings);
+}
+
+#[test]
+fn a_tag_that_starts_over_keeps_its_start_when_it_is_declared_again() {
+    let mut story = Story::new();
+    story.declare(|tag| {
+        daily(tag);
+        tag.start = 500;
+    });
+    story.remove_tags();
+    story.declare(daily);
+    assert!(story.refusal().starts_with("segments[\"order\"].start only rises, and was 500"));
+}
+
+#[test]
+fn a_tag_of_which_only_the_ceiling_is_known_carries_on_above_that() {
+    let mut story = Story::new();
+    let mut released = Contents::clone(&story.table());
+    released.version.0 += 1;
+    released.ceilings.tags.insert("order".into(), Limit(9_000));
+    story.ledger = Some(released.seal());
+    story.declare(daily);
+    assert!(story.refusal().contains("start only rises, and was 9001"));
+    story.declare(|_| {});
+    assert_eq!(story.tag_floor(), 9_000);
+}
+
+#[test]
+fn removed_names_count_towards_the_tables_size_until_they_are_forgotten() {
+    let mut story = Story::new();
+    let names = |first: usize| (first..first + 400).map(|index| format!("{index:0500}"));
+    let tags = |first| names(first).map(|name| Tag::new(name, &Settings::default())).collect();
+    for first in [0, 400] {
+        story.wishes.settings.tags = tags(first);
+        story.pass(100);
+    }
+    assert!(story.refusal().contains("too large to store"), "{}", story.refusal());
+
+    story.terms.forgotten_tags.extend(names(0));
+    story.pass(100);
+    assert_eq!((story.refusal(), story.table().ceilings.tags.len()), (String::new(), 400));
+}

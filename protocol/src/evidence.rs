@@ -1,0 +1,113 @@
+//! What shows that a replica's data is current, and not a backup that was put back.
+//!
+//! A reverted volume looks like any other, so the proof is kept elsewhere: the ledger has a
+//! [`Mark`] for each replica. A replica that starts on old data serves nothing until the arbiter
+//! has held its [`Standing`] against that mark. So it takes no write meanwhile, and new writes
+//! cannot make up for those that were lost.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use crate::{replica::Status, settings::MAX_REPLICAS, *};
+
+/// How far a replica has written to its disk.
+///
+/// A disk is formatted or refilled under a fresh generation, so positions rise across disks too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Position {
+    /// Compared first.
+    pub generation: Generation,
+    /// How many commits the disk has had.
+    pub writes: u64,
+}
+
+impl Position {
+    /// The position after so many commits, the last of them in this generation.
+    pub fn new(generation: Generation, writes: u64) -> Self {
+        Self { generation, writes }
+    }
+}
+
+/// A position that a replica is known to have reached.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Mark {
+    /// How far it had written.
+    pub position: Position,
+    /// On which volume, where volumes have identities that a copy does not share.
+    pub volume: Option<String>,
+}
+
+impl Mark {
+    /// A mark at this position on this volume.
+    pub fn new(position: Position, volume: Option<String>) -> Self {
+        Self { position, volume }
+    }
+}
+
+/// Each replica's mark. Nothing vouches for a replica that has none.
+pub type Marks = BTreeMap<ReplicaId, Mark>;
+
+/// What a replica says of its own data.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Standing {
+    /// Where it stands now.
+    pub mark: Mark,
+    /// Whether this run's data has been found current, or was installed.
+    pub admitted: bool,
+}
+
+impl Standing {
+    /// A standing on no particular volume, which is all that a replica itself can know.
+    pub fn new(position: Position, admitted: bool) -> Self {
+        Self { mark: Mark::new(position, None), admitted }
+    }
+}
+
+/// All that the arbiter learns from one replica.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Inspection {
+    /// What it holds.
+    pub status: Status,
+    /// Nothing, from a replica that does not count its writes.
+    pub standing: Option<Standing>,
+}
+
+impl Inspection {
+    /// A status and a standing that were read at one instant.
+    pub fn new(status: Status, standing: Option<Standing>) -> Self {
+        Self { status, standing }
+    }
+}
+
+impl From<Status> for Inspection {
+    fn from(status: Status) -> Self {
+        Self::new(status, None)
+    }
+}
+
+/// All that a ledger holds. One compare-and-swap covers both parts.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LedgerEntry {
+    /// The newest table.
+    pub table: Arc<Table>,
+    /// The marks. They stay out of the table, so that moving them sends nothing to any pod.
+    pub marks: Marks,
+    /// Whether the ledger was restored from a backup, so that all in it may be out of date.
+    pub is_copy: bool,
+}
+
+impl LedgerEntry {
+    /// What an arbiter writes.
+    pub fn new(table: Arc<Table>, marks: Marks) -> Self {
+        Self { table, marks, is_copy: false }
+    }
+
+    /// A ledger that keeps no marks, or none yet. It takes every replica's word.
+    pub fn unmarked(table: Arc<Table>) -> Self {
+        Self::new(table, (0..MAX_REPLICAS).map(|id| (ReplicaId(id), Mark::default())).collect())
+    }
+}

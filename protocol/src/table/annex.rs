@@ -1,0 +1,69 @@
+//! The part of a table that only arbiters read.
+//!
+//! Whatever it means for members is put into the floors and the ceilings, which every release
+//! obeys. So a sidecar that skips it serves correctly.
+
+use std::collections::BTreeMap;
+
+use crate::{TagId, settings::Cycle, snowflake::Layout};
+
+/// What a table remembers besides its [`Contents`](super::Contents).
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Annex {
+    /// The tags that were declared once. Their names are in the ceilings.
+    pub(crate) removed_tags: BTreeMap<TagId, RemovedTag>,
+    /// The layouts that were declared once, by name.
+    pub(crate) removed_layouts: BTreeMap<String, Layout>,
+    /// The rates that bound the ceilings.
+    pub clock_floor: ClockFloor,
+    /// The cluster above whose values this one has started.
+    pub predecessor: Option<String>,
+    /// The cluster that carries on from this one, which is retired for good.
+    pub heir: Option<Heir>,
+    /// Whether a retired cluster's ceilings are final, so that its heir may start above them.
+    pub closed: bool,
+}
+
+/// What binds a tag that is declared again.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct RemovedTag {
+    pub start: u64,
+    pub ordered: bool,
+    pub cycle: Option<Cycle>,
+    pub headroom: u64,
+}
+
+/// Rates in values a second. No ceiling passes its rate times the seconds since 2026 began.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ClockFloor {
+    /// For the sequences.
+    pub sequences: Option<u64>,
+    /// For each tag that has one.
+    pub tags: BTreeMap<TagId, u64>,
+}
+
+impl ClockFloor {
+    /// Whether anything has a rate. Time is then bound to the clock as well.
+    pub fn is_set(&self) -> bool {
+        self.sequences.is_some() || !self.tags.is_empty()
+    }
+}
+
+/// The one cluster that may carry on from a retired one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Heir {
+    /// Its name.
+    pub name: String,
+    /// What tells it from a later cluster of that name.
+    pub uid: String,
+}
+
+impl Heir {
+    /// The heir with this name and uid.
+    pub fn new(name: String, uid: String) -> Self {
+        Self { name, uid }
+    }
+}

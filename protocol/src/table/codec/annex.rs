@@ -1,0 +1,92 @@
+//! The annex's part of a table's stored form.
+
+use super::{
+    settings::{CycleMessage, LayoutMessage},
+    *,
+};
+use crate::table::{Annex, ClockFloor, Heir, RemovedTag};
+
+#[derive(Message)]
+pub(super) struct AnnexMessage {
+    #[prost(message, repeated, tag = 1)]
+    removed_tags: Vec<RemovedTagMessage>,
+    #[prost(message, repeated, tag = 2)]
+    removed_layouts: Vec<LayoutMessage>,
+    #[prost(uint64, optional, tag = 3)]
+    sequences_rate: Option<u64>,
+    #[prost(btree_map = "fixed64, uint64", tag = 4)]
+    tag_rates: BTreeMap<u64, u64>,
+    #[prost(string, optional, tag = 5)]
+    predecessor: Option<String>,
+    #[prost(message, optional, tag = 6)]
+    heir: Option<HeirMessage>,
+    #[prost(bool, tag = 7)]
+    closed: bool,
+}
+
+#[derive(Message)]
+struct RemovedTagMessage {
+    #[prost(fixed64, tag = 1)]
+    id: u64,
+    #[prost(uint64, tag = 2)]
+    start: u64,
+    #[prost(bool, tag = 3)]
+    ordered: bool,
+    #[prost(message, optional, tag = 4)]
+    cycle: Option<CycleMessage>,
+    #[prost(uint64, tag = 5)]
+    headroom: u64,
+}
+
+#[derive(Message)]
+struct HeirMessage {
+    #[prost(string, tag = 1)]
+    name: String,
+    #[prost(string, tag = 2)]
+    uid: String,
+}
+
+impl From<&Annex> for AnnexMessage {
+    fn from(annex: &Annex) -> Self {
+        let tag = |(id, tag): (&TagId, &RemovedTag)| RemovedTagMessage {
+            id: id.0,
+            start: tag.start,
+            ordered: tag.ordered,
+            cycle: tag.cycle.as_ref().map(Into::into),
+            headroom: tag.headroom,
+        };
+        Self {
+            removed_tags: annex.removed_tags.iter().map(tag).collect(),
+            removed_layouts: annex.removed_layouts.values().map(Into::into).collect(),
+            sequences_rate: annex.clock_floor.sequences,
+            tag_rates: annex.clock_floor.tags.iter().map(|(id, rate)| (id.0, *rate)).collect(),
+            predecessor: annex.predecessor.clone(),
+            heir: annex.heir.clone().map(|Heir { name, uid }| HeirMessage { name, uid }),
+            closed: annex.closed,
+        }
+    }
+}
+
+impl TryFrom<AnnexMessage> for Annex {
+    type Error = BadTable;
+
+    fn try_from(message: AnnexMessage) -> Result<Self, BadTable> {
+        let tag = |RemovedTagMessage { id, start, ordered, cycle, headroom }| {
+            let cycle = cycle.map(TryInto::try_into).transpose();
+            cycle.map(|cycle| (TagId(id), RemovedTag { start, ordered, cycle, headroom }))
+        };
+        let layout = |it| snowflake::Layout::try_from(it).map(|it| (it.name.clone(), it));
+        let (tags, layouts) = (message.removed_tags, message.removed_layouts);
+        Ok(Self {
+            removed_tags: tags.into_iter().map(tag).collect::<Result<_, _>>()?,
+            removed_layouts: layouts.into_iter().map(layout).collect::<Result<_, _>>()?,
+            clock_floor: ClockFloor {
+                sequences: message.sequences_rate,
+                tags: message.tag_rates.into_iter().map(|(id, rate)| (TagId(id), rate)).collect(),
+            },
+            predecessor: message.predecessor,
+            heir: message.heir.map(|HeirMessage { name, uid }| Heir { name, uid }),
+            closed: message.closed,
+        })
+    }
+}
