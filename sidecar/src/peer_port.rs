@@ -59,7 +59,12 @@ impl member_server::Member for Service {
             self.allocator.seat_numbered(set)?.offer(table);
         }
         let reports = self.allocator.probe(&[], leading).into_iter().map(Into::into).collect();
-        Ok(Response::new(ProbeReply { release: pawl_api::RELEASE.into(), reports }))
+        let of_seat = |seat: &Arc<Seat>| {
+            let set = seat.set;
+            seat.store.acknowledged().into_iter().map(move |it| Acknowledged::new(set, it))
+        };
+        let acknowledged = self.allocator.router.seats.iter().flat_map(of_seat).collect();
+        Ok(Response::new(ProbeReply { release: pawl_api::RELEASE.into(), reports, acknowledged }))
     }
 
     async fn release(&self, request: Request<ReleaseRequest>) -> Reply<ReleaseReply> {

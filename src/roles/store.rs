@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Result;
 use pawl_api::{admin::Admin, link::Listener};
-use pawl_protocol::{ReplicaId, SetId, replica::Refusal};
+use pawl_protocol::{ReplicaId, SetId};
 use pawl_store::{DiskReplica, Owner};
 use prometheus_client::registry::Registry;
 use tokio_util::sync::CancellationToken;
@@ -18,6 +18,10 @@ pub struct Args {
     /// The folder that holds its data.
     #[arg(long, env = "PAWL_DATA", value_name = "DIR")]
     data: PathBuf,
+    /// A folder that ends with the pod, and is in no backup. With it, a replica that starts on
+    /// data which may have been restored serves nothing until the operator has found that current.
+    #[arg(long, env = "PAWL_RUN_DIR", value_name = "DIR")]
+    run_dir: Option<PathBuf>,
     /// The set that it stores.
     #[arg(long, env = "PAWL_SET", default_value_t = 0)]
     set: u16,
@@ -43,7 +47,10 @@ impl Args {
     async fn serve(&self, output: Output, mut stop: Stop) -> Result<()> {
         let Membership { cluster, peer, admin, .. } = &self.membership;
         let owner = Owner { cluster: cluster.clone(), set: SetId(self.set), replica: self.replica };
-        let replica = Arc::new(DiskReplica::open(&self.data, owner)?);
+        let replica = Arc::new(match &self.run_dir {
+            Some(run_dir) => DiskReplica::open_guarded(&self.data, owner, run_dir)?,
+            None => DiskReplica::open(&self.data, owner)?,
+        });
         let (peer, admin) = (Listener::bind(*peer).await?, Admin::bind(*admin).await?);
         let Some(links) = stop.unless_asked(self.membership.links()).await.transpose()? else {
             return Ok(());
@@ -53,7 +60,7 @@ impl Args {
         let mut metrics = Registry::default();
         replica.register(&mut metrics);
         let probed = replica.clone();
-        let ready = move || probed.table().map(drop).ok_or_else(|| Refusal::Empty.to_string());
+        let ready = move || probed.readiness().map_err(|refusal| refusal.to_string());
         let routes = pawl_store::routes(replica.clone());
         // Clients count a replica that goes as a failure, which costs them nothing.
         tokio::select! {

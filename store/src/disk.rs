@@ -15,6 +15,7 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use pawl_api::{clock, link::ClusterName};
 use pawl_protocol::{
+    evidence::{Inspection, Position},
     replica::{Refusal, Replica, State, Status},
     *,
 };
@@ -27,9 +28,11 @@ use tokio::sync::{mpsc, oneshot, watch};
 use crate::{Store, StoreError};
 
 mod file;
+mod memo;
 
 pub use file::DiskError;
 use file::File;
+use memo::Memo;
 
 /// Writes that wait for one commit. Later ones wait for room.
 const MAX_WAITING: usize = 4096;
@@ -68,12 +71,23 @@ impl Drop for Writer {
 impl DiskReplica {
     /// Locks a folder and reads its replica, checking every page. A new folder's is empty.
     pub fn open(folder: &Path, owner: Owner) -> Result<Self, DiskError> {
-        let (file, state) = File::open(folder, &owner)?;
-        Ok(Self::start(owner, state, file))
+        let (file, state, writes) = File::open(folder, &owner)?;
+        let boot = BootId(rand::random());
+        let replica =
+            Replica::resume(owner.replica, boot, state, writes, Some(Position::default()));
+        Ok(Self::start(owner, replica, file, None))
     }
 
-    fn start(owner: Owner, state: Option<State>, mut file: File) -> Self {
-        let replica = Replica::new(owner.replica, BootId(rand::random()), state);
+    /// The same for a folder that may have been restored. It serves once an arbiter has admitted
+    /// it, or at once if what an earlier run left in `run_folder` shows that it is current.
+    pub fn open_guarded(folder: &Path, owner: Owner, run_folder: &Path) -> Result<Self, DiskError> {
+        let (file, state, writes) = File::open(folder, &owner)?;
+        let (memo, noted) = Memo::open(run_folder)?;
+        let replica = Replica::resume(owner.replica, BootId(rand::random()), state, writes, noted);
+        Ok(Self::start(owner, replica, file, Some(memo)))
+    }
+
+    fn start(owner: Owner, replica: Replica, mut file: File, memo: Option<Memo>) -> Self {
         let memory = Arc::new(Mutex::new(replica));
         let (waiting, mut queue) = mpsc::channel::<oneshot::Sender<()>>(MAX_WAITING);
         let (fail, failure) = watch::channel(None);
@@ -83,15 +97,9 @@ impl DiskReplica {
             let mut group = Vec::new();
             while queue.blocking_recv_many(&mut group, MAX_WAITING) > 0 {
                 // Taken after the group was, so that it has all that the group changed.
-                let changes = changed.lock().changes();
-                if let Some(changes) = changes {
-                    let began = Instant::now();
-                    let saved = panic::catch_unwind(AssertUnwindSafe(|| file.save(&changes)));
-                    if let Err(error) = saved.unwrap_or_else(|_| Err(file.panicked())) {
-                        fail.send_replace(Some(StoreError::new(error)));
-                        return;
-                    }
-                    timed.observe(began.elapsed().as_secs_f64());
+                if let Err(error) = commit(&changed, &mut file, memo.as_ref(), &timed) {
+                    fail.send_replace(Some(StoreError::new(error)));
+                    return;
                 }
                 group.drain(..).for_each(|waiter| _ = waiter.send(()));
             }
@@ -107,6 +115,11 @@ impl DiskReplica {
     /// Its newest table, unless it is empty.
     pub fn table(&self) -> Option<Arc<Table>> {
         self.memory.lock().table().cloned()
+    }
+
+    /// Whether it answers calls, and if not, why.
+    pub fn readiness(&self) -> Result<(), Refusal> {
+        self.memory.lock().check_serving()
     }
 
     /// Waits until a write has failed, and says why. The process should then exit.
@@ -131,8 +144,12 @@ impl DiskReplica {
         if call.writes() { self.write(answer).await } else { self.read(answer) }
     }
 
-    pub(crate) fn status(&self) -> Result<Status, StoreError> {
-        self.read(|replica| Ok(replica.inspect(clock::moment())))
+    pub(crate) fn inspection(&self) -> Result<Inspection, StoreError> {
+        self.read(|replica| Ok(replica.examine(clock::moment())))
+    }
+
+    pub(crate) fn saved(&self) -> Position {
+        self.memory.lock().saved()
     }
 
     pub(crate) async fn write<T>(
@@ -161,6 +178,28 @@ impl DiskReplica {
     }
 }
 
+/// Puts whatever has changed on disk.
+fn commit(
+    replica: &Mutex<Replica>,
+    file: &mut File,
+    memo: Option<&Memo>,
+    timed: &Histogram,
+) -> Result<(), DiskError> {
+    let (changes, position, serving) = {
+        let mut replica = replica.lock();
+        (replica.changes(), replica.writing(), replica.check_serving().is_ok())
+    };
+    if let Some(changes) = changes {
+        let began = Instant::now();
+        let saved = panic::catch_unwind(AssertUnwindSafe(|| file.save(&changes, position.writes)));
+        saved.unwrap_or_else(|_| Err(file.panicked()))?;
+        timed.observe(began.elapsed().as_secs_f64());
+        replica.lock().note_saved();
+    }
+    // After the disk, or a crash would look like a restore; before the replies, or the reverse.
+    memo.filter(|_| serving).map_or(Ok(()), |memo| memo.note(position))
+}
+
 #[async_trait]
 impl Store for DiskReplica {
     async fn call(&self, call: &Call) -> Result<Answer, StoreError> {
@@ -168,7 +207,7 @@ impl Store for DiskReplica {
     }
 
     async fn inspect(&self) -> Vec<Status> {
-        self.status().into_iter().collect()
+        self.inspection().into_iter().map(|it| it.status).collect()
     }
 
     async fn install(&self, _: ReplicaId, boot: BootId, state: State) -> Result<(), StoreError> {

@@ -4,9 +4,8 @@
 //! and writes the result unless those keys have changed meanwhile.
 //!
 //! It counts as empty, and so as lost, when its keys are gone, when it has another cluster id than
-//! it was formatted with, or when it holds fewer writes than this client has seen. A restore that
-//! keeps the cluster id shows only by an old table, if no client outlives it or if other clients'
-//! writes make up the count first.
+//! it was formatted with, or when it holds fewer writes than this client has seen. The arbiter also
+//! holds that count against the ledger's mark, which outlives every client.
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
@@ -15,6 +14,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
 use pawl_api::link::ClusterName;
 use pawl_protocol::{
+    evidence::Inspection,
     replica::{Refusal, Replica, State, Status},
     *,
 };
@@ -26,6 +26,7 @@ use crate::{ReplicaHealth, Store, StoreError};
 mod endpoints;
 mod keys;
 mod reading;
+mod standing;
 mod tls;
 mod wire;
 
@@ -59,6 +60,8 @@ pub struct EtcdStore {
     endpoints: Endpoints,
     keys: Keys,
     memory: Mutex<Memory>,
+    /// The data that an arbiter has found current, or has formatted through this client.
+    admitted: Mutex<Option<BootId>>,
 }
 
 /// How an attempt at a change ended, if etcd answered.
@@ -71,7 +74,7 @@ impl EtcdStore {
     /// A client of the keys under `/pawl/NAMESPACE/NAME/SET/`. It connects when it is first used.
     pub fn new(etcd: &Etcd, cluster: &ClusterName, set: SetId) -> Result<Self, StoreError> {
         let (endpoints, keys) = (Endpoints::new(etcd)?, Keys::new(cluster, set));
-        Ok(Self { endpoints, keys, memory: Mutex::default() })
+        Ok(Self { endpoints, keys, memory: Mutex::default(), admitted: Mutex::default() })
     }
 
     /// Does `step` on a replica that holds these records, as one linearizable change.
@@ -128,6 +131,15 @@ impl Store for EtcdStore {
         Vec::from_iter(reading.map(|reading| reading.replica().inspect(Moment(0))))
     }
 
+    async fn examine(&self) -> Vec<Inspection> {
+        Vec::from_iter(self.inspection().await)
+    }
+
+    async fn admit(&self, _: ReplicaId, boot: BootId) -> Result<(), StoreError> {
+        *self.admitted.lock() = Some(boot);
+        Ok(())
+    }
+
     async fn install(&self, _: ReplicaId, boot: BootId, state: State) -> Result<(), StoreError> {
         if !state.records.is_empty() {
             return Err(StoreError::new("an etcd is only formatted, and is given no records"));
@@ -143,7 +155,8 @@ impl Store for EtcdStore {
             }
             replica.install(boot, state.clone()).map_err(refused)
         };
-        in_time(self.change(&BTreeSet::new(), step)).await.map(drop)
+        in_time(self.change(&BTreeSet::new(), step)).await?;
+        self.admit(THE_REPLICA, boot).await
     }
 
     async fn recover(&self, _: ReplicaId, _: BootId, _: Generation) -> Result<(), StoreError> {

@@ -13,6 +13,7 @@ use std::{fmt::Display, sync::Arc, time::Duration};
 use async_trait::async_trait;
 use pawl_protocol::{
     Answer, BootId, Call, Generation, ReplicaId,
+    evidence::{Inspection, Position},
     replica::{State, Status},
 };
 
@@ -33,6 +34,21 @@ pub trait Store: Send + Sync {
 
     /// The statuses of the replicas that answer.
     async fn inspect(&self) -> Vec<Status>;
+
+    /// The same, with how far each has written, if the store can tell.
+    async fn examine(&self) -> Vec<Inspection> {
+        self.inspect().await.into_iter().map(Inspection::from).collect()
+    }
+
+    /// Lets one run of one replica serve, because its data has been found current.
+    async fn admit(&self, _replica: ReplicaId, _boot: BootId) -> Result<(), StoreError> {
+        Ok(())
+    }
+
+    /// How far each replica had written when it last acknowledged a write to this client.
+    fn acknowledged(&self) -> Vec<(ReplicaId, Position)> {
+        Vec::new()
+    }
 
     /// Gives a state to one run of one replica, which keeps whatever it already holds too.
     async fn install(

@@ -12,6 +12,7 @@ use async_trait::async_trait;
 use futures::{StreamExt, stream::FuturesUnordered};
 use pawl_api::{link::Links, peer::wire::store_call};
 use pawl_protocol::{
+    evidence::{Inspection, Position},
     quorum::{Progress, Round},
     replica::{Recovery, State, Status},
     *,
@@ -99,15 +100,19 @@ impl Store for QuorumStore {
         Err(StoreError::new("the replicas disagree on their generation"))
     }
 
-    /// Once a quorum has answered, the rest get a moment more, unless they were late last time too.
     async fn inspect(&self) -> Vec<Status> {
+        self.examine().await.into_iter().map(|it| it.status).collect()
+    }
+
+    /// Once a quorum has answered, the rest get a moment more, unless they were late last time too.
+    async fn examine(&self) -> Vec<Inspection> {
         const PATIENCE: Duration = Duration::from_millis(250);
         let mut awaited: Vec<_> = self.replicas.iter().map(|it| it.is_prompt(PATIENCE)).collect();
         let mut replies = self.ask_all(Remote::inspect);
         let until = Instant::now() + PATIENCE;
-        let mut statuses = Vec::<Status>::new();
+        let mut statuses = Vec::<Inspection>::new();
         loop {
-            let holding = statuses.iter().filter(|status| status.holds.is_some()).count();
+            let holding = statuses.iter().filter(|it| it.status.holds.is_some()).count();
             let reply = if holding < self.quorums.read.into() {
                 replies.next().await
             } else if awaited.contains(&true) {
@@ -119,6 +124,14 @@ impl Store for QuorumStore {
             awaited[index] = false;
             statuses.extend(status);
         }
+    }
+
+    async fn admit(&self, id: ReplicaId, boot: BootId) -> Result<(), StoreError> {
+        self.replica(id)?.admit(boot).await
+    }
+
+    fn acknowledged(&self) -> Vec<(ReplicaId, Position)> {
+        self.replicas.iter().filter_map(|replica| replica.acknowledged()).collect()
     }
 
     async fn install(&self, id: ReplicaId, boot: BootId, state: State) -> Result<(), StoreError> {

@@ -9,7 +9,7 @@ use pawl_api::{
         wire::{store_server::StoreServer, *},
     },
 };
-use pawl_protocol::{BootId, Generation};
+use pawl_protocol::{BootId, Call, Generation, evidence::Inspection};
 use tonic::{Request, Response, Status, service::Routes};
 
 use crate::{DiskReplica, StoreError};
@@ -45,14 +45,16 @@ type Reply<T> = Result<Response<T>, Status>;
 impl store_server::Store for Service {
     async fn call(&self, request: Request<StoreCall>) -> Reply<StoreReply> {
         let StoreCall { set, generation, call } = request.into_inner();
-        let call = required(call)?.try_into()?;
-        Ok(Response::new(self.replica(set)?.answer(Generation(generation), &call).await?.into()))
+        let (replica, call) = (self.replica(set)?, Call::try_from(required(call)?)?);
+        let reply = replica.answer(Generation(generation), &call).await?;
+        let position = call.writes().then(|| replica.saved().into());
+        Ok(Response::new(StoreReply { position, ..reply.into() }))
     }
 
     async fn inspect(&self, request: Request<InspectRequest>) -> Reply<InspectReply> {
         only_arbiter(&request)?;
         let InspectRequest { set, known } = request.into_inner();
-        let status = self.replica(set)?.status()?;
+        let Inspection { status, standing, .. } = self.replica(set)?.inspection()?;
         let (generation, table) = status.holds.unzip();
         Ok(Response::new(InspectReply {
             replica: status.replica.0.into(),
@@ -60,6 +62,8 @@ impl store_server::Store for Service {
             generation: generation.map(|generation| generation.0),
             table: table.filter(|table| Some(table.digest()) != known).map(|table| table.bytes()),
             renewing: status.renewing.iter().map(|member| member.0).collect(),
+            admitted: standing.as_ref().is_some_and(|standing| standing.admitted),
+            position: standing.map(|standing| standing.mark.position.into()),
         }))
     }
 
@@ -69,6 +73,13 @@ impl store_server::Store for Service {
         let donated = self.replica(set)?.write(|replica| replica.donate(Generation(generation)));
         let (replica, state) = donated.await?;
         Ok(Response::new(Donation { replica: replica.0.into(), state: Some((&state).into()) }))
+    }
+
+    async fn admit(&self, request: Request<AdmitRequest>) -> Reply<Empty> {
+        only_arbiter(&request)?;
+        let AdmitRequest { set, boot } = request.into_inner();
+        self.replica(set)?.write(|replica| replica.admit(BootId(boot))).await?;
+        Ok(Response::new(Empty {}))
     }
 
     async fn install(&self, request: Request<InstallRequest>) -> Reply<Empty> {

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use pawl_protocol::{SetId, Table, member::Report};
+use pawl_protocol::{ReplicaId, SetId, Table, evidence::Position, member::Report};
 use tonic::Status;
 
 use super::{
-    each,
-    wire::{ProbeRequest, member_client::MemberClient},
+    BadMessage, each, narrow, required,
+    wire::{Acknowledged, Batch, ProbeRequest, member_client::MemberClient},
 };
-use crate::link::{Link, Links, Role};
+use crate::link::{Link, Links, MAX_MESSAGE_BYTES, Role};
 
 /// What a member answers to a probe.
 #[derive(Clone, Debug)]
@@ -20,6 +20,34 @@ pub struct Probed {
     pub reports: Vec<Report>,
 }
 
+/// The same, with what the member knows of the store.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Testimony {
+    /// How the member stands.
+    pub probed: Probed,
+    /// How far each replica had written when it last acknowledged a write to the member.
+    pub acknowledged: Vec<(SetId, ReplicaId, Position)>,
+}
+
+impl From<Probed> for Testimony {
+    fn from(probed: Probed) -> Self {
+        Self { probed, acknowledged: Vec::new() }
+    }
+}
+
+impl Acknowledged {
+    /// Says that a replica of `set` had got this far.
+    pub fn new(set: SetId, (replica, position): (ReplicaId, Position)) -> Self {
+        Self { set: set.0.into(), replica: replica.0.into(), position: Some(position.into()) }
+    }
+
+    fn read(self) -> Result<(SetId, ReplicaId, Position), BadMessage> {
+        let (set, replica) = (SetId(narrow(self.set)?), ReplicaId(narrow(self.replica)?));
+        Ok((set, replica, required(self.position)?.into()))
+    }
+}
+
 /// The arbiter's link to one member.
 #[derive(Clone, Debug)]
 pub struct MemberLink(MemberClient<Link>);
@@ -27,7 +55,8 @@ pub struct MemberLink(MemberClient<Link>);
 impl MemberLink {
     /// A link to the member at `host:port`.
     pub fn new(links: &Links, address: &str) -> Self {
-        Self(MemberClient::new(links.link(Role::Member, address)))
+        let client = MemberClient::new(links.link(Role::Member, address));
+        Self(client.max_decoding_message_size(MAX_MESSAGE_BYTES))
     }
 
     /// Gives the member these tables, and asks how it stands then.
@@ -36,8 +65,29 @@ impl MemberLink {
         tables: &[(SetId, Arc<Table>)],
         leading: bool,
     ) -> Result<Probed, Status> {
+        Ok(self.question(tables, leading).await?.probed)
+    }
+
+    /// The same, and asks what it knows of the store.
+    pub async fn question(
+        &self,
+        tables: &[(SetId, Arc<Table>)],
+        leading: bool,
+    ) -> Result<Testimony, Status> {
         let tables = tables.iter().map(|(set, table)| (set.0.into(), table.bytes())).collect();
         let reply = self.0.clone().probe(ProbeRequest { tables, leading }).await?.into_inner();
-        Ok(Probed { release: reply.release, reports: each(reply.reports, TryInto::try_into)? })
+        let reports = each(reply.reports, TryInto::try_into)?;
+        let acknowledged = each(reply.acknowledged, Acknowledged::read)?;
+        Ok(Testimony { probed: Probed { release: reply.release, reports }, acknowledged })
+    }
+
+    /// The member's table of a set.
+    ///
+    /// It forwards no calls under no table, which a member of any release answers with its own.
+    pub async fn table(&self, set: SetId) -> Result<Arc<Table>, Status> {
+        let nothing = futures::stream::iter([Batch { set: set.0.into(), ..Batch::default() }]);
+        let reply = self.0.clone().forward(nothing).await?.into_inner().message().await?;
+        let bytes = required(reply.and_then(|reply| reply.table))?;
+        Ok(Table::decode(bytes).map_err(BadMessage::from)?)
     }
 }

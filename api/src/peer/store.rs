@@ -1,6 +1,6 @@
 //! The store's calls, its replies, and a replica's state.
 
-use pawl_protocol::{replica::State, *};
+use pawl_protocol::{evidence::Position, replica::State, *};
 
 use super::{
     BadMessage, each, narrow, required,
@@ -66,7 +66,7 @@ impl From<Reply> for wire::StoreReply {
             }
         };
         let (replica, generation) = (reply.replica.0.into(), reply.generation.0);
-        Self { replica, generation, answer: Some(answer) }
+        Self { replica, generation, answer: Some(answer), position: None }
     }
 }
 
@@ -114,5 +114,17 @@ impl TryFrom<wire::State> for State {
                 Ok((required(entry.id)?.try_into()?, required(entry.record)?.try_into()?))
             })?,
         })
+    }
+}
+
+impl From<Position> for wire::Position {
+    fn from(position: Position) -> Self {
+        Self { generation: position.generation.0, writes: position.writes }
+    }
+}
+
+impl From<wire::Position> for Position {
+    fn from(position: wire::Position) -> Self {
+        Self::new(Generation(position.generation), position.writes)
     }
 }

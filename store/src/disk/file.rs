@@ -1,7 +1,8 @@
 //! A replica's folder.
 //!
 //! `replica.redb` has two tables. `meta` holds the format, the owner and, unless the replica is
-//! empty, its generation and table. `records` holds one entry for each section and worker id.
+//! empty, its generation, its table and its count of writes. `records` holds one entry for each
+//! section and worker id.
 
 use std::{
     error::Error,
@@ -57,7 +58,8 @@ pub struct File {
 }
 
 impl File {
-    pub fn open(folder: &Path, owner: &Owner) -> Result<(Self, Option<State>), DiskError> {
+    /// Returns the file, what it holds, and how many writes it has counted.
+    pub fn open(folder: &Path, owner: &Owner) -> Result<(Self, Option<State>, u64), DiskError> {
         let lock = lock(folder)?;
         let path = folder.join(NAME);
         let owner = format!("{} set {} replica {}", owner.cluster, owner.set, owner.replica);
@@ -74,15 +76,17 @@ impl File {
             return Err(DiskError::Foreign(path, found, owner));
         }
         let state = load(&database).map_err(damaged)?;
+        let writes = writes(&database).map_err(damaged)?;
         let version = state.as_ref().map(|state| state.table.version);
-        Ok((Self { path, database, version, _lock: lock }, state))
+        Ok((Self { path, database, version, _lock: lock }, state, writes))
     }
 
     /// Returns once `changes` are on disk.
-    pub fn save(&mut self, changes: &State) -> Result<(), DiskError> {
+    pub fn save(&mut self, changes: &State, writes: u64) -> Result<(), DiskError> {
         let saved = commit(&self.database, |transaction| {
             let mut meta = transaction.open_table(META)?;
             meta.insert("generation", &changes.generation.0.to_le_bytes()[..])?;
+            meta.insert("writes", &writes.to_le_bytes()[..])?;
             if self.version != Some(changes.table.version) {
                 meta.insert("table", &changes.table.bytes()[..])?;
             }
@@ -163,6 +167,13 @@ fn labels(database: &Database) -> Result<[String; 2], Cause> {
         Ok(String::from_utf8_lossy(label.value()).into_owned())
     };
     Ok([label("format")?, label("owner")?])
+}
+
+/// The first release did not count, so its files start from zero.
+fn writes(database: &Database) -> Result<u64, Cause> {
+    let meta = database.begin_read()?.open_table(META)?;
+    let Some(writes) = meta.get("writes")? else { return Ok(0) };
+    Ok(u64::from_le_bytes(writes.value().try_into()?))
 }
 
 fn load(database: &Database) -> Result<Option<State>, Cause> {

@@ -17,7 +17,7 @@ async fn used() -> (TempDir, DiskReplica) {
     let folder = tempdir().unwrap();
     let replica = DiskReplica::open(folder.path(), owner(0)).unwrap();
     let state = State::formatted(Contents::new(Settings::default()).seal());
-    replica.install(ReplicaId(0), replica.status().unwrap().boot, state).await.unwrap();
+    replica.install(ReplicaId(0), replica.inspection().unwrap().status.boot, state).await.unwrap();
     for limit in [100, 200, 300] {
         let limits = Limits { shared: Limit(limit), ..Limits::default() };
         replica.call(&Call::Raise(vec![(SECTION, FENCE, limits)])).await.unwrap();
@@ -29,7 +29,7 @@ async fn used() -> (TempDir, DiskReplica) {
 fn limit_in(bytes: &[u8]) -> Result<Option<Limit>, DiskError> {
     let folder = tempdir().unwrap();
     fs::write(folder.path().join("replica.redb"), bytes).unwrap();
-    let (_, state) = File::open(folder.path(), &owner(0))?;
+    let (_, state, _) = File::open(folder.path(), &owner(0))?;
     Ok(state.and_then(|state| Some(state.records.get(&SECTION)?.limits.shared)))
 }
 
@@ -75,4 +75,28 @@ async fn a_folder_serves_one_process_and_one_owner() {
     drop(replica);
     let expected = "the data of shop/ids set 0 replica 0, not of shop/ids set 0 replica 1";
     assert!(refusal(owner(1)).ends_with(expected));
+}
+
+#[tokio::test]
+async fn a_guarded_replica_needs_admitting_once_in_a_pod_and_then_notices_a_restore_itself() {
+    let ((folder, replica), pod) = (used().await, tempdir().unwrap());
+    drop(replica);
+    let (path, raise) = (
+        folder.path().join("replica.redb"),
+        Call::Raise(vec![(SECTION, FENCE, Limits::default())]),
+    );
+    let backup = fs::read(&path).unwrap();
+    let start = || DiskReplica::open_guarded(folder.path(), owner(0), pod.path()).unwrap();
+
+    assert_eq!(start().readiness(), Err(Refusal::NotAdmitted));
+    let replica = start();
+    assert!(replica.call(&raise).await.unwrap_err().to_string().contains("waits for the operator"));
+    let boot = replica.inspection().unwrap().status.boot;
+    replica.write(|replica| replica.admit(boot)).await.unwrap();
+    replica.call(&raise).await.unwrap();
+    drop(replica);
+
+    assert_eq!(start().readiness(), Ok(()));
+    fs::write(&path, backup).unwrap();
+    assert_eq!(start().readiness(), Err(Refusal::Empty));
 }

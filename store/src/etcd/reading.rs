@@ -29,6 +29,8 @@ impl Memory {
 /// A set's keys at one instant.
 pub struct Reading {
     pub marker: Marker,
+    /// How often the marker has been written, which counts every write.
+    pub writes: u64,
     /// None, if the store is empty.
     pub table: Option<Arc<Table>>,
     /// The table of data that has been given up as lost.
@@ -57,7 +59,9 @@ impl EtcdStore {
             let mut found = reply.found().into_iter();
             let mut next = || found.next().ok_or_else(|| StoreError::new("etcd's reply is short"));
 
-            let Some(marker) = self.trusted(next()?, cluster_id, &before).await? else { continue };
+            let entry = next()?;
+            let writes = entry.as_ref().map_or(0, |entry| entry.writes.unsigned_abs());
+            let Some(marker) = self.trusted(entry, cluster_id, &before).await? else { continue };
             let digest = next()?;
             let mut records = BTreeMap::new();
             for id in ids {
@@ -74,7 +78,7 @@ impl EtcdStore {
             let (table, abandoned) = if digest.is_some() { (table, None) } else { (None, table) };
             self.memory.lock().table = table.clone();
             let digest_revision = digest.map_or(0, |entry| entry.revision);
-            return Ok(Reading { marker, table, abandoned, digest_revision, records });
+            return Ok(Reading { marker, writes, table, abandoned, digest_revision, records });
         }
     }
 

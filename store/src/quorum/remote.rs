@@ -11,6 +11,7 @@ use pawl_api::{
     },
 };
 use pawl_protocol::{
+    evidence::{Inspection, Position, Standing},
     replica::{State, Status},
     *,
 };
@@ -56,6 +57,8 @@ pub struct Remote {
     unanswered_since: Mutex<Option<Instant>>,
     /// The table that it last showed, which it need not send again.
     known: Mutex<Option<Arc<Table>>>,
+    /// The furthest that it has said it was, with its own word for which replica it is.
+    acknowledged: Mutex<Option<(Position, ReplicaId)>>,
 }
 
 impl Remote {
@@ -71,11 +74,16 @@ impl Remote {
             health: Mutex::new(ReplicaHealth { address: address.into(), outcome }),
             unanswered_since: Mutex::default(),
             known: Mutex::default(),
+            acknowledged: Mutex::default(),
         }
     }
 
     pub fn health(&self) -> ReplicaHealth {
         self.health.lock().clone()
+    }
+
+    pub fn acknowledged(&self) -> Option<(ReplicaId, Position)> {
+        self.acknowledged.lock().map(|(position, replica)| (replica, position))
     }
 
     /// Whether it has been answering inspections within `patience`.
@@ -92,31 +100,39 @@ impl Remote {
         let request = wire::StoreCall { set: self.set, generation: generation.0, call: Some(call) };
         let lane = if writes { &self.writes } else { &self.reads };
         let began = Instant::now();
-        let reply = lane.run(self.client.clone().call(request), Reply::try_from).await;
+        let read = |reply: wire::StoreReply| {
+            let (position, reply) = (reply.position, Reply::try_from(reply)?);
+            let mut acknowledged = self.acknowledged.lock();
+            *acknowledged = position.map(|it| (it.into(), reply.replica)).max(*acknowledged);
+            Ok(reply)
+        };
+        let reply = lane.run(self.client.clone().call(request), read).await;
         self.note(began, reply)
     }
 
-    pub async fn inspect(self: Arc<Self>) -> Result<Status, StoreError> {
+    pub async fn inspect(self: Arc<Self>) -> Result<Inspection, StoreError> {
         let known = self.known.lock().clone();
         let request =
             wire::InspectRequest { set: self.set, known: known.as_ref().map(|it| it.digest()) };
         let read = |reply: wire::InspectReply| {
             let table = reply.table.map(Table::decode).transpose()?.or(known);
             let holds = |generation| required(table).map(|table| (Generation(generation), table));
-            Ok(Status {
+            let standing = reply.position.map(|it| Standing::new(it.into(), reply.admitted));
+            let status = Status {
                 replica: ReplicaId(narrow(reply.replica)?),
                 boot: BootId(reply.boot),
                 holds: reply.generation.map(holds).transpose()?,
                 renewing: reply.renewing.into_iter().map(MemberId).collect(),
-            })
+            };
+            Ok(Inspection::new(status, standing))
         };
         let began = Instant::now();
         self.unanswered_since.lock().get_or_insert(began);
-        let status =
+        let found =
             self.note(began, self.reads.run(self.client.clone().inspect(request), read).await)?;
         *self.unanswered_since.lock() = None;
-        *self.known.lock() = status.holds.as_ref().map(|(_, table)| table.clone());
-        Ok(status)
+        *self.known.lock() = found.status.holds.as_ref().map(|(_, table)| table.clone());
+        Ok(found)
     }
 
     pub async fn donate(
@@ -128,6 +144,11 @@ impl Remote {
             Ok((ReplicaId(narrow(donation.replica)?), required(donation.state)?.try_into()?))
         };
         self.transfers.run(self.client.clone().donate(request), read).await
+    }
+
+    pub async fn admit(&self, boot: BootId) -> Result<(), StoreError> {
+        let request = wire::AdmitRequest { set: self.set, boot: boot.0 };
+        self.reads.run(self.client.clone().admit(request), |_| Ok(())).await
     }
 
     pub async fn install(&self, boot: BootId, state: &State) -> Result<(), StoreError> {
