@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use pawl_operator::cluster::{self, SequenceCluster};
+use pawl_operator::cluster::{Manifest, SequenceCluster};
 
 /// Twice the most that the API server stores of one object.
 const MAX_CLUSTER_BYTES: u64 = 4 << 20;
@@ -31,11 +31,16 @@ pub fn bytes(path: &Path, most: u64) -> Result<Vec<u8>> {
     read().with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// Reads a SequenceCluster, in UTF-8 or as its byte order mark says.
+/// [`manifest`], for commands that need only the first release's fields.
 pub fn cluster(path: &Path) -> Result<SequenceCluster> {
+    manifest(path).map(Manifest::into_cluster)
+}
+
+/// Reads a SequenceCluster, in UTF-8 or as its byte order mark says.
+pub fn manifest(path: &Path) -> Result<Manifest> {
     let bytes = bytes(path, MAX_CLUSTER_BYTES)?;
     let (text, encoding, garbled) = encoding_rs::UTF_8.decode(&bytes);
     // A garbled name is another tag's, and the real one would not be lifted.
     ensure!(!garbled, "{} is not {}", path.display(), encoding.name());
-    cluster::parse(&text).with_context(|| format!("cannot use {}", path.display()))
+    text.parse().with_context(|| format!("cannot use {}", path.display()))
 }

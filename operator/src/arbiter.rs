@@ -14,8 +14,8 @@ use futures::future::join_all;
 use parking_lot::Mutex;
 use pawl_api::clock;
 use pawl_protocol::{
-    SetId, Settings, Table,
-    arbiter::{Arbiter, Homes, Pod},
+    Now, SetId, Settings, Table,
+    arbiter::{Arbiter, Homes, Notice, Pod, Terms},
     table::Bounds,
 };
 use pawl_store::Store;
@@ -26,6 +26,7 @@ mod outlook;
 mod probes;
 mod rounds;
 
+pub(crate) use ledger::swap_table;
 pub use ledger::{Ledger, LedgerError, MemoryLedger};
 pub use outlook::{MemberOutlook, Outlook, SetOutlook};
 use probes::Probers;
@@ -56,9 +57,30 @@ pub struct Inputs {
     pub leading: bool,
 }
 
+/// All that the arbiter is told. It comes as one value, so that no round sees half of an edit.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Brief {
+    /// The settings and the pods.
+    pub inputs: Inputs,
+    /// What else people have asked for.
+    pub terms: Terms,
+    /// Another machine's wall clock, with this process's steady clock as it was then.
+    pub reference: Option<Now>,
+}
+
+impl From<Inputs> for Brief {
+    fn from(inputs: Inputs) -> Self {
+        Self { inputs, ..Self::default() }
+    }
+}
+
+/// For each set, what holds its arbiter back.
+pub type Notices = Vec<Vec<Notice>>;
+
 /// What the probers and the rounds share.
 struct Panel {
-    inputs: watch::Receiver<Inputs>,
+    brief: watch::Receiver<Brief>,
     sets: Vec<Chair>,
     /// Each set's table, for the members that lack it.
     tables: watch::Sender<Vec<Option<Arc<Table>>>>,
@@ -71,29 +93,48 @@ struct Chair {
     news: Notify,
 }
 
-/// Arbitrates until it is dropped, or `inputs` is closed.
+/// [`arbitrate_on`] a brief that has only these inputs.
 pub async fn arbitrate(
     sets: Vec<Set>,
     members: Arc<dyn Members>,
-    inputs: watch::Receiver<Inputs>,
+    mut inputs: watch::Receiver<Inputs>,
     outlook: watch::Sender<Outlook>,
+) {
+    let (briefing, brief) = watch::channel(inputs.borrow_and_update().clone().into());
+    let relay = async move {
+        while inputs.changed().await.is_ok() {
+            briefing.send_replace(inputs.borrow_and_update().clone().into());
+        }
+    };
+    tokio::join!(relay, arbitrate_on(sets, members, brief, outlook, watch::Sender::default()));
+}
+
+/// Arbitrates until it is dropped, or `brief` is closed.
+pub async fn arbitrate_on(
+    sets: Vec<Set>,
+    members: Arc<dyn Members>,
+    brief: watch::Receiver<Brief>,
+    outlook: watch::Sender<Outlook>,
+    notices: watch::Sender<Notices>,
 ) {
     let ids = (0..sets.len() as u16).map(SetId);
     let chair = |set| Chair { arbiter: Mutex::new(Arbiter::new(set)), news: Notify::new() };
     let panel = Arc::new(Panel {
-        inputs: inputs.clone(),
+        brief: brief.clone(),
         sets: ids.clone().map(chair).collect(),
         tables: watch::Sender::new(vec![None; sets.len()]),
         releases: Default::default(),
     });
     outlook.send_modify(|outlook| outlook.sets.resize_with(sets.len(), Default::default));
-    let mut census = Census { inputs, homes: Homes::default(), probers: Probers::new(members) };
+    notices.send_replace(vec![Vec::new(); sets.len()]);
+    let mut census = Census { brief, homes: Homes::default(), probers: Probers::new(members) };
     // Before any round, which would take an unlisted owner for a dead one.
     census.take(&panel, &sets).await;
-    let rounds = ids.zip(&sets).map(|(id, set)| Rounds::new(id, set, &panel).run(&outlook));
+    let rounds =
+        ids.zip(&sets).map(|(id, set)| Rounds::new(id, set, &panel).run(&outlook, &notices));
     let rounds = join_all(rounds.collect::<Vec<_>>());
     let censuses = async {
-        while census.inputs.changed().await.is_ok() {
+        while census.brief.changed().await.is_ok() {
             census.take(&panel, &sets).await;
         }
     };
@@ -105,7 +146,7 @@ pub async fn arbitrate(
 
 /// Keeps the rosters and the probers in step with the list of pods.
 struct Census {
-    inputs: watch::Receiver<Inputs>,
+    brief: watch::Receiver<Brief>,
     homes: Homes,
     probers: Probers,
 }
@@ -117,7 +158,7 @@ impl Census {
                 self.homes.learn(id, &table);
             }
         }
-        let pods = self.inputs.borrow_and_update().pods.clone();
+        let pods = self.brief.borrow_and_update().inputs.pods.clone();
         self.homes.settle(&pods, sets.len() as u16);
         for (id, chair) in (0..).map(SetId).zip(&panel.sets) {
             let is_home = |pod: &Pod| self.homes.is_home(pod, id);

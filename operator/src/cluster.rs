@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 mod document;
 mod kinds;
+mod manifest;
+mod remembered;
 mod schema;
 mod settings;
 mod status;
@@ -14,6 +16,8 @@ mod workloads;
 
 pub use document::{BadDocument, parse};
 pub use kinds::*;
+pub use manifest::Manifest;
+pub use remembered::BadCeilings;
 pub use schema::definition;
 pub use status::*;
 pub use successor::NoSuccessor;

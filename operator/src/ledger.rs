@@ -3,35 +3,37 @@
 //! It is in the operator's namespace and has no owner, so it outlives its cluster and that
 //! cluster's namespace. Only a throwaway cluster's is ever deleted.
 
-use std::{convert::Infallible, sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{
     Api, ResourceExt,
-    api::{DeleteParams, ObjectMeta, PostParams},
+    api::{ObjectMeta, PostParams},
     runtime::reflector::{ObjectRef, Store},
 };
-use pawl_protocol::{SetId, Table};
-use tokio::{sync::Mutex, time::sleep};
+use pawl_api::link::ClusterName;
+use pawl_protocol::{SetId, Table, evidence::LedgerEntry};
+use tokio::sync::Mutex;
 
 use crate::{
     Context, Error,
     arbiter::{Ledger, LedgerError},
     cluster::SequenceCluster,
-    kubernetes::{self, call},
-    names::{self, THROWAWAY},
+    kubernetes::call,
 };
 
+mod description;
 mod format;
+mod sweep;
 
-pub use format::SELECTOR;
-
-const SWEEP_EVERY: Duration = Duration::from_secs(2);
+pub use description::{Description, describe};
+pub use format::{SELECTOR, cluster_of, decode, name};
+pub use sweep::sweep;
 
 pub struct ConfigMapLedger {
     api: Api<ConfigMap>,
-    /// Says when to read again. It may lag behind this ledger's own writes, so it holds no tables.
+    /// Says when to read again. It may lag behind this ledger's own writes, so no more is asked of it.
     watched: Store<ConfigMap>,
     key: ObjectRef<ConfigMap>,
     metadata: ObjectMeta,
@@ -41,20 +43,38 @@ pub struct ConfigMapLedger {
 
 /// The ConfigMap as it was last read or written.
 struct Known {
-    table: Option<Arc<Table>>,
-    revision: Option<String>,
-    /// What the watch showed just before.
+    entry: Option<LedgerEntry>,
+    /// Empty, if there is no such object.
+    metadata: ObjectMeta,
+    /// The revision that the watch showed just before.
     watched: Option<String>,
+}
+
+fn api(context: &Context) -> Api<ConfigMap> {
+    Api::namespaced(context.client.clone(), &context.installation.namespace)
+}
+
+/// The ledger of this name, as the watch last showed it.
+pub fn watched(name: &str, context: &Context) -> Option<Arc<ConfigMap>> {
+    context.watches.ledgers.get(&ObjectRef::new(name).within(&context.installation.namespace))
 }
 
 impl ConfigMapLedger {
     pub fn new(cluster: &SequenceCluster, set: SetId, context: &Context) -> Self {
-        let namespace = &context.installation.namespace;
-        let metadata = format::metadata(cluster, set);
+        Self::with(format::metadata(cluster, set), context)
+    }
+
+    /// The ledger of a cluster that may have been deleted.
+    pub fn named(cluster: &ClusterName, set: SetId, context: &Context) -> Self {
+        Self::with(format::lasting_metadata(cluster, set), context)
+    }
+
+    fn with(metadata: ObjectMeta, context: &Context) -> Self {
+        let name = metadata.name.as_deref().unwrap_or_default();
         Self {
-            api: Api::namespaced(context.client.clone(), namespace),
+            api: api(context),
             watched: context.watches.ledgers.clone(),
-            key: ObjectRef::new(metadata.name.as_deref().unwrap_or_default()).within(namespace),
+            key: ObjectRef::new(name).within(&context.installation.namespace),
             metadata,
             known: Mutex::new(None),
         }
@@ -62,33 +82,41 @@ impl ConfigMapLedger {
 
     async fn refresh<'a>(&self, known: &'a mut Option<Known>) -> Result<&'a Known, Error> {
         let watched = self.watched.get(&self.key).and_then(|it| it.resource_version());
-        let fresh = known.take().filter(|it| watched == it.revision || watched == it.watched);
-        if let Some(fresh) = fresh {
+        let is_fresh =
+            |it: &Known| watched == it.metadata.resource_version || watched == it.watched;
+        if let Some(fresh) = known.take().filter(is_fresh) {
             return Ok(known.insert(Known { watched, ..fresh }));
         }
         let object = call(self.api.get_opt(&self.key.name)).await?;
-        let table = object.as_ref().map(format::decode).transpose()?;
-        let revision = object.and_then(|object| object.metadata.resource_version);
-        Ok(known.insert(Known { table, revision, watched }))
+        let entry = object.as_ref().map(format::decode).transpose()?.flatten();
+        Ok(known.insert(Known { entry, metadata: object.unwrap_or_default().metadata, watched }))
     }
 
-    async fn write(&self, old: Option<&Arc<Table>>, new: &Arc<Table>) -> Result<(), Error> {
+    /// What it holds, which may be stale.
+    pub async fn entry(&self) -> Result<Option<LedgerEntry>, Error> {
+        Ok(self.refresh(&mut *self.known.lock().await).await?.entry.clone())
+    }
+
+    /// Replaces `old` with `new`, unless the ConfigMap has changed since `old` was read.
+    pub async fn write(&self, old: Option<&LedgerEntry>, new: &LedgerEntry) -> Result<(), Error> {
         let mut known = self.known.lock().await;
-        let Known { table, revision, watched } = self.refresh(&mut known).await?;
-        if table.as_ref() != old {
+        let Known { entry, metadata, watched } = self.refresh(&mut known).await?;
+        if entry.as_ref() != old {
             return Err(Error::Refused("another operator wrote it first".into()));
         }
-        let metadata = ObjectMeta { resource_version: revision.clone(), ..self.metadata.clone() };
-        let (object, watched) = (format::encode(metadata, new), watched.clone());
+        let (mut present, watched) = (metadata.clone(), watched.clone());
         // Forgotten first, since this may fail or be dropped after the API server has acted.
         *known = None;
         let params = PostParams::default();
-        let written = match old {
-            Some(_) => call(self.api.replace(&self.key.name, &params, &object)).await?,
-            None => call(self.api.create(&params, &object)).await?,
-        };
-        *known =
-            Some(Known { table: Some(new.clone()), revision: written.resource_version(), watched });
+        if present.uid.is_none() {
+            let placeholder = format::placeholder(self.metadata.clone());
+            present = call(self.api.create(&params, &placeholder)).await?.metadata;
+        }
+        let ObjectMeta { uid, resource_version, annotations, .. } = present;
+        let metadata = ObjectMeta { uid, resource_version, annotations, ..self.metadata.clone() };
+        let object = format::encode(metadata, new);
+        let metadata = call(self.api.replace(&self.key.name, &params, &object)).await?.metadata;
+        *known = Some(Known { entry: Some(new.clone()), metadata, watched });
         Ok(())
     }
 
@@ -99,42 +127,23 @@ impl ConfigMapLedger {
 
 #[async_trait]
 impl Ledger for ConfigMapLedger {
+    async fn read_entry(&self) -> Result<Option<LedgerEntry>, LedgerError> {
+        self.entry().await.map_err(|error| self.error(error))
+    }
+
+    async fn swap_entry(
+        &self,
+        old: Option<&LedgerEntry>,
+        new: &LedgerEntry,
+    ) -> Result<(), LedgerError> {
+        self.write(old, new).await.map_err(|error| self.error(error))
+    }
+
     async fn read(&self) -> Result<Option<Arc<Table>>, LedgerError> {
-        let mut known = self.known.lock().await;
-        Ok(self.refresh(&mut known).await.map_err(|error| self.error(error))?.table.clone())
+        Ok(self.read_entry().await?.map(|entry| entry.table))
     }
 
     async fn swap(&self, old: Option<&Arc<Table>>, new: &Arc<Table>) -> Result<(), LedgerError> {
-        self.write(old, new).await.map_err(|error| self.error(error))
+        crate::arbiter::swap_table(self, old, new).await
     }
-}
-
-/// Deletes the ledgers of throwaway clusters that are gone. A finalizer could strand a namespace.
-pub async fn sweep(context: &Context) -> Infallible {
-    loop {
-        sleep(SWEEP_EVERY).await;
-        let orphaned = |ledger: &ConfigMap| {
-            let uid = names::label(&ledger.metadata, THROWAWAY);
-            context.leads() && uid.is_some_and(|uid| context.watches.cluster(uid).is_none())
-        };
-        for ledger in context.watches.ledgers.state_filter(orphaned) {
-            if let Err(error) = delete_orphan(&ledger, context).await
-                && !error.is_not_found()
-            {
-                tracing::warn!(%error, ledger = ledger.name_any(), "cannot delete a ledger");
-            }
-        }
-    }
-}
-
-async fn delete_orphan(ledger: &ConfigMap, context: &Context) -> Result<(), Error> {
-    let Some(name) = format::cluster_of(ledger) else { return Ok(()) };
-    // This replica's watch may only be behind the one that wrote the ledger.
-    let uid = kubernetes::cluster(&context.client, &name).await?.and_then(|it| it.uid());
-    if uid.as_deref() != names::label(&ledger.metadata, THROWAWAY) {
-        let api =
-            Api::<ConfigMap>::namespaced(context.client.clone(), &context.installation.namespace);
-        call(api.delete(&ledger.name_any(), &DeleteParams::default())).await?;
-    }
-    Ok(())
 }

@@ -3,6 +3,7 @@
 //! ```text
 //!                    ┌─▶ build ─▶ apply ─▶ StatefulSets, Services, budgets, policies
 //! watches ─▶ reconcile ─▶ arbitrate ◀─▶ the ledger, the store and the members
+//!                    ├─▶ lineage ◀─▶ the ledgers of earlier clusters
 //!                    └─▶ report ─▶ status, events, metrics
 //!
 //! HTTPS ─▶ the injector, for the API server
@@ -22,10 +23,12 @@ mod identity;
 mod inject;
 mod kubernetes;
 mod ledger;
+mod lineage;
 mod members;
 mod metrics;
 mod names;
 mod reconcile;
+mod reference_clock;
 mod report;
 mod server;
 mod start;

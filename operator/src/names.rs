@@ -2,7 +2,7 @@
 
 use kube::{ResourceExt, api::ObjectMeta};
 use pawl_api::link::ClusterName;
-use pawl_protocol::SetId;
+use pawl_protocol::{ReplicaId, SetId};
 
 use crate::cluster::SequenceCluster;
 
@@ -14,6 +14,16 @@ pub const NAMESPACE: &str = "pawl.dev/namespace";
 pub const WEIGHT: &str = "pawl.dev/weight";
 /// The annotation by which a person approves a recovery.
 pub const RECOVER: &str = "pawl.dev/recover";
+/// The annotation in which the operator keeps a copy of the ceilings.
+pub const CEILINGS: &str = "pawl.dev/ceilings";
+/// The annotation by which a person says that a time has come, though only one clock says so.
+pub const TRUST_CLOCK: &str = "pawl.dev/trust-clock";
+/// The annotation that lists deleted clusters from which a new one is not to carry on.
+pub const UNRELATED_TO: &str = "pawl.dev/unrelated-to";
+/// The label of a cluster that the operator has made, to read a deleted one's store.
+pub const STAND_IN: &str = "pawl.dev/stand-in";
+/// The label of a ledger's cluster.
+pub const NAME: &str = "pawl.dev/name";
 /// The label of a store pod's set.
 pub const SET: &str = "pawl.dev/set";
 /// The label, holding a cluster's uid, of what must not outlive that cluster.
@@ -45,6 +55,11 @@ pub fn joined_by(pod: &ObjectMeta, namespace: &str) -> Option<ClusterName> {
 /// A set's StatefulSet.
 pub fn store(cluster: &str, set: SetId) -> String {
     format!("{cluster}-store-{set}")
+}
+
+/// A replica's PersistentVolumeClaim.
+pub fn claim(cluster: &str, set: SetId, replica: ReplicaId) -> String {
+    format!("data-{}-{replica}", store(cluster, set))
 }
 
 /// The `host:port` of each replica in a set.

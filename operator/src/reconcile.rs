@@ -10,16 +10,18 @@ use tracing::Instrument;
 use crate::{
     Context, Error,
     build::Builder,
-    cluster::SequenceCluster,
+    cluster::Manifest,
+    ledger, lineage,
     report::{Observed, Reporter},
 };
 
 mod apply;
 mod arbitration;
 mod stores;
+mod volumes;
 
 use apply::Applied;
-use arbitration::Arbitration;
+use arbitration::{Arbitration, Asked};
 
 /// The least time between two passes, which gathers a burst of changes into one.
 const PACE: Duration = Duration::from_millis(200);
@@ -87,28 +89,40 @@ struct Reconciler {
 }
 
 impl Reconciler {
-    async fn reconcile(
-        &mut self,
-        cluster: &SequenceCluster,
-        context: &Arc<Context>,
-    ) -> Result<(), Error> {
-        let settings = cluster.spec.settings();
-        let arbiter = self.arbitration.steer(cluster, settings.as_ref().ok(), context).await;
-        if settings.is_ok() && context.leads() {
+    async fn reconcile(&mut self, cluster: &Manifest, context: &Arc<Context>) -> Result<(), Error> {
+        let spec = cluster.spec.settings().and_then(|settings| Ok((settings, cluster.terms()?)));
+        let (asked, lineage) = match &spec {
+            Ok((settings, terms)) => {
+                let tables =
+                    Vec::from_iter(self.arbitration.outlook().sets.into_iter().map(|it| it.table));
+                let lineage = lineage::trace(cluster, (settings, terms), &tables, context).await;
+                (Some(Asked::new(settings, terms, &lineage)), lineage)
+            }
+            Err(_) => Default::default(),
+        };
+        let arbiter = self.arbitration.steer(cluster, asked, context).await;
+        if spec.is_ok() && context.leads() {
             let desired = Builder { cluster, installation: &context.installation }.objects();
             self.applied.apply(cluster, desired, context).await;
         }
         let outlook = self.arbitration.outlook();
         let observed = Observed {
             cluster,
-            invalid: settings.err(),
+            invalid: spec.err(),
             unapplied: self.applied.failure(),
             unarbitrated: arbiter.err().map(|error| error.to_string()),
             pods: self.arbitration.pods(),
             sets: &outlook.sets,
+            notices: &self.arbitration.notices(),
+            lineage: &lineage,
             recovery_token: outlook.recovery_token(),
             now: pawl_api::clock::now().wall,
         };
-        self.reporter.report(&observed, self.arbitration.is_warm()).await
+        self.reporter.report(&observed, self.arbitration.is_warm()).await?;
+        if context.leads() {
+            ledger::describe(cluster, context).await?;
+            lineage::dismiss(cluster, &outlook.sets, context).await?;
+        }
+        Ok(())
     }
 }

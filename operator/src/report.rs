@@ -5,28 +5,32 @@ use std::{sync::Arc, time::Duration};
 use k8s_openapi::{api::core::v1::ObjectReference, apimachinery::pkg::apis::meta::v1::Condition};
 use kube::{
     Api, Resource, ResourceExt,
-    api::PostParams,
+    api::{Patch, PatchParams, PostParams},
     core::{DeserializeGuard, error_boundary::InvalidObject},
     runtime::events::{Event, EventType},
 };
-use pawl_protocol::{WallTime, settings::BadSetting};
+use pawl_protocol::{WallTime, arbiter::Notice, settings::BadSetting};
+use serde_json::json;
 use tokio::time::Instant;
 
 use crate::{
     Context, Error,
     arbiter::SetOutlook,
-    cluster::{SequenceCluster, SequenceClusterStatus},
+    cluster::{Manifest, SequenceCluster, SequenceClusterStatus},
     kubernetes::call,
-    names,
+    lineage::Lineage,
+    names::{self, CEILINGS},
 };
 
 mod conditions;
+mod past;
 mod problems;
 mod samples;
 mod status;
 #[cfg(test)]
 mod tests;
 
+pub use conditions::Finding;
 use samples::Moves;
 
 /// The longest note that the API server takes in an event.
@@ -34,9 +38,12 @@ const MAX_NOTE_BYTES: usize = 1024;
 /// How long a healthy cluster must be degraded before that is said. One late answer is no news.
 const GRACE: Duration = Duration::from_secs(2);
 
+/// The owner of the ceilings' annotation alone, so that no deployment tool takes that for drift.
+const CEILINGS_MANAGER: &str = "pawl-ceilings";
+
 /// All that one pass found out.
 pub struct Observed<'a> {
-    pub cluster: &'a SequenceCluster,
+    pub cluster: &'a Manifest,
     pub invalid: Option<BadSetting>,
     /// Why the cluster's objects are not as built.
     pub unapplied: Option<String>,
@@ -46,6 +53,8 @@ pub struct Observed<'a> {
     pub pods: usize,
     /// Empty while no arbiter runs.
     pub sets: &'a [SetOutlook],
+    pub notices: &'a [Vec<Notice>],
+    pub lineage: &'a Lineage,
     pub recovery_token: Option<String>,
     pub now: WallTime,
 }
@@ -59,6 +68,8 @@ pub struct Reporter {
     unreadable: Option<String>,
     /// Since when the cluster has been degraded while its status says that it is not.
     worse_since: Option<Instant>,
+    /// Whether the likeness to another cluster has been announced.
+    remarked: bool,
 }
 
 impl Reporter {
@@ -69,6 +80,7 @@ impl Reporter {
             moves: Moves::default(),
             unreadable: None,
             worse_since: None,
+            remarked: false,
         }
     }
 
@@ -81,18 +93,52 @@ impl Reporter {
         }
         self.context.metrics.show(&self.uid, observed.samples(&status, &self.moves));
         let passing = self.may_pass(cluster.status.as_ref(), &status);
-        if passing || !self.context.leads() || cluster.status.as_ref() == Some(&status) {
+        if !self.context.leads() {
             return Ok(());
         }
-        let api = Api::namespaced(self.context.client.clone(), &names::of(cluster).namespace);
+        if let Some(remark) = observed.lineage.remark.as_ref().filter(|_| !self.remarked) {
+            let about = cluster.object_ref(&());
+            self.announce(EventType::Warning, "StartsAfresh", remark, &about).await?;
+            self.remarked = true;
+        }
+        if passing || cluster.status.as_ref() == Some(&status) {
+            return self.annotate(cluster).await;
+        }
         // With the watch's resource version, so that an old view never replaces a newer one.
-        let updated = SequenceCluster { status: Some(status.clone()), ..cluster.clone() };
-        call(api.replace_status(&cluster.name_any(), &PostParams::default(), &updated)).await?;
+        let updated = SequenceCluster { status: Some(status.clone()), ..cluster.cluster.clone() };
+        let (api, params) = (self.api(cluster), PostParams::default());
+        let updated =
+            call(api.replace_status(&cluster.name_any(), &params, &Manifest::from(updated)))
+                .await?;
         for (kind, condition) in news(cluster.status.as_ref(), &status) {
             self.announce(kind, &condition.reason, &condition.message, &cluster.object_ref(&()))
                 .await?;
         }
-        Ok(())
+        self.annotate(&updated).await
+    }
+
+    /// Copies the status's ceilings to the annotation, which they have been lifted to cover.
+    async fn annotate(&self, cluster: &Manifest) -> Result<(), Error> {
+        let ceilings = cluster.status.as_ref().and_then(|status| status.ceilings.as_ref());
+        let Some(text) = ceilings.map(|ceilings| cluster.annotation_for(ceilings)) else {
+            return Ok(());
+        };
+        // A damaged one is left for a person, since it may be the only record of higher ceilings.
+        if names::annotation(&cluster.metadata, CEILINGS) == Some(&text)
+            || cluster.remembered().is_err()
+        {
+            return Ok(());
+        }
+        let metadata =
+            json!({"resourceVersion": cluster.resource_version(), "annotations": {CEILINGS: text}});
+        let params =
+            PatchParams { field_manager: Some(CEILINGS_MANAGER.into()), ..Default::default() };
+        let patch = Patch::Merge(json!({"metadata": metadata}));
+        call(self.api(cluster).patch(&cluster.name_any(), &params, &patch)).await.map(drop)
+    }
+
+    fn api(&self, cluster: &SequenceCluster) -> Api<Manifest> {
+        Api::namespaced(self.context.client.clone(), &names::of(cluster).namespace)
     }
 
     fn may_pass(

@@ -11,7 +11,9 @@ use kube::{
     Api, Client,
     runtime::events::{Recorder, Reporter},
 };
+use parking_lot::Mutex;
 use pawl_api::{RELEASE, accept, admin::Admin};
+use pawl_protocol::Now;
 use prometheus_client::registry::Registry;
 use tokio::{sync::watch, time::sleep};
 
@@ -23,7 +25,7 @@ use crate::{
     kubernetes, ledger,
     metrics::Metrics,
     names::OPERATOR,
-    reconcile, server,
+    reconcile, reference_clock, server,
     watches::Watches,
 };
 
@@ -60,6 +62,8 @@ pub struct Context {
     pub watches: Watches,
     pub leading: watch::Sender<bool>,
     pub events: Recorder,
+    /// The API server's clock, as last read.
+    pub reference_clock: Mutex<Option<Now>>,
     pub metrics: Arc<Metrics>,
 }
 
@@ -88,6 +92,7 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(),
             never = election.run(&context) => Ok(never),
             never = reconcile::every_cluster(&context) => Ok(never),
             never = ledger::sweep(&context) => Ok(never),
+            never = reference_clock::follow(&context) => Ok(never),
             never = keep_vouching(&context) => Ok(never),
         }
     };
@@ -121,6 +126,7 @@ impl Context {
             watches: Watches::start(&client, &options.namespace).await,
             leading: watch::Sender::new(false),
             events: Recorder::new(client.clone(), reporter),
+            reference_clock: Mutex::new(reference_clock::read(&client).await),
             metrics,
             client,
         })

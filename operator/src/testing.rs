@@ -1,6 +1,9 @@
 //! What several modules' tests start from.
 
-use crate::{build::Installation, cluster::SequenceCluster};
+use crate::{
+    build::Installation,
+    cluster::{Manifest, SequenceCluster},
+};
 
 /// The cluster shop/ids.
 pub fn cluster(spec: &str) -> SequenceCluster {
@@ -9,6 +12,11 @@ pub fn cluster(spec: &str) -> SequenceCluster {
     cluster.metadata.uid = Some("the-uid".into());
     cluster.metadata.generation = Some(1);
     cluster
+}
+
+/// The same, with the fields that only a manifest has.
+pub fn manifest(spec: &str) -> Manifest {
+    Manifest { cluster: cluster(spec), additions: serde_yaml::from_str(spec).unwrap() }
 }
 
 pub fn installation() -> Installation {

@@ -15,15 +15,16 @@ use kube::{
     core::DeserializeGuard,
     runtime::{
         WatchStreamExt,
-        reflector::{Store, store::Writer},
+        reflector::{ObjectRef, Store, store::Writer},
         watcher,
     },
 };
+use pawl_api::link::ClusterName;
 use serde::de::DeserializeOwned;
 use tokio::{sync::watch, task::JoinSet, time::sleep};
 
 use crate::{
-    cluster::SequenceCluster,
+    cluster::Manifest,
     kubernetes::WATCH_SECONDS,
     ledger, members,
     names::{CLUSTER, MANAGED_BY, OPERATOR},
@@ -34,12 +35,12 @@ const RETRY: Duration = Duration::from_secs(1);
 
 pub struct Watches {
     /// The guard keeps one malformed cluster from hiding the others.
-    pub clusters: Store<DeserializeGuard<SequenceCluster>>,
+    pub clusters: Store<DeserializeGuard<Manifest>>,
     /// The pods that ask to join a cluster.
     pub pods: Store<Pod>,
     /// The metadata of each kind that clusters own.
     pub owned: Vec<(ApiResource, Store<DynamicObject>)>,
-    /// The metadata of the ledgers.
+    /// Every ledger, also of clusters that have been deleted.
     pub ledgers: Store<ConfigMap>,
     changed: watch::Sender<()>,
     _tasks: JoinSet<()>,
@@ -51,9 +52,8 @@ impl Watches {
         let mut starter = Starter { changed: watch::Sender::new(()), tasks: JoinSet::new() };
         let clusters = starter.follow(Api::all(client.clone()), (), "", |_| {}).await;
         let pods = starter.follow(Api::all(client.clone()), (), CLUSTER, members::trim).await;
-        let trim = |ledger: &mut ConfigMap| ledger.binary_data = None;
         let ledgers = Api::namespaced(client.clone(), home);
-        let ledgers = starter.follow(ledgers, (), ledger::SELECTOR, trim).await;
+        let ledgers = starter.follow(ledgers, (), ledger::SELECTOR, |_| {}).await;
         let mut owned = Vec::new();
         for kind in [
             ApiResource::erase::<Service>(&()),
@@ -76,8 +76,12 @@ impl Watches {
         self.changed.subscribe()
     }
 
-    pub fn cluster(&self, uid: &str) -> Option<Arc<DeserializeGuard<SequenceCluster>>> {
+    pub fn cluster(&self, uid: &str) -> Option<Arc<DeserializeGuard<Manifest>>> {
         self.clusters.find(|cluster| cluster.meta().uid.as_deref() == Some(uid))
+    }
+
+    pub fn named(&self, name: &ClusterName) -> Option<Arc<DeserializeGuard<Manifest>>> {
+        self.clusters.get(&ObjectRef::new(&name.name).within(&name.namespace))
     }
 }
 

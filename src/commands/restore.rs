@@ -20,7 +20,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, output: Output) -> Result<()> {
-        let successor = input::cluster(&self.saved)?.successor(self.headrooms);
+        let successor = input::manifest(&self.saved)?.successor(self.headrooms);
         let successor =
             successor.with_context(|| format!("cannot restore {}", self.saved.display()))?;
         for segment in successor.spec.segments.iter().filter(|segment| segment.period.is_some()) {

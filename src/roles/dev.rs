@@ -5,11 +5,17 @@ use std::{net::SocketAddr, path::PathBuf, sync::Arc};
 use anyhow::{Context, Result};
 use async_trait::async_trait;
 use pawl_api::{
+    clock,
     link::{ClusterName, Links, Security},
     peer::Probed,
 };
-use pawl_operator::arbiter::{Inputs, Members, MemoryLedger, Outlook, Probe, Set, arbitrate};
-use pawl_protocol::{arbiter::Pod, *};
+use pawl_operator::arbiter::{
+    Brief, Inputs, Members, MemoryLedger, Notices, Outlook, Probe, Set, arbitrate_on,
+};
+use pawl_protocol::{
+    arbiter::{MAX_LONE_JUMP, Notice, Pod, Terms},
+    *,
+};
 use pawl_sidecar::{Allocator, Config};
 use pawl_store::{DiskReplica, Owner};
 use tokio::sync::watch;
@@ -27,6 +33,9 @@ pub struct Args {
     /// A SequenceCluster to take settings from. Its sets, store and pods do not apply.
     #[arg(long, env = "PAWL_CONFIG", value_name = "CLUSTER.yaml")]
     config: Option<PathBuf>,
+    /// Take the clock as right, though it is over 30 days past the folder's last run.
+    #[arg(long, env = "PAWL_TRUST_CLOCK")]
+    trust_clock: bool,
     /// Where to serve the status page, metrics and probes.
     #[arg(long, env = "PAWL_ADMIN", value_name = "IP:PORT", default_value = "127.0.0.1:7414")]
     admin: SocketAddr,
@@ -42,7 +51,7 @@ impl Args {
     }
 
     async fn serve(&self, output: Output, mut stop: Stop) -> Result<()> {
-        let settings = self.settings()?;
+        let (settings, terms) = self.settings()?;
         let cluster = ClusterName { namespace: "local".into(), name: "dev".into() };
         let replica = self.open(&cluster, &settings)?;
         let front = self.front.bind(self.admin).await?;
@@ -69,20 +78,26 @@ impl Args {
         };
         tokio::select! {
             served = serve => served,
-            () = arbitrate_alone(settings, &replica, &allocator, outlook) => Ok(()),
+            () = arbitrate_alone(settings, terms, &replica, &allocator, outlook) => Ok(()),
             () = end => Ok(()),
             error = replica.failed() => Err(error.into()),
         }
     }
 
-    fn settings(&self) -> Result<Settings> {
-        let mut settings = match &self.config {
-            Some(path) => (input::cluster(path)?.spec.settings())
-                .with_context(|| format!("cannot use {}", path.display()))?,
-            None => Settings::default(),
+    fn settings(&self) -> Result<(Settings, Terms)> {
+        let (mut settings, mut terms) = match &self.config {
+            Some(path) => {
+                let manifest = input::manifest(path)?;
+                let both = manifest.spec.settings().and_then(|it| Ok((it, manifest.terms()?)));
+                both.with_context(|| format!("cannot use {}", path.display()))?
+            }
+            None => Default::default(),
         };
+        if self.trust_clock {
+            terms.trusted_time = clock::now().wall;
+        }
         settings.shape = Shape { sets: 1, quorums: Quorums::majority(1), ..settings.shape };
-        Ok(settings)
+        Ok((settings, terms))
     }
 
     fn open(&self, cluster: &ClusterName, settings: &Settings) -> Result<Arc<DiskReplica>> {
@@ -100,6 +115,7 @@ impl Args {
 
 async fn arbitrate_alone(
     settings: Settings,
+    terms: Terms,
     replica: &Arc<DiskReplica>,
     allocator: &Arc<Allocator>,
     outlook: watch::Sender<Outlook>,
@@ -107,8 +123,25 @@ async fn arbitrate_alone(
     let pod = Pod { name: "dev".into(), address: "here".into(), weight: 1, terminating: false };
     let inputs = Inputs { settings, pods: vec![pod], leading: true, ..Inputs::default() };
     let set = Set { store: replica.clone(), ledger: Arc::new(MemoryLedger::new(replica.table())) };
-    let (member, inputs) = (Arc::new(Here(allocator.clone())), watch::Sender::new(inputs));
-    arbitrate(vec![set], member, inputs.subscribe(), outlook).await;
+    let mut brief = Brief::from(inputs);
+    brief.terms = terms;
+    let (member, brief) = (Arc::new(Here(allocator.clone())), watch::Sender::new(brief));
+    let (noted, notices) = watch::channel(Notices::default());
+    let arbiter = arbitrate_on(vec![set], member, brief.subscribe(), outlook, noted);
+    tokio::join!(arbiter, warn_of_clock(notices));
+}
+
+/// Logs each time that the arbiter refuses to follow the clock.
+async fn warn_of_clock(mut notices: watch::Receiver<Notices>) {
+    while notices.changed().await.is_ok() {
+        if notices.borrow().iter().flatten().any(|it| matches!(it, Notice::ClockAhead(_))) {
+            tracing::warn!(
+                "the clock is over {} past this folder's last run, so Snowflake IDs and tags with \
+                 a period wait. Mend the clock or, if it is right, start once with --trust-clock",
+                humantime::format_duration(MAX_LONE_JUMP)
+            );
+        }
+    }
 }
 
 /// The first table that gives this run the sections, and so has this run's settings.

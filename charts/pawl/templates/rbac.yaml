@@ -8,12 +8,15 @@ metadata:
   name: pawl-operator
   labels: {{- include "pawl.labels" . | nindent 4 }}
 rules:
-  - {apiGroups: [pawl.dev], resources: [sequenceclusters], verbs: [get, list, watch]}
+  # Patching keeps the ceilings' annotation. A stand-in for a deleted predecessor is made and deleted.
+  - {apiGroups: [pawl.dev], resources: [sequenceclusters], verbs: [get, list, watch, patch, create, delete]}
   - {apiGroups: [pawl.dev], resources: [sequenceclusters/status], verbs: [update]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
   # To find members, and to check who asks for a certificate.
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+  # To tell a replica's volume from a copy of it.
+  - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [get]}
   # What a SequenceCluster owns.
   - {apiGroups: [""], resources: [services], verbs: &own [get, list, watch, create, patch, delete]}
   - {apiGroups: [apps], resources: [statefulsets, deployments], verbs: *own}
@@ -32,7 +35,7 @@ kind: Role
 metadata: {{- include "pawl.metadata" . | nindent 2 }}
 rules:
   # The ledgers.
-  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, delete]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, patch, delete]}
   # The certificate authority, and the election. RBAC cannot limit `create` by name.
   - {apiGroups: [""], resources: [secrets], verbs: [create]}
   - {apiGroups: [""], resources: [secrets], resourceNames: [pawl-ca], verbs: [get]}

@@ -4,7 +4,7 @@ use std::{fmt::Display, sync::Arc};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use pawl_protocol::Table;
+use pawl_protocol::{Table, evidence::LedgerEntry};
 
 /// One set's ledger. Every method ends within a deadline of its own.
 #[async_trait]
@@ -14,6 +14,39 @@ pub trait Ledger: Send + Sync {
 
     /// Replaces `old` with `new`, unless the ledger holds another. Reads then see `new` or later.
     async fn swap(&self, old: Option<&Arc<Table>>, new: &Arc<Table>) -> Result<(), LedgerError>;
+
+    /// [`Self::read`], with the marks. A ledger that keeps none cannot show a store to be reverted.
+    async fn read_entry(&self) -> Result<Option<LedgerEntry>, LedgerError> {
+        Ok(self.read().await?.map(LedgerEntry::unmarked))
+    }
+
+    /// [`Self::swap`], with the marks.
+    async fn swap_entry(
+        &self,
+        old: Option<&LedgerEntry>,
+        new: &LedgerEntry,
+    ) -> Result<(), LedgerError> {
+        self.swap(old.map(|old| &old.table), &new.table).await
+    }
+}
+
+/// [`Ledger::swap`] for a ledger that keeps marks, which stay as they are.
+pub(crate) async fn swap_table(
+    ledger: &impl Ledger,
+    old: Option<&Arc<Table>>,
+    new: &Arc<Table>,
+) -> Result<(), LedgerError> {
+    let held = ledger.read_entry().await?;
+    if held.as_ref().map(|held| &held.table) != old {
+        return Err(outrun());
+    }
+    let mut next = held.clone().unwrap_or_else(|| LedgerEntry::unmarked(new.clone()));
+    next.table = new.clone();
+    ledger.swap_entry(held.as_ref(), &next).await
+}
+
+fn outrun() -> LedgerError {
+    LedgerError::new("another arbiter wrote the ledger first")
 }
 
 /// Why a ledger was not read, or is not known to have been written.
@@ -30,27 +63,39 @@ impl LedgerError {
 
 /// A ledger that ends with its process, for a store that has only this process as its client.
 #[derive(Debug, Default)]
-pub struct MemoryLedger(Mutex<Option<Arc<Table>>>);
+pub struct MemoryLedger(Mutex<Option<LedgerEntry>>);
 
 impl MemoryLedger {
     /// A ledger that starts with the store's own table.
     pub fn new(table: Option<Arc<Table>>) -> Self {
-        Self(Mutex::new(table))
+        Self(Mutex::new(table.map(LedgerEntry::unmarked)))
     }
 }
 
 #[async_trait]
 impl Ledger for MemoryLedger {
-    async fn read(&self) -> Result<Option<Arc<Table>>, LedgerError> {
+    async fn read_entry(&self) -> Result<Option<LedgerEntry>, LedgerError> {
         Ok(self.0.lock().clone())
     }
 
-    async fn swap(&self, old: Option<&Arc<Table>>, new: &Arc<Table>) -> Result<(), LedgerError> {
+    async fn swap_entry(
+        &self,
+        old: Option<&LedgerEntry>,
+        new: &LedgerEntry,
+    ) -> Result<(), LedgerError> {
         let mut held = self.0.lock();
         if held.as_ref() != old {
-            return Err(LedgerError::new("another arbiter wrote the ledger first"));
+            return Err(outrun());
         }
         *held = Some(new.clone());
         Ok(())
+    }
+
+    async fn read(&self) -> Result<Option<Arc<Table>>, LedgerError> {
+        Ok(self.read_entry().await?.map(|entry| entry.table))
+    }
+
+    async fn swap(&self, old: Option<&Arc<Table>>, new: &Arc<Table>) -> Result<(), LedgerError> {
+        swap_table(self, old, new).await
     }
 }

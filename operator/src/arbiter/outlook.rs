@@ -51,11 +51,20 @@ pub struct MemberOutlook {
     pub skew: Duration,
 }
 
+impl SetOutlook {
+    /// The cluster that carries on from this one, if it is retired.
+    pub(crate) fn heir(&self) -> Option<&str> {
+        Some(&self.table.as_ref()?.annex().heir.as_ref()?.name)
+    }
+}
+
 impl Outlook {
     /// While any set's store is lost, the text that approves recovery from these losses alone.
     pub fn recovery_token(&self) -> Option<String> {
         let token = |set: &SetOutlook| match set.store {
-            Some(StoreState::Lost { token }) => Some(format!("{token:016x}")),
+            Some(StoreState::Lost { token }) if set.heir().is_none() => {
+                Some(format!("{token:016x}"))
+            }
             _ => None,
         };
         let tokens: Vec<_> = self.sets.iter().filter_map(token).collect();
@@ -63,7 +72,23 @@ impl Outlook {
     }
 }
 
-/// The losses that an approval names.
-pub(super) fn approved(approval: &str) -> Vec<u64> {
-    approval.trim().split('-').filter_map(|token| u64::from_str_radix(token, 16).ok()).collect()
+/// The losses that an approval names, and the headrooms that it adds with a `+N` at its end.
+///
+/// One whose margin cannot be read approves nothing, rather than a smaller margin than was meant.
+pub(super) fn approved(approval: &str) -> Option<(Vec<u64>, u32)> {
+    let (tokens, headrooms) = approval.split_once('+').unwrap_or((approval, "0"));
+    let tokens = tokens.trim().split('-').filter_map(|token| u64::from_str_radix(token, 16).ok());
+    Some((tokens.collect(), headrooms.trim().parse().ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_approval_may_add_headrooms() {
+        assert_eq!(approved(" a-b "), Some((vec![10, 11], 0)));
+        assert_eq!(approved("a + 3"), Some((vec![10], 3)));
+        assert_eq!(approved("a+three"), None);
+    }
 }

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use pawl_api::{
     clock,
     link::{Links, cause},
-    peer::{MemberLink, Probed},
+    peer::{MemberLink, Probed, Testimony},
 };
 use pawl_protocol::{SetId, Table, arbiter::Pod, member::Report};
 use tokio::time::timeout;
@@ -33,6 +33,16 @@ pub trait Members: Send + Sync {
 pub trait Probe: Send + Sync {
     /// Gives it these tables, and asks how it stands then.
     async fn probe(&self, tables: &[(SetId, Arc<Table>)], leading: bool) -> Option<Probed>;
+
+    /// The same, and asks what it knows of the store.
+    async fn question(&self, tables: &[(SetId, Arc<Table>)], leading: bool) -> Option<Testimony> {
+        self.probe(tables, leading).await.map(Testimony::from)
+    }
+
+    /// Its own tables of these sets, unless it does not answer. One that cannot be asked has none.
+    async fn tables(&self, _sets: &[SetId]) -> Option<Vec<(SetId, Arc<Table>)>> {
+        Some(Vec::new())
+    }
 }
 
 impl Members for Links {
@@ -44,8 +54,20 @@ impl Members for Links {
 #[async_trait]
 impl Probe for MemberLink {
     async fn probe(&self, tables: &[(SetId, Arc<Table>)], leading: bool) -> Option<Probed> {
-        let probed = MemberLink::probe(self, tables, leading).await;
-        probed.inspect_err(|status| tracing::debug!(cause = cause(status), "a probe failed")).ok()
+        Some(Probe::question(self, tables, leading).await?.probed)
+    }
+
+    async fn question(&self, tables: &[(SetId, Arc<Table>)], leading: bool) -> Option<Testimony> {
+        let heard = MemberLink::question(self, tables, leading).await;
+        heard.inspect_err(|status| tracing::debug!(cause = cause(status), "a probe failed")).ok()
+    }
+
+    async fn tables(&self, sets: &[SetId]) -> Option<Vec<(SetId, Arc<Table>)>> {
+        let mut tables = Vec::new();
+        for set in sets {
+            tables.push((*set, self.table(*set).await.ok()?));
+        }
+        Some(tables)
     }
 }
 
@@ -79,13 +101,12 @@ async fn watch(member: Arc<dyn Probe>, address: String, panel: Arc<Panel>) {
     let mut last = Vec::<Report>::new();
     let mut eagerness = Duration::from_millis(2);
     loop {
-        let leading = panel.inputs.borrow().leading;
+        let leading = panel.brief.borrow().inputs.leading;
         let lacking = lacking(&tables.borrow_and_update(), &last);
-        let probed = timeout(DEADLINE, member.probe(&lacking, leading)).await.ok().flatten();
+        let probed = hear(&*member, &address, &panel, &lacking, leading);
+        let probed = timeout(DEADLINE, probed).await.ok().flatten();
         let mut pause = RETRY;
-        if let Some(Probed { release, reports }) = probed
-            && reports.len() == panel.sets.len()
-        {
+        if let Some(Probed { release, reports }) = probed {
             panel.releases.lock().insert(address.clone(), release);
             pause = Duration::MAX;
             for (index, (chair, report)) in panel.sets.iter().zip(&reports).enumerate() {
@@ -104,6 +125,34 @@ async fn watch(member: Arc<dyn Probe>, address: String, panel: Arc<Panel>) {
         }
         drop(timeout(pause, tables.changed()).await);
     }
+}
+
+/// Probes a member, and gives the rosters whatever it knows of the store and of the past.
+///
+/// That comes before its report, so that a member which has been heard has been heard in full.
+async fn hear(
+    member: &dyn Probe,
+    address: &str,
+    panel: &Panel,
+    tables: &[(SetId, Arc<Table>)],
+    leading: bool,
+) -> Option<Probed> {
+    let Testimony { probed, acknowledged, .. } = member.question(tables, leading).await?;
+    if probed.reports.len() != panel.sets.len() {
+        return None;
+    }
+    let arbiter = |set: SetId| Some(panel.sets.get(usize::from(set.0))?.arbiter.lock());
+    for (set, replica, position) in acknowledged {
+        arbiter(set)?.roster.heard_acknowledged(replica, position);
+    }
+    let is_new = |(set, report): &(SetId, &Report)| {
+        arbiter(*set).is_some_and(|arbiter| arbiter.roster.lacks_table(address, report))
+    };
+    let sets = Vec::from_iter((0..).map(SetId).zip(&probed.reports).filter(is_new).map(|it| it.0));
+    for (set, table) in member.tables(&sets).await? {
+        arbiter(set)?.roster.heard_table(&table);
+    }
+    Some(probed)
 }
 
 fn lacking(tables: &[Option<Arc<Table>>], reports: &[Report]) -> Vec<(SetId, Arc<Table>)> {

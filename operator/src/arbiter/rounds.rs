@@ -5,8 +5,9 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use futures::future::join_all;
 use pawl_api::clock;
 use pawl_protocol::{
-    arbiter::{Arbiter, Seen, Task, Wishes},
-    replica::{State, Status},
+    arbiter::{Facts, Notice, Ruling, Seen, Task, Terms, Wishes},
+    evidence::LedgerEntry,
+    replica::State,
     *,
 };
 use tokio::{
@@ -15,7 +16,9 @@ use tokio::{
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Chair, MemberOutlook, Outlook, Panel, Set, SetOutlook, outlook::approved};
+use super::{
+    Brief, Chair, MemberOutlook, Notices, Outlook, Panel, Set, SetOutlook, outlook::approved,
+};
 
 /// The pause between rounds, unless there is news. It is part of every failover.
 const LEADING: Duration = Duration::from_millis(100);
@@ -30,6 +33,7 @@ pub(super) struct Rounds<'a> {
     set: &'a Set,
     panel: &'a Panel,
     seen: SetOutlook,
+    notices: Vec<Notice>,
     /// The newest floor known to be on a write quorum, and when no lease from before it can run.
     floor: Option<(Limit, Moment)>,
     /// It runs beside the rounds, since a failover must not wait for it.
@@ -38,16 +42,21 @@ pub(super) struct Rounds<'a> {
 
 impl<'a> Rounds<'a> {
     pub fn new(id: SetId, set: &'a Set, panel: &'a Panel) -> Self {
-        Self { id, set, panel, seen: SetOutlook::default(), floor: None, recovery: None }
+        let (seen, notices) = Default::default();
+        Self { id, set, panel, seen, notices, floor: None, recovery: None }
     }
 
-    pub async fn run(mut self, outlook: &watch::Sender<Outlook>) {
+    pub async fn run(mut self, outlook: &watch::Sender<Outlook>, notices: &watch::Sender<Notices>) {
         loop {
-            let leading = self.panel.inputs.borrow().leading;
+            let leading = self.panel.brief.borrow().inputs.leading;
             let outcome = self.round(leading).await;
             let wrote = matches!(outcome, Ok(true));
             self.note_trouble(outcome.err());
             self.look();
+            notices.send_if_modified(|notices| {
+                let shown = &mut notices[usize::from(self.id.0)];
+                std::mem::replace(shown, self.notices.clone()) != self.notices
+            });
             outlook.send_if_modified(|outlook| {
                 let shown = &mut outlook.sets[usize::from(self.id.0)];
                 std::mem::replace(shown, self.seen.clone()) != self.seen
@@ -60,39 +69,52 @@ impl<'a> Rounds<'a> {
         }
     }
 
-    /// Says whether it wrote the ledger.
+    /// Says whether it wrote a table.
     async fn round(&mut self, leading: bool) -> Result<bool, Trouble> {
-        let ledger = self.set.ledger.read().await?;
-        let statuses = self.set.store.inspect().await;
-        self.seen.table = ledger.clone();
+        let ledger = self.set.ledger.read_entry().await?;
+        let inspections = self.set.store.examine().await;
+        self.seen.table = ledger.as_ref().map(|ledger| ledger.table.clone());
+        let ((wishes, terms, reference), now) = (self.asked(), clock::now());
+        let mut facts = Facts::new(now, &wishes, &terms, ledger.as_ref(), &inspections);
+        facts.reference = reference.map(|then| then.wall + now.moment.since(then.moment));
         if !leading {
-            self.seen.store = Some(Arbiter::assess(&self.wishes(), ledger.as_ref(), &statuses));
+            self.seen.store = Some(self.chair().arbiter.lock().watch(&facts));
             return Ok(false);
         }
-        let task = self.decide(ledger.as_ref(), &statuses).await?;
+        let ruling = self.chair().arbiter.lock().rule(&facts);
+        self.record(ledger.as_ref(), &ruling).await?;
+        let Ruling { decision, admit, seal, .. } = ruling;
         let Some(table) = self.seen.table.clone() else { return Ok(false) };
-        let done = self.carry_out(task, &table).await;
-        self.panel.tables.send_if_modified(|tables| {
-            tables[usize::from(self.id.0)].replace(table.clone()).as_ref() != Some(&table)
-        });
-        done.map(|()| ledger != Some(table))
+
+        let admissions = admit.into_iter().map(|(id, boot)| self.set.store.admit(id, boot));
+        // One that fails is still waiting in the next round.
+        join_all(admissions.collect::<Vec<_>>()).await;
+        let done = self.carry_out(decision.task, &table).await;
+        // A restored ledger that waits to be rebuilt has nothing to say to members.
+        if decision.write.is_some() || ledger.is_some_and(|ledger| !ledger.is_copy) {
+            self.panel.tables.send_if_modified(|tables| {
+                tables[usize::from(self.id.0)].replace(table.clone()).as_ref() != Some(&table)
+            });
+        }
+        if let Some(call) = seal {
+            let answer = self.set.store.call(&call).await?;
+            self.chair().arbiter.lock().sealed(&table, &answer);
+        }
+        done.map(|()| decision.write.is_some())
     }
 
-    /// Returns the task, once the ledger holds the table that it belongs to.
-    async fn decide(
-        &mut self,
-        ledger: Option<&Arc<Table>>,
-        statuses: &[Status],
-    ) -> Result<Option<Task>, Trouble> {
-        let wishes = self.wishes();
-        let decision = self.chair().arbiter.lock().decide(clock::now(), &wishes, ledger, statuses);
-        (self.seen.store, self.seen.refused) = (Some(decision.store), decision.refused);
-        if let Some(table) = decision.write {
-            self.set.ledger.swap(ledger, &table).await?;
-            tracing::debug!(set = %self.id, version = %table.version, "wrote a table");
-            self.seen.table = Some(table);
+    /// Swaps the ruling's entry into the ledger. Nothing else of it may be done unless that works.
+    async fn record(&mut self, old: Option<&LedgerEntry>, ruling: &Ruling) -> Result<(), Trouble> {
+        if let Some(entry) = &ruling.entry {
+            self.set.ledger.swap_entry(old, entry).await?;
+            tracing::debug!(set = %self.id, version = %entry.table.version, "wrote the ledger");
+            self.seen.table = Some(entry.table.clone());
         }
-        Ok(decision.task)
+        // Only now, since a ruling on a stale ledger may have found a loss that there is not.
+        self.seen.store = Some(ruling.decision.store.clone());
+        self.seen.refused.clone_from(&ruling.decision.refused);
+        self.notices.clone_from(&ruling.notices);
+        Ok(())
     }
 
     async fn carry_out(&mut self, task: Option<Task>, table: &Arc<Table>) -> Result<(), Trouble> {
@@ -158,13 +180,14 @@ impl<'a> Rounds<'a> {
         self.seen.trouble = trouble;
     }
 
-    fn wishes(&self) -> Wishes {
-        let inputs = self.panel.inputs.borrow();
-        Wishes {
-            settings: inputs.settings.clone(),
-            remembered: inputs.remembered.clone(),
-            approved: inputs.approval.as_deref().map(approved).unwrap_or_default(),
-        }
+    fn asked(&self) -> (Wishes, Terms, Option<Now>) {
+        let Brief { inputs, terms, reference } = &*self.panel.brief.borrow();
+        let (approved, headrooms) =
+            inputs.approval.as_deref().and_then(approved).unwrap_or_default();
+        let (settings, remembered) = (inputs.settings.clone(), inputs.remembered.clone());
+        let mut terms = terms.clone();
+        terms.extra_headrooms = terms.extra_headrooms.max(headrooms);
+        (Wishes { settings, remembered, approved }, terms, *reference)
     }
 
     fn chair(&self) -> &'a Chair {

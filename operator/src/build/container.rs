@@ -15,7 +15,8 @@ use crate::{
 pub(super) const USER: u32 = 65532;
 
 const TOKEN_DIR: &str = "/var/run/pawl/token";
-const TLS_DIR: &str = "/var/run/pawl/tls";
+/// In memory, and gone with the pod.
+pub(super) const TLS_DIR: &str = "/var/run/pawl/tls";
 const ETCD_DIR: &str = "/var/run/pawl/etcd";
 
 /// A container, and the volumes that it needs from its pod.

@@ -4,7 +4,12 @@ use k8s_openapi::api::{apps::v1::StatefulSet, core::v1::Service, policy::v1::Pod
 use pawl_protocol::{Quorums, SetId};
 use serde_json::{Value, json};
 
-use super::{Builder, container::probe, merged, pod::budget};
+use super::{
+    Builder,
+    container::{TLS_DIR, probe},
+    merged,
+    pod::budget,
+};
 use crate::{
     cluster::Ports,
     names::{self, PEER_PORT, SET, STORE_PORT, THROWAWAY},
@@ -49,6 +54,7 @@ impl Builder<'_> {
             .env("PAWL_SET", set)
             .env_from("PAWL_REPLICA", json!({"fieldRef": {"fieldPath": "metadata.name"}}))
             .env("PAWL_DATA", DATA_DIR)
+            .env("PAWL_RUN_DIR", TLS_DIR)
             .add("volumeMounts", json!({"name": "data", "mountPath": DATA_DIR}))
             .set("readinessProbe", probe("/readyz", Ports::default(), 3));
         let labels = merged(self.labels("store"), selector.clone());

@@ -4,7 +4,10 @@ use kube::Resource;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{SequenceCluster, SequenceClusterSpec, SequenceClusterStatus, schema};
+use super::{
+    Manifest, SequenceCluster, SequenceClusterSpec, SequenceClusterStatus, manifest::Additions,
+    schema,
+};
 
 /// Why a text is not a `SequenceCluster`.
 #[derive(Debug, thiserror::Error)]
@@ -12,15 +15,29 @@ use super::{SequenceCluster, SequenceClusterSpec, SequenceClusterStatus, schema}
 pub struct BadDocument(String);
 
 #[derive(Deserialize)]
-struct Document {
+struct Document<Spec> {
     #[serde(default)]
     metadata: kube::api::ObjectMeta,
-    spec: Option<SequenceClusterSpec>,
+    spec: Option<Spec>,
     status: Option<SequenceClusterStatus>,
 }
 
 /// Parses one `SequenceCluster` from YAML or JSON. A field that it doesn't have is an error.
+///
+/// The fields that only a [`Manifest`] holds are checked, and left out.
 pub fn parse(text: &str) -> Result<SequenceCluster, BadDocument> {
+    text.parse().map(Manifest::into_cluster)
+}
+
+impl std::str::FromStr for Manifest {
+    type Err = BadDocument;
+
+    fn from_str(text: &str) -> Result<Self, BadDocument> {
+        read(text)
+    }
+}
+
+fn read(text: &str) -> Result<Manifest, BadDocument> {
     let text = text.trim_start_matches('\u{feff}');
     let malformed = |error: serde_yaml::Error| BadDocument(error.to_string());
     let value: Value = serde_yaml::from_str(text).map_err(malformed)?;
@@ -36,8 +53,11 @@ pub fn parse(text: &str) -> Result<SequenceCluster, BadDocument> {
             _ => return Err(BadDocument(format!("unknown field {name}; settings go under spec"))),
         }
     }
-    let Document { metadata, spec, status } = serde_yaml::from_str(text).map_err(malformed)?;
-    Ok(SequenceCluster { metadata, spec: spec.unwrap_or_default(), status })
+    let Document::<SequenceClusterSpec> { metadata, spec, status } =
+        serde_yaml::from_str(text).map_err(malformed)?;
+    let additions = serde_yaml::from_str::<Document<Additions>>(text).map_err(malformed)?.spec;
+    let cluster = SequenceCluster { metadata, spec: spec.unwrap_or_default(), status };
+    Ok(Manifest { cluster, additions: additions.unwrap_or_default() })
 }
 
 // The types themselves allow unknown fields, so that an operator can read a newer definition's
@@ -81,6 +101,8 @@ mod tests {
         for (rest, expected) in [
             ("spec: {segments: [{tag: a, blocksize: 5}]}", "field spec.segments[0].blocksize;"),
             ("spec: {store: {replica: 5}}", "unknown field spec.store.replica;"),
+            ("spec: {continues: {nome: old}}", "unknown field spec.continues.nome;"),
+            ("spec: {clockFloor: fast}", "spec.clockFloor: invalid type"),
             ("floor: 5", "settings go under spec"),
             ("spec: {floor: -1}", "spec.floor: invalid type"),
             ("spec: {}\n---\nkind: Pod", "more than one document"),

@@ -1,9 +1,13 @@
 //! The CustomResourceDefinition: the schema derived from the types, plus the API server's checks.
 
 use kube::CustomResourceExt;
+use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::{Value, json};
 
-use super::{SequenceCluster, SequenceClusterSpec};
+use super::{
+    SequenceCluster, SequenceClusterSpec,
+    manifest::{Additions, SegmentAdditions},
+};
 
 mod rules;
 
@@ -15,6 +19,9 @@ pub fn definition() -> Value {
     let version = &mut definition["spec"]["versions"][0];
     version["additionalPrinterColumns"] = columns();
     let schema = &mut version["schema"]["openAPIV3Schema"];
+    let spec = &mut schema["properties"]["spec"];
+    add_fields::<Additions>(spec);
+    add_fields::<SegmentAdditions>(&mut spec["properties"]["segments"]["items"]);
     tidy(schema);
     // Transition rules are skipped where there is no old value, so the spec is always there.
     schema["properties"]["spec"]["default"] = json!(SequenceClusterSpec::default());
@@ -25,6 +32,14 @@ pub fn definition() -> Value {
 
 pub(super) fn of_resource() -> Value {
     definition().pointer_mut(SCHEMA).map(Value::take).unwrap_or_default()
+}
+
+/// Adds the fields of `T` to an object's schema, with no defaults: each is off unless it is given.
+fn add_fields<T: JsonSchema>(object: &mut Value) {
+    let settings = SchemaSettings::openapi3().with(|it| it.inline_subschemas = true);
+    let generator = settings.with_transform(without_defaults).into_generator();
+    let fields = generator.into_root_schema_for::<T>().to_value()["properties"].take();
+    json_patch::merge(&mut object["properties"], &fields);
 }
 
 fn columns() -> Value {

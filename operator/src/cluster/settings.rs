@@ -111,7 +111,7 @@ fn duration(field: &str, text: &str) -> Result<Duration, BadSetting> {
         .map_err(|_| bad(field, format!("must be a duration like 2s or 500ms, but is {text:?}")))
 }
 
-fn time(field: &str, text: &str) -> Result<WallTime, BadSetting> {
+pub(super) fn time(field: &str, text: &str) -> Result<WallTime, BadSetting> {
     let millis = text.parse::<jiff::Timestamp>().map(|time| time.as_millisecond());
     millis.ok().and_then(|millis| millis.try_into().ok()).map(WallTime).ok_or_else(|| {
         bad(field, format!("must be a time after 1970 like 2026-01-31T00:00:00Z, but is {text:?}"))

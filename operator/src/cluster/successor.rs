@@ -1,10 +1,19 @@
 //! A cluster that carries on from a saved one, when nothing else of that is left.
 
+use std::time::Duration;
+
 use kube::api::ObjectMeta;
+use pawl_api::clock;
 use pawl_protocol::{WallTime, settings::BadSetting};
 
-use super::{Segment, SequenceCluster};
-use crate::{kubernetes::timestamp, names::RECOVER};
+use super::{BadCeilings, Ceilings, Manifest, Segment, SequenceCluster};
+use crate::{
+    kubernetes::timestamp,
+    names::{CEILINGS, RECOVER},
+};
+
+/// How far ahead of the clock a cluster's time can have been when it stopped.
+const DAY: Duration = Duration::from_hours(24);
 
 /// Why a saved cluster can have no successor.
 #[derive(Debug, thiserror::Error)]
@@ -16,6 +25,9 @@ pub enum NoSuccessor {
          --output yaml` once its store is ready"
     )]
     NoCeilings,
+    /// What it says of that cannot be read.
+    #[error(transparent)]
+    Damaged(#[from] BadCeilings),
     /// Its own spec is not valid.
     #[error("in its spec, {0}")]
     Invalid(BadSetting),
@@ -25,50 +37,78 @@ pub enum NoSuccessor {
 }
 
 impl SequenceCluster {
+    /// [`Manifest::successor`], with each removed tag declared again, since this type has no other
+    /// place for its ceiling.
+    pub fn successor(&self, headrooms: u32) -> Result<Self, NoSuccessor> {
+        let Manifest { mut cluster, additions } =
+            Manifest::from(self.clone()).successor(headrooms)?;
+        for (tag, ceiling) in additions.removed_segments {
+            let description = Some("Had been removed; declared to keep its ceiling.".into());
+            let start = ceiling.saturating_add(1);
+            cluster.spec.segments.push(Segment { tag, description, start, ..Segment::default() });
+        }
+        cluster.spec.settings().map_err(NoSuccessor::NoRoom)?;
+        Ok(cluster)
+    }
+}
+
+impl Manifest {
     /// A cluster like this one that starts above its ceilings, and a further `headrooms` times
     /// each headroom, for the values that were served after the copy was made.
+    ///
+    /// What has a `clockFloor` is left as it is, since a new store starts above that by itself.
     pub fn successor(&self, headrooms: u32) -> Result<Self, NoSuccessor> {
-        let ceilings = self.status.as_ref().and_then(|status| status.ceilings.as_ref());
-        let ceilings = ceilings.ok_or(NoSuccessor::NoCeilings)?;
+        self.successor_at(clock::now().wall, headrooms)
+    }
+
+    fn successor_at(&self, now: WallTime, headrooms: u32) -> Result<Self, NoSuccessor> {
+        let mut ceilings = Ceilings::from(self.remembered()?.ok_or(NoSuccessor::NoCeilings)?);
+        let settings = self.spec.settings().map_err(NoSuccessor::Invalid)?;
+        let rates = self.terms().map_err(NoSuccessor::Invalid)?.clock_floor;
         let above = |ceiling: u64, headroom: u64| {
             ceiling.saturating_add(headroom.saturating_mul(headrooms.into()))
         };
-        let mut spec = self.spec.clone();
-        // Only a declared tag has a start, and a removed one must not begin again at 1.
-        for tag in ceilings.segments.keys() {
-            if spec.segments.iter().all(|segment| segment.tag != *tag) {
-                let description = Some("Had been removed; declared to keep its ceiling.".into());
-                spec.segments.push(Segment { tag: tag.clone(), description, ..Segment::default() });
-            }
-        }
-        let settings = spec.settings().map_err(NoSuccessor::Invalid)?;
+        let (mut spec, mut additions) = (self.spec.clone(), self.additions.clone());
 
-        spec.floor = spec.floor.max(above(ceilings.sequences, settings.headroom));
+        if rates.sequences.is_none() {
+            spec.floor = spec.floor.max(above(ceilings.sequences, settings.headroom));
+        }
         for (segment, tag) in spec.segments.iter_mut().zip(&settings.tags) {
             // A tag with no ceiling yet may have been served since.
-            let ceiling = ceilings.segments.get(&tag.name).copied().unwrap_or(tag.start);
-            segment.start = tag.start.max(above(ceiling, tag.headroom).saturating_add(1));
+            let ceiling = ceilings.segments.remove(&tag.name).unwrap_or(tag.start);
+            if !rates.tags.contains_key(&tag.id()) {
+                segment.start = tag.start.max(above(ceiling, tag.headroom).saturating_add(1));
+            }
         }
-        for (snowflake, layout) in spec.snowflakes.iter_mut().zip(&settings.layouts) {
+        let removed = ceilings.segments.into_iter();
+        additions.removed_segments.extend(removed.map(|it| (it.0, above(it.1, settings.headroom))));
+        // The old cluster's time went on with the clock after the copy was made.
+        let since = if headrooms > 0 { now + DAY + settings.max_clock_skew } else { WallTime(0) };
+        let layouts = spec.snowflakes.iter_mut().zip(&settings.layouts);
+        for (snowflake, layout) in layouts.filter(|_| !rates.is_set()) {
             // The next tick, since the ceiling's own may have been used.
-            let after = WallTime(ceilings.snowflake_time) + layout.time_unit;
+            let after = WallTime(ceilings.snowflake_time).max(since) + layout.time_unit;
             snowflake.not_before = Some(timestamp(after.max(layout.not_before)).to_string());
         }
         spec.settings().map_err(NoSuccessor::NoRoom)?;
+        // The ceilings cover its predecessor too, whose ledger is gone with the rest.
+        additions.continues = None;
 
         let ObjectMeta { name, namespace, labels, mut annotations, .. } = self.metadata.clone();
-        let stale = [RECOVER, "kubectl.kubernetes.io/last-applied-configuration"];
-        annotations.iter_mut().for_each(|all| all.retain(|key, _| !stale.contains(&key.as_str())));
+        let stale = [RECOVER, CEILINGS, "kubectl.kubernetes.io/last-applied-configuration"];
+        if let Some(annotations) = &mut annotations {
+            annotations.retain(|key, _| !stale.contains(&key.as_str()));
+        }
         let annotations = annotations.filter(|all| !all.is_empty());
         let metadata = ObjectMeta { name, namespace, labels, annotations, ..ObjectMeta::default() };
-        Ok(Self { metadata, spec, status: None })
+        Ok(Self { cluster: SequenceCluster { metadata, spec, status: None }, additions })
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::cluster;
+    use crate::testing::{cluster, manifest};
 
     fn saved(spec: &str) -> SequenceCluster {
         let status = "ceilings: {sequences: 70000, segments: {order: 8000, gone: 900}, \
@@ -81,12 +121,40 @@ mod tests {
         let saved = saved("{headroom: 10000, segments: [{tag: order, headroom: 1000}]}");
         let starts = |headrooms| {
             let spec = saved.successor(headrooms).unwrap().spec;
-            assert_eq!(spec.snowflakes[0].not_before.as_deref(), Some("2027-01-01T00:00:00.001Z"));
             (spec.floor, spec.segments.iter().map(|it| it.start).collect::<Vec<_>>())
         };
         assert_eq!(starts(0), (70_000, vec![8001, 901]));
         assert_eq!(starts(2), (90_000, vec![10_001, 20_901]));
         assert_eq!(saved.successor(0).unwrap().metadata.uid, None);
+    }
+
+    #[test]
+    fn its_time_starts_a_day_after_the_restore_however_old_the_copy_is() {
+        let (saved, year_later) = (Manifest::from(saved("{}")), WallTime(1_830_297_600_000));
+        let not_before = |now, headrooms| {
+            saved.successor_at(now, headrooms).unwrap().spec.snowflakes[0]
+                .not_before
+                .clone()
+                .unwrap()
+        };
+        assert_eq!(not_before(year_later, 1), "2028-01-02T00:00:05.001Z");
+        assert_eq!(not_before(year_later, 0), "2027-01-01T00:00:00.001Z");
+        assert_eq!(not_before(WallTime(0), 1), "2027-01-01T00:00:00.001Z");
+    }
+
+    #[test]
+    fn thousands_of_removed_tags_keep_their_ceilings_and_a_clock_floor_is_kept() {
+        let mut saved =
+            manifest("{clockFloor: 9, segments: [{tag: t0, clockFloor: 8}, {tag: t1}]}");
+        let segments = (0..4000).map(|index| (format!("t{index}"), 50)).collect();
+        let ceilings = Some(Ceilings { sequences: 70, segments, snowflake_time: 0 });
+        saved.cluster.status.get_or_insert_default().ceilings = ceilings;
+        let text = serde_yaml::to_string(&saved.successor(0).unwrap()).unwrap();
+        let successor: Manifest = text.parse().unwrap();
+        let (spec, terms) = (&successor.spec, successor.terms().unwrap());
+        assert_eq!((spec.floor, spec.segments[0].start, spec.segments[1].start), (0, 1, 51));
+        assert_eq!(terms.clock_floor, saved.terms().unwrap().clock_floor);
+        assert_eq!((terms.earlier_tags.len(), terms.earlier_tags["t3999"].0), (3998, 50));
     }
 
     #[test]

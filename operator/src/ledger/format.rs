@@ -1,16 +1,31 @@
 //! A ledger's stored form. Its name is part of that: a ledger under another name is a lost one.
+//!
+//! | Key | Value |
+//! |---|---|
+//! | `format` | `1` |
+//! | `table` | The newest table, as binary data |
+//! | `marks` | Each replica's mark, in JSON |
+//! | `uid` | The ConfigMap's own. A restored copy is a new object, and so names another. |
+//!
+//! The first release wrote neither `marks` nor `uid`. Only the API server can choose a uid, so a
+//! ledger is first made with an empty one and no table, which counts as no ledger.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
 use k8s_openapi::{ByteString, api::core::v1::ConfigMap};
 use kube::api::ObjectMeta;
 use pawl_api::link::ClusterName;
-use pawl_protocol::{SetId, Table};
+use pawl_protocol::{
+    Generation, ReplicaId, SetId, Table,
+    evidence::{LedgerEntry, Mark, Marks, Position},
+};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::{
     Error,
     cluster::SequenceCluster,
-    names::{self, COMPONENT, INSTANCE, MANAGED_BY, NAMESPACE, OPERATOR, SET, THROWAWAY},
+    names::{self, COMPONENT, INSTANCE, MANAGED_BY, NAME, NAMESPACE, OPERATOR, SET, THROWAWAY},
 };
 
 /// The labels that every ledger has.
@@ -18,56 +33,107 @@ pub const SELECTOR: &str =
     "app.kubernetes.io/managed-by=pawl-operator,app.kubernetes.io/component=ledger";
 
 const FORMAT: &str = "1";
+/// Velero puts this on what it restores. It is all that shows a copy of a ledger with no `uid`.
+const RESTORED: &str = "velero.io/restore-name";
+
+#[derive(Serialize, Deserialize)]
+struct StoredMark {
+    generation: u64,
+    writes: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    volume: Option<String>,
+}
+
+/// Neither name can hold a dot, so no two clusters share a ledger.
+pub fn name(ClusterName { namespace, name }: &ClusterName, set: SetId) -> String {
+    format!("ledger.{namespace}.{name}.{set}")
+}
 
 pub fn metadata(cluster: &SequenceCluster, set: SetId) -> ObjectMeta {
-    let ClusterName { namespace, name } = names::of(cluster);
-    // Neither name can hold a dot, so no two clusters share a ledger.
-    let mut full_name = format!("ledger.{namespace}.{name}.{set}");
-    let mut labels = BTreeMap::from([
+    let mut metadata = lasting_metadata(&names::of(cluster), set);
+    if let Some(uid) = cluster.throwaway_uid() {
+        metadata.name = metadata.name.map(|name| format!("{name}.{uid}"));
+        metadata.labels.get_or_insert_default().insert(THROWAWAY.into(), uid.into());
+    }
+    metadata
+}
+
+/// The same for a cluster that is no throwaway.
+pub fn lasting_metadata(cluster: &ClusterName, set: SetId) -> ObjectMeta {
+    let labels = BTreeMap::from([
         (MANAGED_BY.into(), OPERATOR.into()),
         (COMPONENT.into(), "ledger".into()),
-        (NAMESPACE.into(), namespace),
-        (INSTANCE.into(), name),
+        (NAMESPACE.into(), cluster.namespace.clone()),
+        (NAME.into(), cluster.name.clone()),
         (SET.into(), set.to_string()),
     ]);
-    if let Some(uid) = cluster.throwaway_uid() {
-        full_name = format!("{full_name}.{uid}");
-        labels.insert(THROWAWAY.into(), uid.into());
-    }
-    ObjectMeta { name: Some(full_name), labels: Some(labels), ..ObjectMeta::default() }
+    ObjectMeta { name: Some(name(cluster, set)), labels: Some(labels), ..ObjectMeta::default() }
 }
 
 pub fn cluster_of(ledger: &ConfigMap) -> Option<ClusterName> {
     let label = |key| names::label(&ledger.metadata, key).map(String::from);
-    Some(ClusterName { namespace: label(NAMESPACE)?, name: label(INSTANCE)? })
+    Some(ClusterName { namespace: label(NAMESPACE)?, name: label(NAME).or(label(INSTANCE))? })
 }
 
-pub fn encode(metadata: ObjectMeta, table: &Table) -> ConfigMap {
+/// The ledger before it has a uid.
+pub fn placeholder(metadata: ObjectMeta) -> ConfigMap {
+    let data = [("format".into(), FORMAT.into()), ("uid".into(), String::new())];
+    ConfigMap { metadata, data: Some(data.into()), ..ConfigMap::default() }
+}
+
+/// `metadata` must have the object's uid.
+pub fn encode(metadata: ObjectMeta, entry: &LedgerEntry) -> ConfigMap {
+    let stored = |(replica, Mark { position, volume, .. }): (&ReplicaId, &Mark)| {
+        let (generation, writes) = (position.generation.0, position.writes);
+        (replica.0, StoredMark { generation, writes, volume: volume.clone() })
+    };
+    let marks = json!(BTreeMap::from_iter(entry.marks.iter().map(stored))).to_string();
+    let uid = metadata.uid.clone().unwrap_or_default();
+    let data = [("format", FORMAT.into()), ("marks", marks), ("uid", uid)];
     ConfigMap {
         metadata,
-        data: Some([("format".into(), FORMAT.into())].into()),
-        binary_data: Some([("table".into(), ByteString(table.bytes().into()))].into()),
+        data: Some(data.map(|(key, value)| (key.into(), value)).into()),
+        binary_data: Some([("table".into(), ByteString(entry.table.bytes().into()))].into()),
         immutable: None,
     }
 }
 
 /// A ledger that cannot be read is never taken for a missing one, which could start a cluster over.
-pub fn decode(ledger: &ConfigMap) -> Result<Arc<Table>, Error> {
-    let format = ledger.data.as_ref().and_then(|data| data.get("format"));
+pub fn decode(ledger: &ConfigMap) -> Result<Option<LedgerEntry>, Error> {
+    let text = |key| ledger.data.as_ref()?.get(key).map(String::as_str);
+    let damaged = |problem: &dyn std::fmt::Display| {
+        Error::Refused(format!("{problem}; see \"The ledger\" in docs/recovery.md"))
+    };
     let bytes = ledger.binary_data.as_ref().and_then(|data| data.get("table"));
-    let problem = match (format, bytes) {
+    let table = match (text("format"), bytes) {
         (Some(format), _) if format != FORMAT => {
             return Err(Error::Refused(format!(
                 "it has format {format:?}, and this release reads only {FORMAT}; upgrade the operator"
             )));
         }
-        (Some(_), Some(bytes)) => match Table::decode(bytes.0.clone().into()) {
-            Ok(table) => return Ok(table),
-            Err(error) => error.to_string(),
-        },
-        _ => "it holds no table".into(),
+        (Some(_), Some(bytes)) => {
+            Table::decode(bytes.0.clone().into()).map_err(|it| damaged(&it))?
+        }
+        (Some(_), None) if text("uid") == Some("") => return Ok(None),
+        _ => return Err(damaged(&"it holds no table")),
     };
-    Err(Error::Refused(format!("{problem}; see \"The ledger\" in docs/recovery.md")))
+    let mut entry = match text("marks").map(decode_marks).transpose() {
+        Ok(Some(marks)) => LedgerEntry::new(table, marks),
+        Ok(None) => LedgerEntry::unmarked(table),
+        Err(error) => return Err(damaged(&format!("its marks are damaged: {error}"))),
+    };
+    entry.is_copy = match text("uid") {
+        Some(uid) => Some(uid) != ledger.metadata.uid.as_deref(),
+        None => names::label(&ledger.metadata, RESTORED).is_some(),
+    };
+    Ok(Some(entry))
+}
+
+fn decode_marks(text: &str) -> serde_json::Result<Marks> {
+    let mark = |(replica, StoredMark { generation, writes, volume })| {
+        (ReplicaId(replica), Mark::new(Position::new(Generation(generation), writes), volume))
+    };
+    Ok(serde_json::from_str::<BTreeMap<u8, StoredMark>>(text)?.into_iter().map(mark).collect())
 }
 
 #[cfg(test)]
@@ -78,7 +144,24 @@ mod tests {
     use crate::testing::cluster;
 
     fn ledger(spec: &str) -> ConfigMap {
-        encode(metadata(&cluster(spec), SetId(0)), &Contents::new(Settings::default()).seal())
+        let metadata = ObjectMeta { uid: Some("own".into()), ..metadata(&cluster(spec), SetId(0)) };
+        encode(metadata, &entry())
+    }
+
+    fn entry() -> LedgerEntry {
+        let mark = Mark::new(Position::new(Generation(3), 40), Some("volume".into()));
+        LedgerEntry::new(Contents::new(Settings::default()).seal(), [(ReplicaId(1), mark)].into())
+    }
+
+    #[test]
+    fn a_ledger_keeps_its_marks_and_knows_when_it_is_a_copy() {
+        let mut ledger = ledger("{}");
+        let marks = r#"{"1":{"generation":3,"volume":"volume","writes":40}}"#;
+        assert_eq!(ledger.data.as_ref().unwrap()["marks"], marks);
+        assert_eq!(decode(&ledger).unwrap(), Some(entry()));
+        ledger.metadata.uid = Some("restored".into());
+        assert!(decode(&ledger).unwrap().unwrap().is_copy);
+        assert_eq!(decode(&placeholder(ledger.metadata)).unwrap(), None);
     }
 
     /// The fixture came from a running cluster. It must never be made again.
@@ -87,8 +170,10 @@ mod tests {
         let text = include_str!("../../fixtures/ledger-format-1.yaml");
         let saved: ConfigMap = serde_yaml::from_str(text).unwrap();
         assert_eq!(saved.metadata.name, ledger("{}").metadata.name);
-        assert_eq!(saved.metadata.labels, ledger("{}").metadata.labels);
-        let table = decode(&saved).unwrap();
+        assert_eq!(cluster_of(&saved), cluster_of(&ledger("{}")));
+        let entry = decode(&saved).unwrap().unwrap();
+        let table = entry.table.clone();
+        assert_eq!(entry, LedgerEntry::unmarked(table.clone()));
         assert_eq!(table.ceilings.sequences, Limit(100_000_000_000));
         assert_eq!(table.ceilings.tag("order"), Limit(100_000_000_001));
         assert_eq!(table.shares().into_values().collect::<Vec<_>>(), [2048, 2048]);

@@ -3,7 +3,7 @@
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use kube::ResourceExt;
-use pawl_protocol::{SetId, Settings};
+use pawl_protocol::{SetId, Settings, arbiter::Terms, table::Bounds};
 use tokio::{
     sync::watch,
     time::{Instant, sleep},
@@ -11,12 +11,16 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
-use super::stores::{self, Credentials};
+use super::{
+    stores::{self, Credentials},
+    volumes::OnVolumes,
+};
 use crate::{
     Context, Error,
-    arbiter::{Inputs, Ledger, Outlook, arbitrate},
-    cluster::{Ceilings, SequenceCluster},
+    arbiter::{Brief, Ledger, Notices, Outlook, arbitrate_on},
+    cluster::{Manifest, SequenceCluster},
     ledger::ConfigMapLedger,
+    lineage::Lineage,
     members,
     names::{self, RECOVER},
 };
@@ -33,70 +37,119 @@ pub struct Arbitration {
 }
 
 struct Running {
-    inputs: watch::Sender<Inputs>,
+    brief: watch::Sender<Brief>,
     outlook: watch::Receiver<Outlook>,
+    notices: watch::Receiver<Notices>,
     since: Instant,
     task: AbortOnDropHandle<()>,
+}
+
+/// What a valid spec asks of the arbiter.
+pub struct Asked {
+    settings: Settings,
+    terms: Terms,
+    /// Ceilings that are remembered by something else than the resource.
+    remembered: Option<Bounds>,
+}
+
+impl Asked {
+    pub fn new(settings: &Settings, terms: &Terms, lineage: &Lineage) -> Self {
+        let mut terms = terms.clone();
+        (terms.estate, terms.held) = (lineage.estate.clone(), lineage.hold.is_some());
+        Self { settings: settings.clone(), terms, remembered: lineage.remembered.clone() }
+    }
+
+    /// What the ledger was last written with.
+    async fn of_ledger(cluster: &SequenceCluster, context: &Context) -> Option<Self> {
+        let table = ConfigMapLedger::new(cluster, SetId(0), context).read().await.ok()??;
+        let (settings, mut terms) = (table.settings.clone(), Terms::default());
+        (terms.clock_floor, terms.held) = (table.annex().clock_floor.clone(), true);
+        (settings.shape == cluster.spec.shape()).then_some(Self {
+            settings,
+            terms,
+            remembered: None,
+        })
+    }
 }
 
 impl Arbitration {
     /// Starts the arbiter if need be, and hands it what people have asked for.
     ///
-    /// With no `settings` it carries on with the last good ones: a typo must not stop failover.
+    /// With nothing `asked` it carries on with the last good settings: a typo must not stop failover.
     pub async fn steer(
         &mut self,
-        cluster: &SequenceCluster,
-        settings: Option<&Settings>,
+        cluster: &Manifest,
+        mut asked: Option<Asked>,
         context: &Arc<Context>,
     ) -> Result<(), Error> {
         let renewed = self.credentials.refresh(cluster, context).await?;
         self.running.take_if(|running| renewed || running.task.is_finished());
-        let ceilings = cluster.status.as_ref().and_then(|status| status.ceilings.as_ref());
-        let remembered = ceilings.map(Ceilings::bounds);
-        let approval = names::annotation(&cluster.metadata, RECOVER).map(String::from);
-
-        if let Some(running) = &self.running {
-            running.inputs.send_if_modified(|inputs| {
-                settings.is_some_and(|settings| update(&mut inputs.settings, settings))
-                    | update(&mut inputs.remembered, &remembered)
-                    | update(&mut inputs.approval, &approval)
-            });
-            return Ok(());
+        if asked.is_none() && self.running.is_none() {
+            asked = Asked::of_ledger(cluster, context).await;
         }
-        let settings = match settings {
-            Some(settings) => settings.clone(),
-            None => match ConfigMapLedger::new(cluster, SetId(0), context).read().await {
-                Ok(Some(table)) if table.settings.shape == cluster.spec.shape() => {
-                    table.settings.clone()
+        let remembered = cluster.remembered();
+        let can_start = asked.is_some();
+        let edit = |brief: &mut Brief| {
+            brief.inputs.approval = names::annotation(&cluster.metadata, RECOVER).map(String::from);
+            brief.inputs.remembered = remembered.as_ref().ok().cloned().flatten();
+            if let Some(Asked { settings, terms, remembered }) = asked {
+                (brief.inputs.settings, brief.terms) = (settings, terms);
+                if let Some(more) = remembered {
+                    brief.inputs.remembered.get_or_insert_default().lift(&more);
                 }
-                _ => return Ok(()),
-            },
+            }
+            // Ceilings that cannot be read still show that there was a store, and may be the highest.
+            if remembered.is_err() {
+                (brief.terms.held, brief.inputs.approval) = (true, None);
+            }
+            brief.reference = *context.reference_clock.lock();
         };
-        let pods = members::of(cluster, &context.watches.pods.state());
-        let inputs = Inputs { settings, pods, remembered, approval, leading: context.leads() };
-        self.running = Some(self.start(cluster, inputs, context)?);
+        if let Some(running) = &self.running {
+            running.brief.send_if_modified(|brief| {
+                let before = brief.clone();
+                edit(brief);
+                *brief != before
+            });
+        } else if can_start {
+            let mut brief = Brief::default();
+            edit(&mut brief);
+            brief.inputs.pods = members::of(cluster, &context.watches.pods.state());
+            brief.inputs.leading = context.leads();
+            self.running = Some(self.start(cluster, brief, context)?);
+        }
         Ok(())
     }
 
     fn start(
         &self,
         cluster: &SequenceCluster,
-        inputs: Inputs,
+        brief: Brief,
         context: &Arc<Context>,
     ) -> Result<Running, Error> {
         let links = stores::links(cluster, context)?;
-        let sets = stores::sets(cluster, &links, &self.credentials, context)?;
-        let (inputs, heeded) = watch::channel(inputs);
+        let mut sets = stores::sets(cluster, &links, &self.credentials, context)?;
+        if cluster.spec.store.etcd.is_none() {
+            for (id, set) in (0..).map(SetId).zip(&mut sets) {
+                let (store, client) = (set.store.clone(), context.client.clone());
+                set.store = Arc::new(OnVolumes::new(store, client, names::of(cluster), id));
+            }
+        }
+        let (brief, heeded) = watch::channel(brief);
         let (told, outlook) = watch::channel(Outlook::default());
-        let fed = feed(cluster.uid().unwrap_or_default(), inputs.clone(), context.clone());
+        let (noted, notices) = watch::channel(Notices::default());
+        let fed = feed(cluster.uid().unwrap_or_default(), brief.clone(), context.clone());
         let task = async move {
             tokio::select! {
-                _ = arbitrate(sets, Arc::new(links), heeded, told) => {}
+                _ = arbitrate_on(sets, Arc::new(links), heeded, told, noted) => {}
                 _ = fed => {}
             }
         };
         let task = AbortOnDropHandle::new(tokio::spawn(task.in_current_span()));
-        Ok(Running { inputs, outlook, since: Instant::now(), task })
+        Ok(Running { brief, outlook, notices, since: Instant::now(), task })
+    }
+
+    pub fn notices(&self) -> Notices {
+        self.running.as_ref().map(|it| it.notices.borrow().clone()).unwrap_or_default()
     }
 
     pub fn outlook(&self) -> Outlook {
@@ -105,7 +158,7 @@ impl Arbitration {
 
     /// How many pods have joined, whether or not they answer.
     pub fn pods(&self) -> usize {
-        self.running.as_ref().map_or(0, |running| running.inputs.borrow().pods.len())
+        self.running.as_ref().map_or(0, |running| running.brief.borrow().inputs.pods.len())
     }
 
     /// Whether the outlook is the cluster's, rather than that of an arbiter which has just begun.
@@ -115,14 +168,14 @@ impl Arbitration {
 }
 
 /// Passes on the pods and the leadership. Failover needs them, so this waits for no API call.
-async fn feed(uid: String, inputs: watch::Sender<Inputs>, context: Arc<Context>) -> Infallible {
+async fn feed(uid: String, brief: watch::Sender<Brief>, context: Arc<Context>) -> Infallible {
     let (mut changes, mut leading) = (context.watches.changes(), context.leading.subscribe());
     let mut last_readable = None;
     loop {
         last_readable = context.watches.cluster(&uid).filter(|it| it.0.is_ok()).or(last_readable);
         let cluster = last_readable.as_ref().and_then(|cluster| cluster.0.as_ref().ok());
         let pods = cluster.map(|cluster| members::of(cluster, &context.watches.pods.state()));
-        inputs.send_if_modified(|inputs| {
+        brief.send_if_modified(|Brief { inputs, .. }| {
             pods.is_some_and(|pods| update(&mut inputs.pods, &pods))
                 | update(&mut inputs.leading, &context.leads())
         });

@@ -1,4 +1,4 @@
-//! The four conditions. Each message says what is so, and then what to do.
+//! The conditions. Each message says what is so, and then what to do.
 
 use std::collections::BTreeSet;
 
@@ -10,13 +10,14 @@ use pawl_protocol::{SetId, arbiter::StoreState};
 use super::Observed;
 use crate::{
     kubernetes::timestamp,
-    names::{self, CLUSTER, RECOVER},
+    names::{self, CLUSTER},
 };
 
 /// The most problems that one message spells out, and the most pods that one problem names.
 const MAX_LISTED: usize = 5;
 
 /// A condition's reason and message.
+#[derive(Clone)]
 pub struct Finding(pub &'static str, pub String);
 
 impl Observed<'_> {
@@ -26,12 +27,14 @@ impl Observed<'_> {
         let quorum = Finding("Ready", "Every set's store has a quorum.".into());
         let well = Finding("Healthy", "Nothing needs attention.".into());
         let intact = Finding("Intact", "No store is known to have lost its data.".into());
-        vec![
+        let mut conditions = vec![
             self.condition("StoreReady", unless(self.store_not_ready(), quorum)),
             self.condition("Ready", unless(self.not_serving(), self.serving())),
             self.condition("Degraded", holding(summary(self.problems()), well)),
             self.condition("StoreLost", holding(self.loss(), intact)),
-        ]
+        ];
+        conditions.extend(self.coverage().map(|it| self.condition("ClockFloor", it)));
+        conditions
     }
 
     /// True for `Ok`, and False for `Err`.
@@ -50,19 +53,10 @@ impl Observed<'_> {
         }
     }
 
-    fn loss(&self) -> Option<Finding> {
-        let token = self.recovery_token.as_ref()?;
-        let name = names::of(self.cluster);
-        let message = format!(
-            "A store's data is gone or rolled back, and its keys are not served. If it cannot be \
-             brought back, start above the ceilings with: kubectl --namespace {} annotate \
-             --overwrite sequencecluster {} {RECOVER}={token} (every replica must be running).",
-            name.namespace, name.name
-        );
-        Some(Finding("Lost", message))
-    }
-
     pub(super) fn store_not_ready(&self) -> Option<Finding> {
+        if let Some(finding) = self.retirement().or_else(|| self.hold()) {
+            return Some(finding);
+        }
         if self.sets.is_empty() {
             return Some(Finding(
                 "Unknown",
@@ -72,12 +66,17 @@ impl Observed<'_> {
         let of_set = |(number, set): (u16, &crate::arbiter::SetOutlook)| match &set.store {
             _ if set.refused.is_some() && set.table.is_none() => Some(Finding(
                 "Refused",
-                "The store was made with other settings; see Degraded.".into(),
+                "The spec cannot be used with this store; see Degraded.".into(),
             )),
             Some(StoreState::Ready { .. }) => None,
             Some(StoreState::Lost { .. }) => {
                 Some(Finding("Lost", format!("Set {number}'s data is lost; see StoreLost.")))
             }
+            Some(StoreState::Formatting) if self.awaits_clock() => Some(Finding(
+                "AwaitingClock",
+                "A new store with a clockFloor starts maxClockSkew ahead, and waits that long."
+                    .into(),
+            )),
             Some(StoreState::Formatting) => {
                 Some(Finding("Formatting", format!("Set {number}'s store is being formatted.")))
             }

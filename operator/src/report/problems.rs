@@ -17,6 +17,10 @@ const LAYOUT_NOTICE: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 impl Observed<'_> {
     pub(super) fn problems(&self) -> Vec<Finding> {
         let mut problems: Vec<_> = self.of_the_operator().collect();
+        if let Some(retirement) = self.retirement() {
+            return [retirement].into_iter().chain(problems).collect();
+        }
+        problems.extend(self.of_the_past());
         // A new cluster's store is only on its way.
         if self.tables().any(|table| !table.formatting) {
             problems.extend(self.store_not_ready().map(|it| Finding("StoreNotReady", it.1)));
@@ -27,6 +31,7 @@ impl Observed<'_> {
             problems.extend(self.skewed(settings));
             problems.extend(settings.layouts.iter().filter_map(|layout| self.ending(layout)));
             problems.extend(self.running_out(settings));
+            problems.extend(self.no_room_to_recover(settings));
         }
         problems
     }

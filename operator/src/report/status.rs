@@ -20,7 +20,7 @@ impl Observed<'_> {
             observed_generation: self.cluster.metadata.generation.unwrap_or_default(),
             conditions: self.conditions(),
             floor: floor.max(old.and_then(|old| old.floor)),
-            ceilings: self.ceilings(old.and_then(|old| old.ceilings.as_ref())),
+            ceilings: self.ceilings(),
             recovery_token: self.recovery_token.clone(),
             members: self.pods_where(|member| member.leased).len() as u32,
             outdated_members: self.outdated().len() as u32,
@@ -30,10 +30,13 @@ impl Observed<'_> {
 
     /// Ceilings in a status mean that every set has had a store, so they appear only once that is
     /// so. They never fall or go, because they may be the last record of it.
-    fn ceilings(&self, shown: Option<&Ceilings>) -> Option<Ceilings> {
+    fn ceilings(&self) -> Option<Ceilings> {
         let all_there = !self.sets.is_empty() && self.sets.iter().all(|set| set.table.is_some());
-        let mut bounds = shown.map(Ceilings::bounds).or(all_there.then(Default::default))?;
+        let shown = self.cluster.status.as_ref().and_then(|status| status.ceilings.as_ref());
+        let remembered = self.cluster.remembered().unwrap_or(shown.map(Ceilings::bounds));
+        let mut bounds = remembered.or(all_there.then(Default::default))?;
         self.tables().for_each(|table| bounds.lift(&table.ceilings));
+        bounds.tags.retain(|tag, _| !self.cluster.forgets(tag));
         Some(bounds.into())
     }
 

@@ -4,20 +4,22 @@ use pawl_protocol::{Epoch, Fence, Limit, MemberId, ReplicaId, arbiter::StoreStat
 use prometheus_client::registry::Registry;
 
 use super::*;
-use crate::{arbiter::MemberOutlook, metrics::Metrics, testing::cluster};
+use crate::{arbiter::MemberOutlook, metrics::Metrics, testing::manifest};
 
 /// 2027-01-01.
 const NOW: WallTime = WallTime(1_798_761_600_000);
 
 /// A cluster whose sets are each served by the pod shop/a.
 struct Scene {
-    cluster: SequenceCluster,
+    cluster: Manifest,
     sets: Vec<SetOutlook>,
+    notices: Vec<Vec<Notice>>,
+    lineage: Lineage,
 }
 
 impl Scene {
     fn new(spec: &str) -> Self {
-        let (cluster, member) = (cluster(spec), MemberId(1));
+        let (cluster, member) = (manifest(spec), MemberId(1));
         let mut table = Contents::new(cluster.spec.settings().unwrap());
         table.sections.fill(Some(Fence { epoch: Epoch(1), member }));
         table.peers.insert(member, Peer { name: "shop/a".into(), address: "10.0.0.1:7413".into() });
@@ -37,7 +39,8 @@ impl Scene {
             table: Some(table.seal()),
             ..SetOutlook::default()
         };
-        Self { sets: vec![set; cluster.spec.sets.into()], cluster }
+        let (notices, lineage) = Default::default();
+        Self { sets: vec![set; cluster.spec.sets.into()], cluster, notices, lineage }
     }
 
     fn observed(&self) -> Observed<'_> {
@@ -48,6 +51,8 @@ impl Scene {
             unarbitrated: None,
             pods: self.sets[0].members.len(),
             sets: &self.sets,
+            notices: &self.notices,
+            lineage: &self.lineage,
             recovery_token: None,
             now: NOW,
         }
@@ -56,7 +61,7 @@ impl Scene {
     /// Reports, as far as the cluster's own status goes.
     fn report(&mut self) -> SequenceClusterStatus {
         let status = self.observed().status();
-        self.cluster.status.insert(status).clone()
+        self.cluster.cluster.status.insert(status).clone()
     }
 
     #[track_caller]

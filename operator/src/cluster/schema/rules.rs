@@ -1,7 +1,11 @@
 //! What the API server refuses. `Settings::check` and `check_follows` are the same in Rust.
 
-use pawl_protocol::settings::{
-    MAX_COUNT, MAX_LAYOUTS, MAX_NAME_BYTES, MAX_REPLICAS, MAX_SECTIONS, MAX_SETS, MAX_TAGS,
+use pawl_protocol::{
+    settings::{
+        MAX_COUNT, MAX_LAYOUTS, MAX_NAME_BYTES, MAX_REPLICAS, MAX_SECTIONS, MAX_SETS, MAX_TAGS,
+        MAX_TAGS_EVER,
+    },
+    table::size::{LAYOUT_BYTES, MAX_BYTES, NAME_COPIES, OWNER_BYTES, SECTION_BYTES, TAG_BYTES},
 };
 
 use super::Field;
@@ -18,6 +22,8 @@ pub(super) fn add(resource: &mut Field) {
     resource.at("status").at("conditions").keyed_by("type");
     let spec = &mut resource.at("spec");
     sequences(spec);
+    past(spec);
+    table_size(spec);
     store(&mut spec.at("store"));
     sidecar(&mut spec.at("sidecar"));
     allocators(&mut spec.at("allocators"));
@@ -42,6 +48,41 @@ fn sequences(spec: &mut Field) {
             "self.segments.all(s, has(s.maxValue) || s.start <= self.maxValue)",
             "a tag's start must be at most maxValue",
         );
+}
+
+fn past(spec: &mut Field) {
+    clock_floor(spec);
+    let continues = &mut spec.at("continues");
+    continues.at("name").set("maxLength", 40).set("pattern", SERVICE_NAME);
+    continues
+        .at("namespace")
+        .set("maxLength", 63)
+        .set("pattern", "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$");
+    for kind in ["segments", "snowflakes"] {
+        spec.at("forget").at(kind).items(MAX_TAGS_EVER).set("maxLength", MAX_NAME_BYTES);
+    }
+    spec.at("removedSegments").set("maxProperties", MAX_TAGS_EVER);
+}
+
+fn clock_floor(parent: &mut Field) {
+    parent.at("clockFloor").set("minimum", 1);
+    parent.rule(
+        "!has(oldSelf.clockFloor) || has(self.clockFloor) && self.clockFloor >= oldSelf.clockFloor",
+        "clockFloor only rises, because a new store would start below earlier values",
+    );
+}
+
+/// The arbiter makes the same sum, with the removed names too.
+fn table_size(spec: &mut Field) {
+    spec.rule(
+        &format!(
+            "{NAME_COPIES} * self.segments.map(s, size(bytes(s.tag))).sum() \
+             + {TAG_BYTES} * size(self.segments) + {LAYOUT_BYTES} * size(self.snowflakes) \
+             + {SECTION_BYTES} * self.sections + {OWNER_BYTES} * self.maxOwners <= {MAX_BYTES}"
+        ),
+        "the routing table could outgrow a ConfigMap; use shorter or fewer tags, fewer layouts, or \
+         a lower maxOwners",
+    );
 }
 
 fn store(store: &mut Field) {
@@ -114,6 +155,7 @@ fn segment(tag: &mut Field) {
     name(&mut tag.at("tag"));
     tag.at("description").set("maxLength", 1024);
     tag.at("start").set("minimum", 1).rule("self >= oldSelf", "only rises");
+    clock_floor(tag);
     tag.at("blockSize").within(1, MAX_COUNT);
     tag.at("ordered").fixed("sidecars may still hold blocks");
     tag.at("period").set("maxLength", 5);

@@ -1,0 +1,198 @@
+//! A `SequenceCluster` with all its fields.
+//!
+//! The Rust type [`SequenceClusterSpec`] is released, and callers can write it as a literal. So
+//! the spec's later fields are read from the same document into [`Additions`].
+
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+    ops::Deref,
+};
+
+use k8s_openapi::NamespaceResourceScope;
+use kube::{Resource, api::ObjectMeta};
+use pawl_api::link::ClusterName;
+use pawl_protocol::{Limit, TagId, arbiter::Terms, settings::BadSetting};
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+use serde_json::{Value, json};
+
+use super::{SequenceCluster, settings::time};
+use crate::names::{self, TRUST_CLOCK};
+
+/// The whole resource.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Manifest {
+    pub(crate) cluster: SequenceCluster,
+    pub(crate) additions: Additions,
+}
+
+/// The fields of a spec that say how a cluster relates to its past.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Additions {
+    /// Binds the sequences to the clock, at this many values a second since 2026, so that a new
+    /// cluster made from this manifest alone starts above all earlier values. Only rises.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clock_floor: Option<u64>,
+    /// An earlier SequenceCluster. This one starts above its values, and retires it for good.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub continues: Option<Predecessor>,
+    /// Names that are not to be remembered once they are removed. Their values may then repeat.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub forget: Option<Forget>,
+    /// Tags of an earlier cluster, each with a value that it never passed. pawl restore writes this.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub removed_segments: BTreeMap<String, u64>,
+    #[serde(skip_serializing)]
+    #[schemars(skip)]
+    pub segments: Vec<SegmentAdditions>,
+}
+
+/// The later fields of a segment.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct SegmentAdditions {
+    #[serde(skip_serializing)]
+    #[schemars(skip)]
+    pub tag: String,
+    /// Binds this tag to the clock, as the cluster's clockFloor does the sequences. Only rises.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clock_floor: Option<u64>,
+}
+
+/// A SequenceCluster, which may have been deleted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Predecessor {
+    /// Its namespace; this one's if unset. Another must have listed this one in allowedNamespaces.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    /// Its name.
+    pub name: String,
+}
+
+/// Names of each kind.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Forget {
+    /// Segment tags.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub segments: Vec<String>,
+    /// Snowflake layouts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub snowflakes: Vec<String>,
+}
+
+impl Manifest {
+    /// The part that the first release had.
+    pub fn into_cluster(self) -> SequenceCluster {
+        self.cluster
+    }
+
+    /// What the resource asks of the arbiter besides its settings, checked.
+    pub fn terms(&self) -> Result<Terms, BadSetting> {
+        let Additions { clock_floor, forget, removed_segments, segments, .. } = &self.additions;
+        let (forget, mut terms) = (forget.clone().unwrap_or_default(), Terms::default());
+        terms.clock_floor.sequences = rate("clockFloor", *clock_floor)?;
+        for SegmentAdditions { tag, clock_floor } in segments {
+            let rate = rate(&format!("segments[{tag:?}].clockFloor"), *clock_floor)?;
+            terms.clock_floor.tags.extend(rate.map(|rate| (TagId::of(tag), rate)));
+        }
+        terms.forgotten_tags = BTreeSet::from_iter(forget.segments);
+        terms.forgotten_layouts = BTreeSet::from_iter(forget.snowflakes);
+        let earlier = removed_segments.iter().map(|(tag, it)| (tag.clone(), Limit(0).plus(*it)));
+        terms.earlier_tags = earlier.collect();
+        terms.disposable = self.throwaway_uid().is_some();
+        if let Some(text) = names::annotation(&self.metadata, TRUST_CLOCK) {
+            terms.trusted_time = time(&format!("the annotation {TRUST_CLOCK}"), text.trim())?;
+        }
+        Ok(terms)
+    }
+
+    /// The cluster that this one is to carry on from.
+    pub(crate) fn predecessor(&self) -> Option<ClusterName> {
+        let Predecessor { namespace, name } = self.additions.continues.clone()?;
+        Some(ClusterName { namespace: namespace.unwrap_or(names::of(self).namespace), name })
+    }
+
+    /// Whether a tag is not declared, and is not to be remembered.
+    pub(crate) fn forgets(&self, tag: &str) -> bool {
+        self.additions.forget.as_ref().is_some_and(|it| it.segments.iter().any(|it| it == tag))
+            && self.spec.segments.iter().all(|segment| segment.tag != tag)
+    }
+}
+
+fn rate(field: &str, rate: Option<u64>) -> Result<Option<u64>, BadSetting> {
+    let problem = "must be at least 1, or left out".into();
+    if rate == Some(0) { Err(BadSetting { field: field.into(), problem }) } else { Ok(rate) }
+}
+
+impl From<SequenceCluster> for Manifest {
+    fn from(cluster: SequenceCluster) -> Self {
+        Self { cluster, additions: Additions::default() }
+    }
+}
+
+impl Deref for Manifest {
+    type Target = SequenceCluster;
+
+    fn deref(&self) -> &SequenceCluster {
+        &self.cluster
+    }
+}
+
+impl<'de> Deserialize<'de> for Manifest {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let object = Value::deserialize(deserializer)?;
+        let additions = Option::deserialize(&object["spec"]).map_err(D::Error::custom)?;
+        let cluster = SequenceCluster::deserialize(object).map_err(D::Error::custom)?;
+        Ok(Self { cluster, additions: additions.unwrap_or_default() })
+    }
+}
+
+impl Serialize for Manifest {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        // Through YAML's values, which keep the fields in their order.
+        let mut object = serde_yaml::to_value(&self.cluster).map_err(serde::ser::Error::custom)?;
+        let add = |to: &mut serde_yaml::Value, fields: Value| {
+            for (name, field) in fields.as_object().into_iter().flatten() {
+                to[name] = serde_yaml::to_value(field).map_err(serde::ser::Error::custom)?;
+            }
+            Ok::<_, S::Error>(())
+        };
+        add(&mut object["spec"], json!(self.additions))?;
+        for (index, segment) in self.additions.segments.iter().enumerate() {
+            add(&mut object["spec"]["segments"][index], json!(segment))?;
+        }
+        object.serialize(serializer)
+    }
+}
+
+impl Resource for Manifest {
+    type DynamicType = ();
+    type Scope = NamespaceResourceScope;
+
+    fn kind((): &()) -> Cow<'_, str> {
+        SequenceCluster::kind(&())
+    }
+
+    fn group((): &()) -> Cow<'_, str> {
+        SequenceCluster::group(&())
+    }
+
+    fn version((): &()) -> Cow<'_, str> {
+        SequenceCluster::version(&())
+    }
+
+    fn plural((): &()) -> Cow<'_, str> {
+        SequenceCluster::plural(&())
+    }
+
+    fn meta(&self) -> &ObjectMeta {
+        &self.cluster.metadata
+    }
+
+    fn meta_mut(&mut self) -> &mut ObjectMeta {
+        &mut self.cluster.metadata
+    }
+}

@@ -1,0 +1,77 @@
+//! Running a deleted predecessor's store once more, so that its limits can be read.
+//!
+//! Helm deletes the old `SequenceCluster` as it makes the new one, and its pods go with it. A
+//! stand-in of the old name brings them back on the old volumes, through ordinary reconciling.
+
+use k8s_openapi::api::core::v1::PersistentVolumeClaim;
+use kube::{
+    Api, ResourceExt,
+    api::{DeleteParams, PostParams, Preconditions},
+};
+use pawl_api::link::ClusterName;
+use pawl_protocol::{ReplicaId, SetId, Shape};
+
+use crate::{
+    Context, Error,
+    arbiter::SetOutlook,
+    cluster::{SequenceCluster, SequenceClusterSpec, StoreSpec},
+    kubernetes::{self, call},
+    ledger::Description,
+    names::{self, STAND_IN},
+};
+
+/// Makes sure that a cluster of this name runs, if it has a store left. Says whether one does.
+pub(super) async fn provide(
+    name: &ClusterName,
+    shape: Shape,
+    description: &Description,
+    context: &Context,
+) -> Result<bool, Error> {
+    if kubernetes::cluster(&context.client, name).await?.is_some() {
+        return Ok(true);
+    }
+    let Shape { sets, sections, section_size, quorums } = shape;
+    let store = description.store.clone().unwrap_or(StoreSpec {
+        replicas: quorums.replicas,
+        read_quorum: Some(quorums.read),
+        write_quorum: Some(quorums.write),
+        ..StoreSpec::default()
+    });
+    if store.etcd.is_none() && !has_claims(name, shape, context).await? {
+        return Ok(false);
+    }
+    let spec = SequenceClusterSpec { sets, sections, section_size, store, ..Default::default() };
+    let mut stand_in = SequenceCluster::new(&name.name, spec);
+    stand_in.labels_mut().insert(STAND_IN.into(), "true".into());
+    let api = Api::namespaced(context.client.clone(), &name.namespace);
+    call(api.create(&PostParams::default(), &stand_in)).await.map(|_| true)
+}
+
+async fn has_claims(name: &ClusterName, shape: Shape, context: &Context) -> Result<bool, Error> {
+    let claims = Api::<PersistentVolumeClaim>::namespaced(context.client.clone(), &name.namespace);
+    for set in (0..shape.sets).map(SetId) {
+        for replica in (0..shape.quorums.replicas).map(ReplicaId) {
+            let claim = call(claims.get_opt(&names::claim(&name.name, set, replica))).await?;
+            if claim.is_some_and(|claim| claim.metadata.deletion_timestamp.is_none()) {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
+}
+
+/// Deletes `cluster` if it is a stand-in whose work is done. Its volumes stay.
+pub async fn dismiss(
+    cluster: &SequenceCluster,
+    sets: &[SetOutlook],
+    context: &Context,
+) -> Result<(), Error> {
+    let closed = |set: &SetOutlook| set.table.as_ref().is_some_and(|table| table.annex().closed);
+    if cluster.labels().contains_key(STAND_IN) && !sets.is_empty() && sets.iter().all(closed) {
+        let ClusterName { namespace, name } = names::of(cluster);
+        let api = Api::<SequenceCluster>::namespaced(context.client.clone(), &namespace);
+        let only_this = Preconditions { uid: cluster.uid(), resource_version: None };
+        call(api.delete(&name, &DeleteParams::background().preconditions(only_this))).await?;
+    }
+    Ok(())
+}
