@@ -92,7 +92,7 @@ impl Member {
         }
     }
 
-    /// The raises that keep each worker id's limit ahead of the clock.
+    /// The raises that keep the limit of each worker id that is in use ahead of the clock.
     pub(super) fn heartbeats(&mut self, now: Now) -> Vec<(RecordId, Fence, Limits)> {
         let ceiling = self.table.as_ref().map(|table| table.ceilings.time).unwrap_or_default();
         let mut raises = Vec::new();

@@ -1,11 +1,14 @@
 //! Making IDs under one worker id.
+//!
+//! Its limit is raised only after an ID has been asked for, so an idle holder writes nothing. That
+//! is safe because no ID is made above the stored limit, however far the clock has left it behind.
 
 use std::time::Duration;
 
 use super::Layout;
 use crate::{Limit, Miss, Moment, Now, WallTime, WorkerId};
 
-/// How far ahead of the clock a holder keeps its limit, and so how long it outlasts the store.
+/// How far ahead of the clock a limit in use is kept, and so how long it outlasts the store.
 const AHEAD: Duration = Duration::from_secs(60);
 /// The same while its IDs are ahead of the clock. Short, or each reuse would add a minute.
 const AHEAD_WHEN_EARLY: Duration = Duration::from_secs(15);
@@ -23,6 +26,8 @@ pub(crate) struct Mint {
     worker: WorkerId,
     /// No tick that starts after this is used.
     limit: WallTime,
+    /// Whether an ID has been asked for since the limit was last raised.
+    used: bool,
     /// The latest time known to have come, and when it was known.
     anchor: (WallTime, Moment),
     tick: u64,
@@ -33,8 +38,8 @@ pub(crate) struct Mint {
 impl Mint {
     /// A mint whose every tick starts after `floor`. It makes nothing until its limit is raised.
     pub fn above(now: Moment, layout: Layout, worker: WorkerId, floor: WallTime) -> Self {
-        let anchor = (WallTime(0), now);
-        let mut mint = Self { layout, worker, limit: WallTime(0), anchor, tick: 0, sequence: None };
+        let (limit, anchor) = (WallTime(0), (WallTime(0), now));
+        let mut mint = Self { layout, worker, limit, used: false, anchor, tick: 0, sequence: None };
         mint.lift(now, floor);
         mint
     }
@@ -56,6 +61,8 @@ impl Mint {
         if tick >> self.layout.time_bits != 0 {
             return Err(Miss::Exhausted);
         }
+        // Before the limit is checked, since a call that it stops is what ends an idle spell.
+        self.used = true;
         if self.layout.time_of(tick) > self.limit {
             return Err(Miss::Limit);
         }
@@ -80,9 +87,9 @@ impl Mint {
         Limit((now.wall + AHEAD).max(self.time(now) + AHEAD_WHEN_EARLY).0)
     }
 
-    /// The limit to ask for, if a heartbeat is due.
+    /// The limit to ask for, if the mint is in use and a heartbeat is due.
     pub fn wish(&self, now: Now) -> Option<Limit> {
-        Some(self.demand(now)).filter(|wish| WallTime(wish.0) > self.limit + HEARTBEAT)
+        Some(self.demand(now)).filter(|wish| self.used && WallTime(wish.0) > self.limit + HEARTBEAT)
     }
 
     pub fn limit(&self) -> Limit {
@@ -92,6 +99,7 @@ impl Mint {
     /// Notes that a quorum has stored `limit`.
     pub fn raised(&mut self, limit: Limit) {
         self.limit = self.limit.max(WallTime(limit.0));
+        self.used = false;
     }
 
     /// The wall clock, unless it is behind: then time runs on from the monotonic clock, at half
@@ -121,8 +129,38 @@ mod tests {
 
     /// The next ID, on a store that answers at once.
     fn next(mint: &mut Mint, now: Now) -> Result<u64, Miss> {
-        mint.wish(now).into_iter().for_each(|limit| mint.raised(limit));
-        mint.next(now, 7)
+        let made = mint.next(now, 7);
+        heartbeat(mint, now);
+        made.or_else(|_| mint.next(now, 7))
+    }
+
+    /// Says whether the limit was raised.
+    fn heartbeat(mint: &mut Mint, now: Now) -> bool {
+        mint.wish(now).map(|limit| mint.raised(limit)).is_some()
+    }
+
+    #[test]
+    fn an_idle_mint_asks_for_nothing_and_its_next_call_waits_for_one_raise() {
+        let mut mint = mint(Layout::default());
+        for start in [HOUR, 2 * HOUR] {
+            assert_eq!(mint.wish(at(start)), None);
+            assert_eq!(mint.next(at(start), 0), Err(Miss::Limit));
+            assert!(heartbeat(&mut mint, at(start)));
+            assert!(mint.next(at(start), 0).is_ok());
+            let seconds = (start..start + HOUR).step_by(1000);
+            assert_eq!(seconds.filter(|ms| heartbeat(&mut mint, at(*ms))).count(), 1);
+        }
+    }
+
+    #[test]
+    fn a_mint_in_use_stays_nearly_a_minute_ahead() {
+        let mut mint = mint(Layout::default());
+        next(&mut mint, at(0)).unwrap();
+        for now in (0..HOUR).step_by(1000).map(at) {
+            assert!(mint.next(now, 0).is_ok());
+            heartbeat(&mut mint, now);
+            assert!(mint.limit >= now.wall + (AHEAD - HEARTBEAT));
+        }
     }
 
     #[test]

@@ -116,6 +116,18 @@ fn with_more_pods_than_worker_ids_every_pod_gets_ids() {
 }
 
 #[test]
+fn a_pod_with_no_worker_id_borrows_from_peers_whose_limits_have_lapsed() {
+    let mut world = cluster(12, scenario::crowded_layout(2));
+    let snowflake = Want::Snowflake(world.scenario.settings.layouts[0].id());
+    // Alone, so that no holder's own call has raised its limit.
+    for pod in world.pods() {
+        world.pass(70 * SECOND);
+        assert!(world.ask(&[(pod, snowflake)])[0].is_ok(), "{pod:?}");
+    }
+    world.assert_no_breach();
+}
+
+#[test]
 fn a_node_whose_clock_jumps_a_year_does_not_expire_today() {
     let mut world = cluster(3, Layout::default());
     for node in [Pod(0), Operator(0)] {
