@@ -1,6 +1,6 @@
 //! Segments and Snowflake IDs across members.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use pawl_protocol::{
     SetId, Settings, WorkerId, history::Subject, settings::Tag, snowflake::Layout,
@@ -195,4 +195,32 @@ async fn blocks_in_hand_obey_a_lowered_max_value_and_serve_again_once_it_is_rais
     set_max_value(5_000_000);
     let value = until("it is served", async || redis.ask("PAWL.SEGMENT blocks").await.ok()).await;
     assert!(value < 1_000_000, "{value} is not from the block in hand");
+}
+
+#[tokio::test]
+async fn the_first_call_on_an_idle_worker_id_does_not_wait_for_a_silent_peer() {
+    let cluster = Cluster::start(pawl(), settings()).await;
+    let peer = cluster.join("peer", 1).await;
+    cluster.until_owned_by(&[&peer]).await;
+    peer.from_peers.cut();
+
+    // A sidecar has one first call, which a busy disk may spoil.
+    let mut waits = Vec::new();
+    for name in ["a", "b", "c", "d"] {
+        let caller = cluster.join(name, 0).await;
+        let holds = async || (caller.metric("pawl_worker_ids").await == 1.0).then_some(());
+        until("it holds a worker id", holds).await;
+        let acquired =
+            async || caller.metric("pawl_store_seconds_count{call=\"write\"").await > 0.0;
+        until("it has acquired it", async || acquired().await.then_some(())).await;
+        let began = Instant::now();
+        caller.redis().await.value("PAWL.SNOWFLAKE default").await;
+        // A silent peer is given up only after a second.
+        if began.elapsed() < Duration::from_secs(1) {
+            return;
+        }
+        waits.push(began.elapsed());
+        cluster.retire(caller).await;
+    }
+    panic!("{waits:?}");
 }

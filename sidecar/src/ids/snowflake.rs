@@ -23,6 +23,8 @@ use crate::{
 const SET: SetId = SetId(0);
 /// The pause after an attempt that made nothing.
 const PAUSE: Duration = Duration::from_millis(5);
+/// How many pauses a call gives this member's own raise before it turns to a peer.
+const PAUSES_FOR_A_RAISE: u32 = 20;
 
 impl Allocator {
     /// `count` IDs of a declared layout.
@@ -54,7 +56,7 @@ impl Allocator {
     ) -> Result<Vec<u64>, Error> {
         let layout = declared(&*self.table(SET, deadline).await?, name)?.id();
         let mut values = Vec::with_capacity(count as usize);
-        let mut until = None;
+        let (mut until, mut pauses) = (None, 0);
         while let Err(miss) = self.mint(layout, count, &mut values) {
             // It may have been removed while the call waited.
             declared(&*self.table(SET, deadline).await?, name)?;
@@ -67,6 +69,12 @@ impl Allocator {
                 let message =
                     format!("this sidecar makes no Snowflake IDs, nor does a peer: {miss}");
                 return Err(Error::caused(Cause::of(miss), self.seat().with_trouble(message)));
+            }
+            // An idle worker id needs one write. A peer may be as idle, or dead and slow to fail.
+            if miss == Miss::Limit && pauses < PAUSES_FOR_A_RAISE {
+                pauses += 1;
+                sleep_until(until.min(Instant::now() + PAUSE)).await;
+                continue;
             }
             let missing = count - values.len() as u32;
             let borrowed =
