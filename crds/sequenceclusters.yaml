@@ -690,7 +690,7 @@ spec:
                         minItems: 1
                         type: array
                       secretName:
-                        description: A Secret with ca.crt, tls.crt and tls.key, in each namespace whose pods join. Fixed.
+                        description: 'A Secret in each namespace whose pods join: ca.crt for https, and tls.crt with tls.key or username with password if etcd asks for them. Fixed.'
                         maxLength: 253
                         type: string
                     required:

@@ -29,7 +29,7 @@ struct Cli {
 enum Command {
     Dev(roles::dev::Args),
     Store(roles::store::Args),
-    Sidecar(roles::sidecar::Args),
+    Sidecar(Box<roles::sidecar::Args>),
     Operator(roles::operator::Args),
     Crd(commands::crd::Args),
     #[command(flatten)]

@@ -16,6 +16,7 @@ mod network;
 mod pod;
 mod store;
 
+pub use container::ETCD_OWNER;
 pub use mesh::exclude_from_meshes;
 
 /// What the objects take from the operator's own installation.
@@ -26,6 +27,8 @@ pub struct Installation {
     pub log_format: String,
     /// The authority's certificate, in PEM.
     pub authority: String,
+    /// Tells this Kubernetes cluster from others that share an etcd with it.
+    pub kubernetes_id: String,
 }
 
 /// Builds one cluster's objects.
@@ -132,6 +135,14 @@ mod tests {
                            labels: {team: a, pawl.dev/cluster: other},
                            service: {name: leaf, ports: {http: 8080}}}}"
         ));
+    }
+
+    #[test]
+    fn the_secret_of_a_plain_http_etcd_is_for_logging_in_and_not_for_tls() {
+        let cluster = cluster("store: {etcd: {endpoints: ['http://etcd:2379'], secretName: a}}");
+        let sidecar = Builder { cluster: &cluster, installation: &installation() }.sidecar(None);
+        let env = sidecar.spec["env"].to_string();
+        assert!(env.contains("PAWL_ETCD_LOGIN") && !env.contains("PAWL_ETCD_TLS"), "{env}");
     }
 
     #[test]

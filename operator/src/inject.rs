@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::{
     Error,
-    build::{Builder, Installation, exclude_from_meshes},
+    build::{Builder, ETCD_OWNER, Installation, exclude_from_meshes},
     cluster::Ports,
     kubernetes,
     names::{self, CLUSTER, CONTAINER, NAMESPACE, PEER_PORT, WEIGHT},
@@ -66,6 +66,7 @@ fn inject(mut pod: Value, namespace: &str, builder: &Builder) -> Result<Value, S
     }
     check_weight(&pod)?;
     if containers(&pod).any(is_ours) {
+        correct_etcd_owner(&mut pod, &builder.installation.kubernetes_id);
         return Ok(pod);
     }
     check_room(&pod, ports)?;
@@ -78,6 +79,18 @@ fn inject(mut pod: Value, namespace: &str, builder: &Builder) -> Result<Value, S
     spec["volumes"] = items(&spec["volumes"]).cloned().chain(sidecar.volumes).collect();
     exclude_from_meshes(&mut pod["metadata"]["annotations"], ports.peer);
     Ok(pod)
+}
+
+/// A pod from another Kubernetes cluster's backup comes with its sidecar, and with the id that
+/// opens that cluster's keys in etcd. It gets this one's instead.
+fn correct_etcd_owner(pod: &mut Value, id: &str) {
+    for list in ["/spec/initContainers", "/spec/containers"] {
+        let ours = items_mut(pod, list).filter(|container| is_ours(container));
+        let variables = ours.flat_map(|container| items_mut(container, "/env"));
+        for variable in variables.filter(|variable| variable["name"] == ETCD_OWNER) {
+            variable["value"] = id.into();
+        }
+    }
 }
 
 fn check_weight(pod: &Value) -> Result<(), String> {
@@ -126,6 +139,13 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
+fn items_mut<'a>(
+    parent: &'a mut Value,
+    list: &str,
+) -> impl Iterator<Item = &'a mut Value> + use<'a> {
+    parent.pointer_mut(list).and_then(Value::as_array_mut).into_iter().flatten()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -150,6 +170,20 @@ mod tests {
         let once = injected(pod, "billing").unwrap();
         assert_eq!(injected(once.clone(), "billing").unwrap(), once);
         insta::assert_yaml_snapshot!(once);
+    }
+
+    #[test]
+    fn a_pod_restored_from_another_kubernetes_cluster_loses_that_clusters_id() {
+        let cluster = cluster("store: {etcd: {endpoints: ['http://etcd:2379']}}");
+        let admit = |pod, id: &str| {
+            let installation = Installation { kubernetes_id: id.into(), ..installation() };
+            inject(pod, "shop", &Builder { cluster: &cluster, installation: &installation })
+                .unwrap()
+        };
+        let saved = admit(yaml("spec: {}"), "first");
+        let restored = admit(saved.clone(), "second");
+        assert_ne!(restored, saved);
+        assert_eq!(restored, admit(yaml("spec: {}"), "second"));
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::api::core::v1::{Namespace, Secret};
 use kube::{Api, Client};
 use pawl_api::link::ClusterName;
 use pawl_protocol::WallTime;
@@ -25,6 +25,19 @@ pub async fn connect() -> Result<Client, Error> {
 
 pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, Error> {
     Ok(tokio::time::timeout(DEADLINE, request).await.map_err(|_| Error::Silent(DEADLINE))??)
+}
+
+/// The Kubernetes cluster's id. It has none of its own, so the uid of `kube-system` is the custom.
+pub async fn id(client: &Client) -> Result<String, Error> {
+    let unknown = |cause: String| {
+        Error::Refused(format!(
+            "cannot read the uid of the Namespace kube-system, which the chart's ClusterRole must \
+             allow: {cause}"
+        ))
+    };
+    let namespace = call(Api::<Namespace>::all(client.clone()).get("kube-system")).await;
+    let namespace = namespace.map_err(|error| unknown(error.to_string()))?;
+    namespace.metadata.uid.ok_or_else(|| unknown("it has none".into()))
 }
 
 /// Reads a cluster from the API server itself, since a watch may lag behind it.

@@ -19,6 +19,7 @@ mod build;
 pub mod cluster;
 mod election;
 mod error;
+mod etcd_secret;
 mod identity;
 mod inject;
 mod kubernetes;

@@ -117,6 +117,7 @@ impl Context {
                 image: options.image.clone(),
                 log_format: options.log_format.clone(),
                 authority: authority.certificate.clone(),
+                kubernetes_id: kubernetes::id(&client).await?,
             },
             issuer: Issuer {
                 client: client.clone(),

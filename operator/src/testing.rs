@@ -25,5 +25,6 @@ pub fn installation() -> Installation {
         image: "example.com/pawl:1".into(),
         log_format: "json".into(),
         authority: "THE AUTHORITY".into(),
+        kubernetes_id: "uid-of-kube-system".into(),
     }
 }

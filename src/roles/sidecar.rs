@@ -8,7 +8,7 @@ use pawl_protocol::{Quorums, SetId, Shape};
 use pawl_sidecar::{Allocator, Config};
 use pawl_store::{
     QuorumStore, Store,
-    etcd::{Etcd, EtcdStore, EtcdTls},
+    etcd::{Etcd, EtcdLogin, EtcdStore, EtcdTls},
 };
 use tokio_util::sync::CancellationToken;
 
@@ -53,9 +53,15 @@ pub struct Args {
         conflicts_with = "store"
     )]
     etcd: Vec<String>,
-    /// A folder with the ca.crt, tls.crt and tls.key for that etcd.
+    /// A folder with that etcd's ca.crt, and a tls.crt and tls.key if it asks for them.
     #[arg(long, env = "PAWL_ETCD_TLS", value_name = "DIR", conflicts_with = "store")]
     etcd_tls: Option<PathBuf>,
+    /// A folder with the files username and password, if that etcd asks for them.
+    #[arg(long, env = "PAWL_ETCD_LOGIN", value_name = "DIR", conflicts_with = "store")]
+    etcd_login: Option<PathBuf>,
+    /// Use that etcd only while the cluster's keys belong to the Kubernetes cluster with this id.
+    #[arg(long, env = "PAWL_ETCD_OWNER", value_name = "UID", conflicts_with = "store")]
+    etcd_owner: Option<String>,
     #[command(flatten)]
     membership: Membership,
     #[command(flatten)]
@@ -114,15 +120,25 @@ impl Args {
 
     fn stores(&self, shape: Shape, links: &Links) -> Result<Vec<Arc<dyn Store>>> {
         if !self.etcd.is_empty() {
-            let tls = self.etcd_tls.as_deref().map(EtcdTls::from_files).transpose()?;
-            let etcd = Etcd { endpoints: self.etcd.clone(), tls };
-            let store = |set| Ok(Arc::new(EtcdStore::new(&etcd, links.cluster(), set)?) as _);
-            return (0..shape.sets).map(SetId).map(store).collect();
+            return (0..shape.sets).map(|set| self.etcd_store(SetId(set), links)).collect();
         }
         let sets = (0..).map(SetId).zip(self.store.chunks(shape.quorums.replicas.into()));
         let store = |(set, addresses)| -> Arc<dyn Store> {
             Arc::new(QuorumStore::new(links, set, shape.quorums, addresses))
         };
         Ok(sets.map(store).collect())
+    }
+
+    fn etcd_store(&self, set: SetId, links: &Links) -> Result<Arc<dyn Store>> {
+        let tls = self.etcd_tls.as_deref().map(EtcdTls::from_files).transpose()?;
+        let etcd = Etcd { endpoints: self.etcd.clone(), tls };
+        let mut store = EtcdStore::new(&etcd, links.cluster(), set)?;
+        if let Some(folder) = &self.etcd_login {
+            store = store.with_login(&EtcdLogin::from_files(folder)?);
+        }
+        if let Some(id) = &self.etcd_owner {
+            store = store.owned_by(id);
+        }
+        Ok(Arc::new(store))
     }
 }

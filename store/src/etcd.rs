@@ -6,6 +6,9 @@
 //! It counts as empty, and so as lost, when its keys are gone, when it has another cluster id than
 //! it was formatted with, or when it holds fewer writes than this client has seen. The arbiter also
 //! holds that count against the ledger's mark, which outlives every client.
+//!
+//! Only the newest revision of a key is ever read, so etcd may be compacted at any time. Pawl never
+//! does that itself, since a compaction drops the history of everyone who shares the etcd.
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
@@ -24,14 +27,20 @@ use tokio::time::timeout;
 use crate::{ReplicaHealth, Store, StoreError};
 
 mod endpoints;
+mod files;
 mod keys;
+mod login;
+mod owner;
 mod reading;
+mod session;
 mod standing;
 mod tls;
 mod wire;
 
 use endpoints::Endpoints;
 use keys::Keys;
+pub use login::EtcdLogin;
+use owner::Owner;
 use reading::{Memory, Reading};
 pub use tls::EtcdTls;
 
@@ -62,6 +71,10 @@ pub struct EtcdStore {
     memory: Mutex<Memory>,
     /// The data that an arbiter has found current, or has formatted through this client.
     admitted: Mutex<Option<BootId>>,
+    /// None, for a client that does not care whose the keys are.
+    owner: Option<Owner>,
+    /// Why the keys were not this client's when it last read them, if they were not.
+    disowned: Mutex<Option<StoreError>>,
 }
 
 /// How an attempt at a change ended, if etcd answered.
@@ -74,7 +87,20 @@ impl EtcdStore {
     /// A client of the keys under `/pawl/NAMESPACE/NAME/SET/`. It connects when it is first used.
     pub fn new(etcd: &Etcd, cluster: &ClusterName, set: SetId) -> Result<Self, StoreError> {
         let (endpoints, keys) = (Endpoints::new(etcd)?, Keys::new(cluster, set));
-        Ok(Self { endpoints, keys, memory: Mutex::default(), admitted: Mutex::default() })
+        Ok(Self {
+            endpoints,
+            keys,
+            memory: Mutex::default(),
+            admitted: Mutex::default(),
+            owner: None,
+            disowned: Mutex::default(),
+        })
+    }
+
+    /// Logs in with a user name and a password.
+    pub fn with_login(mut self, login: &EtcdLogin) -> Self {
+        self.endpoints.log_in_with(login);
+        self
     }
 
     /// Does `step` on a replica that holds these records, as one linearizable change.
@@ -165,6 +191,10 @@ impl Store for EtcdStore {
 
     fn health(&self) -> Vec<ReplicaHealth> {
         self.endpoints.health()
+    }
+
+    fn refusal(&self) -> Option<StoreError> {
+        self.endpoints.denial().or_else(|| self.disowned.lock().clone())
     }
 }
 

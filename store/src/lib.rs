@@ -70,6 +70,11 @@ pub trait Store: Send + Sync {
     fn health(&self) -> Vec<ReplicaHealth> {
         Vec::new()
     }
+
+    /// Why the store last turned this client away, if it did. Only a person can mend that.
+    fn refusal(&self) -> Option<StoreError> {
+        None
+    }
 }
 
 /// How a replica did when it was last called.

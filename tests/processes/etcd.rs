@@ -1,4 +1,4 @@
-//! What is particular to etcd: how its loss shows, and who gets in.
+//! What is particular to etcd: how its loss shows, what it is left to keep, and who gets in.
 
 use pawl_protocol::{
     SetId,
@@ -15,6 +15,10 @@ use crate::{
     disks::approve_recovery,
     impatient, owner_and_forwarder,
 };
+
+mod owner;
+mod password;
+mod upkeep;
 
 #[tokio::test]
 #[ignore = "needs etcd: cargo xtask etcd"]

@@ -17,6 +17,8 @@ rules:
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   # To tell a replica's volume from a copy of it.
   - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [get]}
+  # Its uid tells this Kubernetes cluster from others that share an etcd.
+  - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
   # What a SequenceCluster owns.
   - {apiGroups: [""], resources: [services], verbs: &own [get, list, watch, create, patch, delete]}
   - {apiGroups: [apps], resources: [statefulsets, deployments], verbs: *own}

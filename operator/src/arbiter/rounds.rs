@@ -74,6 +74,10 @@ impl<'a> Rounds<'a> {
         let ledger = self.set.ledger.read_entry().await?;
         let inspections = self.set.store.examine().await;
         self.seen.table = ledger.as_ref().map(|ledger| ledger.table.clone());
+        if let Some(refusal) = self.set.store.refusal() {
+            self.seen.store = None;
+            return Err(refusal.into());
+        }
         let ((wishes, terms, reference), now) = (self.asked(), clock::now());
         let mut facts = Facts::new(now, &wishes, &terms, ledger.as_ref(), &inspections);
         facts.reference = reference.map(|then| then.wall + now.moment.since(then.moment));

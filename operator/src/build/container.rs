@@ -19,6 +19,9 @@ const TOKEN_DIR: &str = "/var/run/pawl/token";
 pub(super) const TLS_DIR: &str = "/var/run/pawl/tls";
 const ETCD_DIR: &str = "/var/run/pawl/etcd";
 
+/// The variable that tells a member on etcd which Kubernetes cluster it is in.
+pub const ETCD_OWNER: &str = "PAWL_ETCD_OWNER";
+
 /// A container, and the volumes that it needs from its pod.
 pub struct Container {
     pub spec: Value,
@@ -116,9 +119,13 @@ impl Builder<'_> {
             return container;
         };
         container.env("PAWL_ETCD", etcd.endpoints.join(","));
+        container.env(ETCD_OWNER, &self.installation.kubernetes_id);
         if let Some(secret) = &etcd.secret_name {
             let source = json!({"secret": {"secretName": secret}});
-            container.env("PAWL_ETCD_TLS", ETCD_DIR).mount("pawl-etcd", ETCD_DIR, source);
+            container.env("PAWL_ETCD_LOGIN", ETCD_DIR).mount("pawl-etcd", ETCD_DIR, source);
+            if etcd.endpoints.iter().any(|url| url.starts_with("https:")) {
+                container.env("PAWL_ETCD_TLS", ETCD_DIR);
+            }
         }
         container
     }

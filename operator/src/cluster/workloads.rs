@@ -67,7 +67,7 @@ impl Default for Storage {
 pub struct Etcd {
     /// The members' client URLs. Fixed.
     pub endpoints: Vec<String>,
-    /// A Secret with ca.crt, tls.crt and tls.key, in each namespace whose pods join. Fixed.
+    /// A Secret in each namespace whose pods join: ca.crt for https, and tls.crt with tls.key or username with password if etcd asks for them. Fixed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub secret_name: Option<String>,
 }

@@ -8,17 +8,13 @@ use pawl_api::link::{Identity, Links, Role, Security};
 use pawl_protocol::SetId;
 use pawl_store::{
     QuorumStore, Store,
-    etcd::{Etcd, EtcdStore, EtcdTls},
+    etcd::{Etcd, EtcdStore},
 };
 use tokio::time::Instant;
 
 use crate::{
-    Context, Error,
-    arbiter::Set,
-    cluster::SequenceCluster,
-    kubernetes::{call, text_in},
-    ledger::ConfigMapLedger,
-    names,
+    Context, Error, arbiter::Set, cluster::SequenceCluster, etcd_secret::EtcdSecret,
+    kubernetes::call, ledger::ConfigMapLedger, names,
 };
 
 /// How often an etcd's Secret is read, since the operator may not watch Secrets.
@@ -28,7 +24,7 @@ const RETRY: Duration = Duration::from_secs(3);
 /// What an etcd's Secret held when it was last read.
 #[derive(Default)]
 pub struct Credentials {
-    pem: Option<[String; 3]>,
+    secret: Option<EtcdSecret>,
     failure: Option<String>,
     due: Option<Instant>,
 }
@@ -46,12 +42,12 @@ impl Credentials {
         if self.due.is_none_or(|due| due <= Instant::now()) {
             let secrets = Api::namespaced(context.client.clone(), &names::of(cluster).namespace);
             match read(&secrets, name).await {
-                Ok(pem) => changed = self.pem.replace(pem.clone()) != Some(pem),
+                Ok(secret) => changed = self.secret.replace(secret.clone()) != Some(secret),
                 Err(error) => self.failure = Some(error.to_string()),
             }
-            self.due = Some(Instant::now() + if self.pem.is_some() { REREAD } else { RETRY });
+            self.due = Some(Instant::now() + if self.secret.is_some() { REREAD } else { RETRY });
         }
-        match (&self.pem, &self.failure) {
+        match (&self.secret, &self.failure) {
             (None, Some(failure)) => Err(Error::Refused(format!(
                 "cannot read the Secret {name}, which the chart's etcdSecretNames must list: \
                  {failure}"
@@ -61,9 +57,8 @@ impl Credentials {
     }
 }
 
-async fn read(secrets: &Api<Secret>, name: &str) -> Result<[String; 3], Error> {
-    let secret = call(secrets.get(name)).await?;
-    Ok([text_in(&secret, "ca.crt")?, text_in(&secret, "tls.crt")?, text_in(&secret, "tls.key")?])
+async fn read(secrets: &Api<Secret>, name: &str) -> Result<EtcdSecret, Error> {
+    EtcdSecret::parse(&call(secrets.get(name)).await?)
 }
 
 /// Links on which this process is the arbiter of one cluster.
@@ -83,7 +78,7 @@ pub fn sets(
 ) -> Result<Vec<Set>, Error> {
     let set = |set| {
         let ledger = Arc::new(ConfigMapLedger::new(cluster, set, context));
-        Ok(Set { store: store(cluster, set, links, credentials)?, ledger })
+        Ok(Set { store: store(cluster, set, links, credentials, context)?, ledger })
     };
     (0..cluster.spec.sets).map(SetId).map(set).collect()
 }
@@ -93,16 +88,18 @@ fn store(
     set: SetId,
     links: &Links,
     credentials: &Credentials,
+    context: &Context,
 ) -> Result<Arc<dyn Store>, Error> {
     let Some(etcd) = &cluster.spec.store.etcd else {
         let (quorums, replicas) = (cluster.spec.shape().quorums, names::replicas(cluster, set));
         return Ok(Arc::new(QuorumStore::new(links, set, quorums, &replicas)));
     };
-    let tls = credentials.pem.as_ref().map(|[authority, certificate, key]| {
-        EtcdTls::from_pem(authority.as_bytes(), certificate.as_bytes(), key.as_bytes())
-    });
-    let etcd =
-        Etcd { endpoints: etcd.endpoints.clone(), tls: tls.transpose().map_err(Error::tls)? };
-    let store = EtcdStore::new(&etcd, &names::of(cluster), set);
-    Ok(Arc::new(store.map_err(|error| Error::Refused(error.to_string()))?))
+    let secret = credentials.secret.clone().unwrap_or_default();
+    let etcd = Etcd { endpoints: etcd.endpoints.clone(), tls: secret.tls()? };
+    let mut store = EtcdStore::new(&etcd, &names::of(cluster), set)
+        .map_err(|error| Error::Refused(error.to_string()))?;
+    if let Some(login) = secret.login() {
+        store = store.with_login(&login);
+    }
+    Ok(Arc::new(store.claiming_for(&context.installation.kubernetes_id)))
 }

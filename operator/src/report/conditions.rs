@@ -83,6 +83,10 @@ impl Observed<'_> {
             Some(StoreState::Waiting { answering, needed }) => {
                 Some(Finding("Waiting", self.waiting(SetId(number), *answering, *needed)))
             }
+            None if set.trouble.is_some() => Some(Finding(
+                "Unknown",
+                format!("Set {number}'s store has not been reached; see Degraded."),
+            )),
             None => {
                 Some(Finding("Unknown", format!("Set {number}'s store has not been asked yet.")))
             }

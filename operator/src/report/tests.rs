@@ -176,3 +176,11 @@ fn metrics_count_moves_and_keep_a_tags_name_as_text() {
     prometheus_client::encoding::text::encode(&mut text, &registry).unwrap();
     insta::assert_snapshot!(text);
 }
+
+#[test]
+fn a_store_that_turns_the_operator_away_is_quoted() {
+    let mut scene = Scene::new("{}");
+    scene.sets[0] = SetOutlook { trouble: Some("it is taken".into()), ..SetOutlook::default() };
+    scene.assert_says("StoreReady", "Unknown", "see Degraded");
+    scene.assert_says("Degraded", "ArbiterStalled", "it is taken");
+}

@@ -6,16 +6,16 @@ use std::{
 };
 
 use futures::stream::FuturesUnordered;
-use http::{Uri, uri::PathAndQuery};
+use http::Uri;
 use hyper_util::rt::TokioIo;
-use pawl_api::link::{MAX_MESSAGE_BYTES, cause};
+use pawl_api::link::cause;
 use tokio::{net::TcpStream, time::Instant};
 use tokio_util::either::Either;
-use tonic::{Request, Status, client::Grpc, metadata::MetadataValue, transport::Channel};
-use tonic_prost::ProstCodec;
+use tonic::{Status, transport::Channel};
 use tower::service_fn;
 
 use super::{
+    session::{Session, is_denial},
     wire::{TXN, Txn, TxnReply},
     *,
 };
@@ -32,11 +32,15 @@ pub struct Endpoints {
     members: Vec<Member>,
     /// The member that answered last, which is asked first.
     favourite: AtomicUsize,
+    /// Why etcd would not have this user, if that is how the last transaction ended.
+    denial: Mutex<Option<StoreError>>,
 }
 
 struct Member {
     url: String,
     channel: Channel,
+    /// Each member has its own, since a token expires on the members that don't see it used.
+    session: Option<Session>,
     /// Nothing, until it has been asked.
     outcome: Mutex<Option<Result<Duration, StoreError>>>,
 }
@@ -49,7 +53,14 @@ impl Endpoints {
             return Err(StoreError::new("etcd needs at least one endpoint"));
         }
         // At random, to spread the sidecars over the members.
-        Ok(Self { favourite: rand::random_range(0..members.len()).into(), members })
+        let favourite = rand::random_range(0..members.len()).into();
+        Ok(Self { members, favourite, denial: Mutex::default() })
+    }
+
+    pub fn log_in_with(&mut self, login: &EtcdLogin) {
+        for member in &mut self.members {
+            member.session = Some(Session::new(login.clone()));
+        }
     }
 
     /// Returns the first answer. Several members may get `txn`, so it must be safe to repeat.
@@ -57,23 +68,31 @@ impl Endpoints {
         let (first, count) = (self.favourite.load(Relaxed), self.members.len());
         let ask = async |index: usize| (index, self.members[index].send(txn.clone()).await);
         let mut unasked = (first..first + count).map(|index| index % count);
-        let (mut asked, mut causes) = (FuturesUnordered::new(), String::new());
+        let (mut asked, mut causes, mut denial) = (FuturesUnordered::new(), String::new(), None);
         loop {
             asked.extend(unasked.next().map(&ask));
             match timeout(PATIENCE, asked.next()).await {
                 Ok(Some((index, Ok(reply)))) => {
                     self.favourite.store(index, Relaxed);
+                    *self.denial.lock() = None;
                     return Ok(reply);
                 }
-                Ok(Some((index, Err(error)))) => {
-                    causes += &format!("; {}: {error}", self.members[index].url);
+                Ok(Some((_, Err(status)))) if is_denial(&status) => denial = Some(denied(&status)),
+                Ok(Some((index, Err(status)))) => {
+                    causes += &format!("; {}: {}", self.members[index].url, cause(&status));
                 }
                 Ok(None) => {
-                    return Err(StoreError::new(format!("no member of etcd answers{causes}")));
+                    self.denial.lock().clone_from(&denial);
+                    let silence = || StoreError::new(format!("no member of etcd answers{causes}"));
+                    return Err(denial.unwrap_or_else(silence));
                 }
                 Err(_silent) => {}
             }
         }
+    }
+
+    pub fn denial(&self) -> Option<StoreError> {
+        self.denial.lock().clone()
     }
 
     pub fn health(&self) -> Vec<ReplicaHealth> {
@@ -91,7 +110,9 @@ impl Member {
         let uri = url.parse::<Uri>().unwrap_or_default();
         let host = match (uri.scheme_str(), uri.host(), &tls) {
             (Some("https"), Some(host), Some(_)) | (Some("http"), Some(host), None) => host,
-            (Some("https"), Some(_), None) => return Err(bad("needs certificates")),
+            (Some("https"), Some(_), None) => {
+                return Err(bad("needs certificates, or at least a ca.crt"));
+            }
             (Some("http"), Some(_), Some(_)) => {
                 return Err(bad("must be https to use certificates"));
             }
@@ -116,28 +137,37 @@ impl Member {
             .http2_keep_alive_interval(PING_EVERY)
             .keep_alive_timeout(MEMBER_DEADLINE)
             .connect_with_connector_lazy(connector);
-        Ok(Self { url: url.into(), channel, outcome: Mutex::default() })
+        Ok(Self { url: url.into(), channel, session: None, outcome: Mutex::default() })
     }
 
-    async fn send(&self, txn: Txn) -> Result<TxnReply, StoreError> {
-        let mut request = Request::new(txn);
-        // A member that is cut off from the rest then says so, instead of waiting for a leader.
-        request.metadata_mut().insert("hasleader", MetadataValue::from_static("true"));
+    async fn send(&self, txn: Txn) -> Result<TxnReply, Status> {
         let call = async {
-            let mut grpc =
-                Grpc::new(self.channel.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
-            grpc.ready().await.map_err(|error| Status::from_error(error.into()))?;
-            grpc.unary(request, PathAndQuery::from_static(TXN), ProstCodec::default()).await
+            match &self.session {
+                Some(session) => session.send(&self.channel, txn).await,
+                None => wire::call(&self.channel, TXN, txn, None).await,
+            }
         };
         let began = Instant::now();
-        let reply = match timeout(MEMBER_DEADLINE, call).await {
-            Ok(Ok(reply)) => Ok(reply.into_inner()),
-            Ok(Err(status)) => Err(StoreError::new(cause(&status))),
-            Err(_) => Err(StoreError::new(format!("no answer in {MEMBER_DEADLINE:?}"))),
-        };
-        *self.outcome.lock() = Some(reply.as_ref().map(|_| began.elapsed()).map_err(Clone::clone));
+        let reply = timeout(MEMBER_DEADLINE, call).await.unwrap_or_else(|_| {
+            // A token names a place in etcd's log. After a restore etcd waits to get there, and
+            // never says that the token is bad.
+            if let Some(session) = &self.session {
+                session.forget();
+            }
+            Err(Status::deadline_exceeded(format!("no answer in {MEMBER_DEADLINE:?}")))
+        });
+        let outcome = reply.as_ref().map(|_| began.elapsed());
+        *self.outcome.lock() = Some(outcome.map_err(|status| StoreError::new(cause(status))));
         reply
     }
+}
+
+fn denied(status: &Status) -> StoreError {
+    StoreError::new(format!(
+        "etcd denies access ({}); check the username and password in its Secret, and that the \
+         user may read and write the keys under /pawl/NAMESPACE/NAME/",
+        status.message()
+    ))
 }
 
 #[cfg(test)]
@@ -151,7 +181,7 @@ mod tests {
             Endpoints::new(&Etcd { endpoints, tls: None }).err().unwrap().to_string()
         };
         assert_eq!(refusal(&[]), "etcd needs at least one endpoint");
-        assert!(refusal(&["https://etcd:2379"]).ends_with("needs certificates"));
+        assert!(refusal(&["https://etcd:2379"]).contains("needs certificates"));
         for url in ["etcd:2379", "unix:///etcd", "http://", ""] {
             assert!(refusal(&[url]).contains("must be a URL"), "{url}");
         }

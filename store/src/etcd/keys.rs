@@ -6,6 +6,7 @@
 //! | `digest` | The table's, so that a renewal need not read the table. Without it, all is empty. |
 //! | `table` | The newest table. |
 //! | `sections/N`, `workers/LAYOUT/N` | A record. |
+//! | `../owner` | The id of the Kubernetes cluster that owns every set, as text. It may be absent. |
 
 use bytes::{Buf, BufMut, Bytes};
 use pawl_api::peer::encode_record;
@@ -48,31 +49,39 @@ impl Marker {
     }
 }
 
-pub struct Keys(String);
+pub struct Keys {
+    prefix: String,
+    /// Beside the sets, so that a cluster with more of them gets none.
+    owner: String,
+}
 
 impl Keys {
     pub fn new(cluster: &ClusterName, set: SetId) -> Self {
-        Self(format!("/pawl/{cluster}/{set}/"))
+        Self { prefix: format!("/pawl/{cluster}/{set}/"), owner: format!("/pawl/{cluster}/owner") }
     }
 
     pub fn prefix(&self) -> &str {
-        &self.0
+        &self.prefix
+    }
+
+    pub fn owner(&self) -> &str {
+        &self.owner
     }
 
     fn key(&self, name: &str) -> String {
-        format!("{}{name}", self.0)
+        format!("{}{name}", self.prefix)
     }
 
     fn record(&self, id: RecordId) -> String {
         match id {
-            RecordId::Section(section) => format!("{}sections/{section}", self.0),
-            RecordId::Worker(layout, worker) => format!("{}workers/{layout}/{worker}", self.0),
+            RecordId::Section(section) => format!("{}sections/{section}", self.prefix),
+            RecordId::Worker(layout, worker) => format!("{}workers/{layout}/{worker}", self.prefix),
         }
     }
 
-    /// Gets the marker, the digest and the records, and then the table unless it is `known`.
+    /// Gets the owner, the marker, the digest and the records, then the table unless it is `known`.
     pub fn read(&self, ids: &BTreeSet<RecordId>, known: Option<&Arc<Table>>) -> Txn {
-        let keys = [self.key("marker"), self.key("digest")].into_iter();
+        let keys = [self.owner.clone(), self.key("marker"), self.key("digest")].into_iter();
         let gets = Vec::from_iter(keys.chain(ids.iter().map(|id| self.record(*id))).map(Op::get));
         let known = known.map(|table| digest(table)).unwrap_or_default();
         Txn {
@@ -144,6 +153,16 @@ mod tests {
         let marker = Marker { boot: BootId(2), cluster_id: 3, barrier: Epoch(4) };
         let bytes = b"\x01\0\0\0\0\0\0\0\x02\0\0\0\0\0\0\0\x03\0\0\0\0\0\0\0\x04";
         assert_eq!((&marker.encode()[..], Marker::decode(bytes)), (&bytes[..], Ok(marker)));
+    }
+
+    #[test]
+    fn every_set_has_the_same_owner() {
+        for set in [SetId(0), SetId(1)] {
+            assert_eq!(
+                Keys::new(&"shop/ids".parse().unwrap(), set).owner(),
+                "/pawl/shop/ids/owner"
+            );
+        }
     }
 
     #[test]

@@ -50,6 +50,8 @@ impl Reading {
 
 impl EtcdStore {
     /// Reads these records. Data that cannot be trusted is first abandoned, and then reads as empty.
+    ///
+    /// It is an error if the keys are another Kubernetes cluster's.
     pub(super) async fn read(&self, ids: &BTreeSet<RecordId>) -> Result<Reading, StoreError> {
         loop {
             // From before sending: a write that is seen later may rightly be missing from the reply.
@@ -59,6 +61,10 @@ impl EtcdStore {
             let mut found = reply.found().into_iter();
             let mut next = || found.next().ok_or_else(|| StoreError::new("etcd's reply is short"));
 
+            // First, because a stranger must not even judge the marker: that could abandon the data.
+            if !self.is_ours(next()?).await? {
+                continue;
+            }
             let entry = next()?;
             let writes = entry.as_ref().map_or(0, |entry| entry.writes.unsigned_abs());
             let Some(marker) = self.trusted(entry, cluster_id, &before).await? else { continue };
@@ -103,13 +109,13 @@ impl EtcdStore {
                 "etcd has been restored, which counts as lost"
             );
         }
-        self.endpoints.send(self.keys.abandon(marker, cluster_id)).await?;
+        self.endpoints.send(self.if_owned(self.keys.abandon(marker, cluster_id))).await?;
         Ok(None)
     }
 
     /// Sends a write that was worked out from `reading`. Says whether that still held.
     pub(super) async fn write(&self, reading: &Reading, write: Txn) -> Result<bool, StoreError> {
-        let reply = self.endpoints.send(write).await?;
+        let reply = self.endpoints.send(self.if_owned(write)).await?;
         // If etcd was restored between the two, the next reading gives its data up.
         let done = reply.held && reply.header.cluster_id == reading.marker.cluster_id;
         if let Some(Some(marker)) = reply.found().pop() {

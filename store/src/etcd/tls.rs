@@ -1,8 +1,8 @@
-//! Mutual TLS to an etcd. Unlike Pawl's own pods, its members are known by their host names.
+//! TLS to an etcd. Unlike Pawl's own pods, its members are known by their host names.
 
 use std::{
     fmt::Display,
-    fs, io,
+    io,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -14,9 +14,10 @@ use rustls::{
 use tokio::net::TcpStream;
 use tokio_rustls::{TlsConnector, client::TlsStream};
 
+use super::files;
 use crate::StoreError;
 
-/// The authority that signed an etcd's certificates, and the certificate to show it.
+/// The authority that signed an etcd's certificates, and the certificate to show it, if any.
 #[derive(Clone)]
 pub struct EtcdTls(Source);
 
@@ -29,10 +30,15 @@ enum Source {
 impl EtcdTls {
     /// From three PEM texts.
     pub fn from_pem(authority: &[u8], certificate: &[u8], key: &[u8]) -> Result<Self, StoreError> {
-        Ok(Self(Source::Fixed(configure(authority, certificate, key)?)))
+        Ok(Self(Source::Fixed(configure(authority, Some([certificate, key]))?)))
     }
 
-    /// From `ca.crt`, `tls.crt` and `tls.key` in a folder.
+    /// From the authority's PEM text alone, for an etcd that asks its clients for no certificate.
+    pub fn from_authority(authority: &[u8]) -> Result<Self, StoreError> {
+        Ok(Self(Source::Fixed(configure(authority, None)?)))
+    }
+
+    /// From `ca.crt` in a folder, with `tls.crt` and `tls.key` if they are there.
     ///
     /// They are read again for each connection, so a renewed certificate needs no restart.
     pub fn from_files(folder: &Path) -> Result<Self, StoreError> {
@@ -54,29 +60,31 @@ impl EtcdTls {
 }
 
 fn read(folder: &Path) -> Result<Arc<ClientConfig>, StoreError> {
-    let read = |name| {
-        let path = folder.join(name);
-        fs::read(&path)
-            .map_err(|it| StoreError::new(format!("cannot read {}: {it}", path.display())))
-    };
-    configure(&read("ca.crt")?, &read("tls.crt")?, &read("tls.key")?)
+    let authority = files::read(folder, "ca.crt")?;
+    let own = files::read_pair(folder, ["tls.crt", "tls.key"])?;
+    configure(authority.as_bytes(), own.as_ref().map(|pair| pair.each_ref().map(String::as_bytes)))
 }
 
-fn configure(authority: &[u8], chain: &[u8], key: &[u8]) -> Result<Arc<ClientConfig>, StoreError> {
+/// `own` is the client's certificate chain and its key.
+fn configure(authority: &[u8], own: Option<[&[u8]; 2]>) -> Result<Arc<ClientConfig>, StoreError> {
     let mut roots = RootCertStore::empty();
     for certificate in certificates("ca.crt", authority)? {
         roots.add(certificate).map_err(bad("ca.crt"))?;
     }
-    let chain = certificates("tls.crt", chain)?;
-    let key = PrivateKeyDer::from_pem_slice(key).map_err(bad("tls.key"))?;
     #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let mut config = ClientConfig::builder_with_provider(provider)
+    let builder = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()
         .map_err(bad("TLS"))?
-        .with_root_certificates(roots)
-        .with_client_auth_cert(chain, key)
-        .map_err(bad("tls.crt with its tls.key"))?;
+        .with_root_certificates(roots);
+    let mut config = match own {
+        Some([chain, key]) => {
+            let chain = certificates("tls.crt", chain)?;
+            let key = PrivateKeyDer::from_pem_slice(key).map_err(bad("tls.key"))?;
+            builder.with_client_auth_cert(chain, key).map_err(bad("tls.crt with its tls.key"))?
+        }
+        None => builder.with_no_client_auth(),
+    };
     config.alpn_protocols = vec![b"h2".into()];
     Ok(config.into())
 }

@@ -1,9 +1,48 @@
-//! The fields of etcd's `KV.Txn` that Pawl uses, by their numbers in etcd's v3 API.
+//! The two calls of etcd's v3 API that Pawl makes, and the fields that it uses, by their numbers.
 
 use bytes::Bytes;
+use http::uri::PathAndQuery;
+use pawl_api::link::MAX_MESSAGE_BYTES;
 use prost::{Message, Oneof};
+use tonic::{Request, Status, client::Grpc, metadata::AsciiMetadataValue, transport::Channel};
+use tonic_prost::ProstCodec;
 
 pub const TXN: &str = "/etcdserverpb.KV/Txn";
+pub const AUTHENTICATE: &str = "/etcdserverpb.Auth/Authenticate";
+
+pub async fn call<Reply: Message + Default + 'static>(
+    channel: &Channel,
+    path: &'static str,
+    message: impl Message + 'static,
+    token: Option<AsciiMetadataValue>,
+) -> Result<Reply, Status> {
+    let mut request = Request::new(message);
+    // A member that is cut off from the rest then says so, instead of waiting for a leader.
+    request.metadata_mut().insert("hasleader", AsciiMetadataValue::from_static("true"));
+    if let Some(token) = token {
+        request.metadata_mut().insert("token", token);
+    }
+    let mut grpc = Grpc::new(channel.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
+    grpc.ready().await.map_err(|error| Status::from_error(error.into()))?;
+    let reply = grpc.unary(request, PathAndQuery::from_static(path), ProstCodec::default()).await?;
+    Ok(reply.into_inner())
+}
+
+#[derive(Clone, Message)]
+#[prost(skip_debug)]
+pub struct Authenticate {
+    #[prost(string, tag = 1)]
+    pub name: String,
+    #[prost(string, tag = 2)]
+    pub password: String,
+}
+
+#[derive(Message)]
+#[prost(skip_debug)]
+pub struct Authenticated {
+    #[prost(string, tag = 2)]
+    pub token: String,
+}
 
 #[derive(Clone, Message)]
 pub struct Txn {

@@ -48,7 +48,7 @@ impl BareStores {
 
     /// How to reach the etcd, and the folder of its certificates.
     pub fn etcd(&self) -> (Etcd, PathBuf) {
-        let ensemble = self.stores.etcd.as_ref().expect("`cargo xtask etcd` runs this test");
+        let ensemble = self.stores.ensemble();
         (ensemble.through(&self.wires), ensemble.tls.clone())
     }
 }

@@ -1,9 +1,9 @@
-//! A three-member etcd that asks its clients for a certificate.
+//! A three-member etcd.
 
 use std::{
+    fmt::Display,
     net::SocketAddr,
     path::{Path, PathBuf},
-    process::Stdio,
 };
 
 use pawl_store::etcd::{Etcd, EtcdTls};
@@ -13,6 +13,21 @@ use crate::{Authority, Process, Replica, Wire, process::ANY_PORT, until};
 
 const MEMBERS: usize = 3;
 
+/// The id of the Kubernetes cluster that the rig stands in for.
+pub const OWNER: &str = "the-rig";
+
+/// How an etcd's clients connect.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Transport {
+    /// With TLS, and a certificate of their own.
+    MutualTls,
+    /// With TLS, and no certificate.
+    Tls,
+    /// With no TLS.
+    Plain,
+}
+
 /// Whether `cargo xtask etcd` has asked for etcd in place of Pawl's own replicas.
 pub fn is_chosen() -> bool {
     std::env::var_os("PAWL_RIG_ETCD").is_some()
@@ -20,10 +35,11 @@ pub fn is_chosen() -> bool {
 
 /// What an etcd's members share.
 pub struct Ensemble {
-    /// One certificate serves the members and their clients.
+    /// The clients' Secret. Its one certificate serves the members too.
     pub tls: PathBuf,
     /// Each member's client and peer port.
     ports: Vec<[Port; 2]>,
+    transport: Transport,
 }
 
 /// A port that the system chose. Members must know each other's before they start.
@@ -45,28 +61,43 @@ impl Port {
 }
 
 impl Ensemble {
-    /// Starts the members. They answer once they have elected a leader.
-    pub fn start(folder: &Path) -> (Self, Vec<Replica>) {
+    /// Starts the members, with these further flags. They answer once they have elected a leader.
+    pub fn start(folder: &Path, transport: Transport, flags: &[&str]) -> (Self, Vec<Replica>) {
         let ports = (0..MEMBERS).map(|_| [Port::reserve(), Port::reserve()]).collect();
-        let ensemble = Self { tls: folder.join("etcd-tls"), ports };
+        let ensemble = Self { tls: folder.join("etcd-tls"), ports, transport };
         Authority::new().write_for("127.0.0.1", &ensemble.tls);
-        let members = (0..MEMBERS).map(|index| ensemble.member(index, folder)).collect();
+        let members = (0..MEMBERS).map(|index| ensemble.member(index, folder, flags)).collect();
         (ensemble, members)
     }
 
-    fn member(&self, index: usize, folder: &Path) -> Replica {
+    fn member(&self, index: usize, folder: &Path, flags: &[&str]) -> Replica {
         let (data, [client, peer]) = (folder.join(format!("etcd-{index}")), &self.ports[index]);
         let mut command = self.command("etcd");
         self.describe(&mut command, index, &data, "first");
         command.arg(format!("--listen-peer-urls=http://{}", peer.address()));
-        command.arg(format!("--listen-client-urls=https://{}", client.address()));
-        command.arg(format!("--advertise-client-urls=https://{}", client.address()));
-        command.args(["--cert-file=tls.crt", "--key-file=tls.key", "--trusted-ca-file=ca.crt"]);
-        command.args(["--client-cert-auth", "--enable-grpc-gateway=false"]);
-        command.args(["--logger=zap", "--log-level=error"]);
+        command.arg(format!("--listen-client-urls={}", self.url(client.address())));
+        command.arg(format!("--advertise-client-urls={}", self.url(client.address())));
+        if self.transport != Transport::Plain {
+            command.args(["--cert-file=tls.crt", "--key-file=tls.key"]);
+        }
+        if self.transport == Transport::MutualTls {
+            command.args(["--client-cert-auth", "--trusted-ca-file=ca.crt"]);
+        }
+        command.args(["--enable-grpc-gateway=false", "--bcrypt-cost=4"]);
+        command.args(["--logger=zap", "--log-level=error"]).args(flags);
         let (process, address) =
             (Process::spawn(&mut command), watch::Sender::new(client.address()));
         Replica { process, data, command, address, says_ports: false }
+    }
+
+    fn url(&self, address: impl Display) -> String {
+        let scheme = if self.transport == Transport::Plain { "http" } else { "https" };
+        format!("{scheme}://{address}")
+    }
+
+    /// The members' client URLs.
+    pub fn endpoints(&self) -> Vec<String> {
+        self.ports.iter().map(|[client, _]| self.url(client.address())).collect()
     }
 
     fn command(&self, program: &str) -> Command {
@@ -89,22 +120,52 @@ impl Ensemble {
 
     /// How to reach the members through `wires`.
     pub fn through(&self, wires: &[Wire]) -> Etcd {
-        let endpoints = wires.iter().map(|wire| format!("https://{}", wire.address())).collect();
+        let endpoints = wires.iter().map(|wire| self.url(wire.address())).collect();
         Etcd { endpoints, tls: Some(EtcdTls::from_files(&self.tls).expect("certificates")) }
     }
 
     /// Takes a snapshot.
     pub async fn save(&self) {
-        let url = format!("--endpoints=https://{}", self.ports[0][0].address());
-        let flags = [&url, "--cacert=ca.crt", "--cert=tls.crt", "--key=tls.key"];
         // A linearizable read first, so that this member has applied every write.
-        for words in [&["get", "/"][..], &["snapshot", "save", "snapshot"]] {
-            until("etcdctl succeeds", async || {
-                let mut command = self.command("etcdctl");
-                command.args(flags).args(words).stdout(Stdio::null()).stderr(Stdio::null());
-                command.status().await.expect("etcdctl is installed").success().then_some(())
-            })
-            .await;
+        self.etcdctl("get /").await;
+        self.etcdctl("snapshot save snapshot").await;
+    }
+
+    /// Runs `etcdctl` on the first member until it succeeds, and returns what it printed.
+    pub async fn etcdctl(&self, words: &str) -> String {
+        until(&format!("etcdctl {words} succeeds"), async || {
+            let mut command = self.command("etcdctl");
+            command.args(["--endpoints", &self.endpoints()[0]]).args(words.split(' '));
+            if self.transport != Transport::Plain {
+                command.args(["--cacert=ca.crt", "--cert=tls.crt", "--key=tls.key"]);
+            }
+            let output = command.output().await.expect("etcdctl is installed");
+            output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into())
+        })
+        .await
+    }
+
+    /// The number of changes to its keys so far.
+    pub async fn revision(&self) -> u64 {
+        let reply = self.etcdctl("get / --write-out=json").await;
+        let reply: serde_json::Value = serde_json::from_str(&reply).expect("JSON");
+        reply["header"]["revision"].as_u64().expect("a revision")
+    }
+
+    /// Enables authentication, with a user `pawl` who may use the keys of `rig/ids` alone.
+    ///
+    /// From then on, `etcdctl` needs `--user=root:root`.
+    pub async fn require_password(&self, password: &str) {
+        for words in [
+            "user add root:root",
+            "user grant-role root root",
+            &format!("user add pawl:{password}"),
+            "role add pawl",
+            "role grant-permission pawl --prefix readwrite /pawl/rig/ids/",
+            "user grant-role pawl pawl",
+            "auth enable",
+        ] {
+            self.etcdctl(words).await;
         }
     }
 

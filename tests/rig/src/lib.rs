@@ -25,6 +25,7 @@ mod wire;
 pub use authority::Authority;
 pub use bare::BareStores;
 pub use cluster::Cluster;
+pub use etcd::{Ensemble, Transport};
 pub use load::{Load, Loaded, Witness};
 pub use operator::{FlakyLedger, Operator};
 pub use process::Process;

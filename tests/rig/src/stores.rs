@@ -9,12 +9,15 @@ use std::{
 
 use pawl_api::link::{ClusterName, Links};
 use pawl_protocol::{Quorums, SetId, Shape};
-use pawl_store::{QuorumStore, Store, etcd::EtcdStore};
+use pawl_store::{
+    QuorumStore, Store,
+    etcd::{EtcdLogin, EtcdStore},
+};
 use tokio::{process::Command, sync::watch};
 
 use crate::{
     Process, Wire,
-    etcd::{self, Ensemble},
+    etcd::{self, Ensemble, Transport},
 };
 
 /// One replica, which keeps its folder from run to run.
@@ -65,7 +68,7 @@ impl Stores {
         folder: &Path,
     ) -> Self {
         if etcd::is_chosen() {
-            let (ensemble, replicas) = Ensemble::start(folder);
+            let (ensemble, replicas) = Ensemble::start(folder, Transport::MutualTls, &[]);
             let shape = Shape { quorums: Quorums::majority(1), ..shape };
             return Self { replicas, shape, etcd: Some(ensemble) };
         }
@@ -85,9 +88,14 @@ impl Stores {
         Self { replicas, shape, etcd: None }
     }
 
+    /// The etcd that stands in for the replicas.
+    pub fn ensemble(&self) -> &Ensemble {
+        self.etcd.as_ref().expect("`cargo xtask etcd` runs this test")
+    }
+
     /// Takes a snapshot of the etcd.
     pub async fn save_etcd(&self) {
-        self.etcd.as_ref().expect("`cargo xtask etcd` runs this test").save().await;
+        self.ensemble().save().await;
     }
 
     /// Puts the etcd back to its snapshot.
@@ -105,7 +113,8 @@ impl Stores {
     pub(crate) fn configure(&self, sidecar: &mut Command, wires: &[Wire]) {
         if let Some(ensemble) = &self.etcd {
             sidecar.args(["--etcd", &ensemble.through(wires).endpoints.join(",")]);
-            sidecar.arg("--etcd-tls").arg(&ensemble.tls);
+            sidecar.arg("--etcd-tls").arg(&ensemble.tls).arg("--etcd-login").arg(&ensemble.tls);
+            sidecar.env("PAWL_ETCD_OWNER", etcd::OWNER);
             return;
         }
         sidecar.args(["--store", &Vec::from_iter(wires.iter().map(Wire::address)).join(",")]);
@@ -115,7 +124,9 @@ impl Stores {
     pub(crate) fn client(&self, links: &Links, set: SetId, wires: &[Wire]) -> Arc<dyn Store> {
         if let Some(ensemble) = &self.etcd {
             let store = EtcdStore::new(&ensemble.through(wires), links.cluster(), set);
-            return Arc::new(store.expect("good endpoints"));
+            let login = EtcdLogin::from_files(&ensemble.tls).expect("a folder");
+            let store = store.expect("good endpoints").with_login(&login);
+            return Arc::new(store.claiming_for(etcd::OWNER));
         }
         let addresses: Vec<_> = wires.iter().map(Wire::address).collect();
         let mut sets = addresses.chunks(self.shape.quorums.replicas.into());
