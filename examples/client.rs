@@ -1,7 +1,7 @@
 //! Takes IDs with the Rust client. Start `pawl dev`, then run `cargo run --example client`.
 
 use futures::future::try_join_all;
-use pawl_api::client::{Client, Error};
+use pawl_client::{Client, Error};
 
 #[tokio::main]
 async fn main() -> Result<(), Error> {

@@ -1,6 +1,6 @@
-//! Pawl's gRPC messages, its links between pods, and its Rust client.
+//! What Pawl's roles share: the gRPC servers, and the messages and links between pods.
 //!
-//! Applications need only [`client`] and [`v1`]. The rest is what Pawl's own roles share.
+//! Applications need only [`pawl_client`], which [`client`] and [`v1`] re-export.
 
 pub mod accept;
 pub mod admin;

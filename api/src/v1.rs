@@ -1,4 +1,4 @@
-//! The public gRPC API, `pawl.v1`, and the limits that hold on every door.
+//! The public gRPC API, `pawl.v1`: all of [`pawl_client::v1`], and the servers.
 
 #[allow(missing_docs, reason = "the generator leaves its own helpers bare")]
 mod generated {
@@ -9,15 +9,7 @@ mod generated {
 pub mod reduced;
 
 pub use generated::*;
+pub use pawl_client::v1::*;
 
 /// The API's encoded `FileDescriptorSet`, for reflection.
 pub const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("pawl.v1");
-
-/// The most keys in one call.
-pub const MAX_KEYS: usize = 10_000;
-/// The largest request, in bytes.
-pub const MAX_REQUEST_BYTES: usize = 4 << 20;
-/// The Snowflake layout of a call that names none.
-pub const DEFAULT_LAYOUT: &str = "default";
-/// The UUID version of a call that names none.
-pub const DEFAULT_UUID_VERSION: u32 = 7;

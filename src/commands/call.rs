@@ -3,8 +3,8 @@
 use std::{fmt, time::Duration};
 
 use anyhow::{Result, anyhow};
-use pawl_api::{
-    client::{Client, Error},
+use pawl_client::{
+    Client, Error,
     v1::{DEFAULT_LAYOUT, DEFAULT_UUID_VERSION},
 };
 use serde::Serialize;

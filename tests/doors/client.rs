@@ -10,7 +10,7 @@ use std::{
 };
 
 use futures::future::{join_all, try_join_all};
-use pawl_api::client::{Client, Error};
+use pawl_client::{Client, Error};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpListener, TcpStream},

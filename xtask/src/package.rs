@@ -10,8 +10,8 @@ use crate::{
 };
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const LIBRARIES: [&str; 5] =
-    ["pawl-api", "pawl-operator", "pawl-protocol", "pawl-sidecar", "pawl-store"];
+const LIBRARIES: [&str; 6] =
+    ["pawl-api", "pawl-client", "pawl-operator", "pawl-protocol", "pawl-sidecar", "pawl-store"];
 
 /// Install the last commit from Git and from its crates, outside the checkout, and run `pawl dev`.
 #[derive(clap::Args)]

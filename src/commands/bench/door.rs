@@ -1,7 +1,7 @@
 //! The ways in which the load reaches a sidecar.
 
 use anyhow::Result;
-use pawl_api::client::Client;
+use pawl_client::Client;
 use tokio::net::TcpStream;
 
 use super::{

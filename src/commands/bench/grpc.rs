@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result};
 use futures::future::join_all;
-use pawl_api::{
-    client::{Client, Error},
+use pawl_client::{
+    Client, Error,
     v1::{self, ids_client::IdsClient, sequences_client::SequencesClient},
 };
 use tokio::sync::mpsc;

@@ -3,8 +3,8 @@
 use std::net::SocketAddr;
 
 use bytes::Bytes;
-use pawl_api::{
-    client::Client,
+use pawl_client::{
+    Client,
     v1::{ids_client::IdsClient, sequences_client::SequencesClient},
 };
 use pawl_rig::Process;

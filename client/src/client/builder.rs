@@ -9,8 +9,11 @@ use tonic::{
     transport::Endpoint,
 };
 
-use super::{Client, Error, merge};
-use crate::v1::{ids_client::IdsClient, sequences_client::SequencesClient};
+use super::{Client, merge};
+use crate::{
+    Error,
+    v1::{ids_client::IdsClient, sequences_client::SequencesClient},
+};
 
 /// How long a connection may take to open, or to answer a ping.
 const SILENCE: Duration = Duration::from_secs(3);

@@ -4,13 +4,15 @@
 
 use std::collections::HashMap;
 
-use pawl_protocol::Key;
 use tokio::sync::{mpsc, oneshot};
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::Status;
 
-use super::{Error, Service};
-use crate::v1::{StreamRequest, StreamResponse, sequences_client::SequencesClient};
+use super::Service;
+use crate::{
+    Error, MAX_KEY_BYTES,
+    v1::{StreamRequest, StreamResponse, sequences_client::SequencesClient},
+};
 
 /// Calls that wait to be sent. Past this, callers wait for room.
 const MAX_QUEUED: usize = 8192;
@@ -29,10 +31,26 @@ pub struct Waiting {
     reply: oneshot::Sender<Result<u64, Error>>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 enum Name {
     Text(String),
     Uid(u64),
+}
+
+impl Name {
+    /// Reads a key as a sidecar does: `"42"` is the uid 42, and `"042"` and `"+42"` are text.
+    fn parse(key: &str) -> Result<Self, Error> {
+        let length = key.len();
+        if !(1..=MAX_KEY_BYTES).contains(&length) {
+            let message =
+                format!("a key has 1 to {MAX_KEY_BYTES} bytes, but this one has {length}");
+            return Err(Error::Invalid(message));
+        }
+        Ok(match key.parse() {
+            Ok(uid) if length == 1 || !key.starts_with(['0', '+']) => Self::Uid(uid),
+            _ => Self::Text(key.into()),
+        })
+    }
 }
 
 /// Starts the task, which ends when the last sender is dropped.
@@ -46,10 +64,7 @@ pub fn spawn(sequences: SequencesClient<Service>) -> mpsc::Sender<Waiting> {
 /// Takes `count` values and returns the first, or reads the current value if `count` is zero.
 pub async fn call(queue: &mpsc::Sender<Waiting>, key: &str, count: u32) -> Result<u64, Error> {
     // Checked here, because one bad key would end the stream for everyone.
-    let key = match Key::parse(key.as_bytes()).map_err(|bad| Error::Invalid(bad.to_string()))? {
-        Key::Uid(uid) => Name::Uid(uid),
-        Key::Text(_) => Name::Text(key.into()),
-    };
+    let key = Name::parse(key)?;
     let stopped = || Error::Unreachable("the client's runtime has shut down".into());
     let (reply, answer) = oneshot::channel();
     queue.send(Waiting { key, count, reply }).await.map_err(|_| stopped())?;
@@ -155,5 +170,27 @@ impl Waiting {
     fn answer(self, outcome: Result<u64, Error>) {
         // Its caller may have given up.
         let _ = self.reply.send(outcome);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_canonical_decimal_text_is_sent_as_a_uid() {
+        for uid in [0, 42, u64::MAX] {
+            assert_eq!(Name::parse(&uid.to_string()), Ok(Name::Uid(uid)));
+        }
+        for text in ["042", "00", "+42", "+", "-0", "42 ", "4.2", "18446744073709551616", "４２"]
+        {
+            assert_eq!(Name::parse(text), Ok(Name::Text(text.into())));
+        }
+    }
+
+    #[test]
+    fn a_key_has_1_to_1024_bytes() {
+        let accepted = [0, 1, 1024, 1025].map(|length| Name::parse(&"x".repeat(length)).is_ok());
+        assert_eq!(accepted, [false, true, true, false]);
     }
 }

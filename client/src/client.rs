@@ -1,0 +1,129 @@
+//! The client's calls, and how they are sent again.
+
+use std::{fmt::Display, ops::RangeInclusive, time::Duration};
+
+use tokio::sync::mpsc;
+use tonic::{Response, Status, transport::Channel};
+
+use crate::{
+    Error, MAX_COUNT,
+    v1::{
+        DecodeRequest, DecodeResponse, SegmentRequest, SegmentResponse, SnowflakeRequest,
+        UuidRequest, ids_client::IdsClient,
+    },
+};
+
+mod builder;
+mod merge;
+
+pub use builder::Builder;
+
+/// How often a call is sent when its connection breaks. Sending again costs at most a gap.
+const ATTEMPTS: usize = 3;
+
+type Service = tonic::service::interceptor::InterceptedService<Channel, builder::Bearer>;
+
+/// A connection to one sidecar, made when first needed and again after it breaks. Clones share it.
+#[derive(Clone, Debug)]
+pub struct Client {
+    queue: mpsc::Sender<merge::Waiting>,
+    ids: IdsClient<Service>,
+    timeout: Duration,
+}
+
+impl Client {
+    /// A client of the gRPC endpoint at `host:port`, with the defaults.
+    ///
+    /// # Panics
+    ///
+    /// Outside a Tokio runtime.
+    pub fn new(address: &str) -> Result<Self, Error> {
+        Self::builder(address).build()
+    }
+
+    /// A client with a token, or another timeout.
+    pub fn builder(address: &str) -> Builder {
+        Builder::new(address)
+    }
+
+    /// A value larger than every earlier one of this key. `42` and `"42"` are one key.
+    pub async fn next(&self, key: impl Display) -> Result<u64, Error> {
+        self.merged(key.to_string(), 1).await
+    }
+
+    /// The key's next `count` values, which are adjacent.
+    pub async fn next_range(
+        &self,
+        key: impl Display,
+        count: u32,
+    ) -> Result<RangeInclusive<u64>, Error> {
+        if !(1..=MAX_COUNT).contains(&count) {
+            return Err(Error::Invalid(format!("a count is from 1 to {MAX_COUNT}, not {count}")));
+        }
+        let first = self.merged(key.to_string(), count).await?;
+        Ok(first..=first + u64::from(count - 1))
+    }
+
+    /// At least every value of this key returned so far, and below every later one.
+    pub async fn current(&self, key: impl Display) -> Result<u64, Error> {
+        self.merged(key.to_string(), 0).await
+    }
+
+    /// IDs from a tag that the cluster declares.
+    pub async fn segment(&self, tag: &str, count: u32) -> Result<SegmentResponse, Error> {
+        let request = SegmentRequest { tag: tag.into(), count: Some(count) };
+        self.unary(request, |mut ids, request| async move { ids.segment(request).await }).await
+    }
+
+    /// Snowflake IDs. Every cluster has the layout `"default"`, unless it declares others instead.
+    pub async fn snowflake(&self, layout: &str, count: u32) -> Result<Vec<u64>, Error> {
+        let request = SnowflakeRequest { layout: layout.into(), count: Some(count) };
+        let sent =
+            self.unary(request, |mut ids, request| async move { ids.snowflake(request).await });
+        Ok(sent.await?.values)
+    }
+
+    /// What a Snowflake ID is made of.
+    pub async fn decode(&self, layout: &str, id: u64) -> Result<DecodeResponse, Error> {
+        let request = DecodeRequest { layout: layout.into(), id };
+        self.unary(request, |mut ids, request| async move { ids.decode(request).await }).await
+    }
+
+    /// UUIDs of version 4 or 7, as text.
+    pub async fn uuid(&self, version: u32, count: u32) -> Result<Vec<String>, Error> {
+        let request = UuidRequest { version: Some(version), count: Some(count) };
+        let sent = self.unary(request, |mut ids, request| async move { ids.uuid(request).await });
+        Ok(sent.await?.values)
+    }
+
+    async fn merged(&self, key: String, count: u32) -> Result<u64, Error> {
+        self.persist(|| merge::call(&self.queue, &key, count)).await
+    }
+
+    async fn unary<Q: Clone, R, F: Future<Output = Result<Response<R>, Status>>>(
+        &self,
+        request: Q,
+        send: impl Fn(IdsClient<Service>, Q) -> F,
+    ) -> Result<R, Error> {
+        self.persist(|| async { Ok(send(self.ids.clone(), request.clone()).await?.into_inner()) })
+            .await
+    }
+
+    async fn persist<R, F: Future<Output = Result<R, Error>>>(
+        &self,
+        attempt: impl Fn() -> F,
+    ) -> Result<R, Error> {
+        let attempts = async {
+            for _ in 1..ATTEMPTS {
+                match attempt().await {
+                    Err(Error::Unreachable(_)) => {}
+                    outcome => return outcome,
+                }
+            }
+            attempt().await
+        };
+        tokio::time::timeout(self.timeout, attempts).await.unwrap_or_else(|_| {
+            Err(Error::Unavailable(format!("no answer within {:?}", self.timeout)))
+        })
+    }
+}
