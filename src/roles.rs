@@ -1,7 +1,7 @@
 //! The commands that run until they are told to stop, one module each, and what they share.
 
 pub mod dev;
-mod front;
+mod listeners;
 mod membership;
 pub mod operator;
 mod process;

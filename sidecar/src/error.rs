@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use pawl_protocol::BadKey;
+use pawl_protocol::{BadKey, Miss};
 
-use crate::metrics::Cause;
-
-/// A failed call. Its text names the cause, and is the same on every door.
+/// A failed call. Its text names the cause, and is the same on every endpoint.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}", .0.message)]
 pub struct Error(Arc<Details>);
@@ -30,6 +28,45 @@ pub enum ErrorKind {
     OutOfRange,
     /// Try again.
     Unavailable,
+}
+
+/// Why a well-formed call failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    NoTable,
+    NoOwner,
+    OwnerSilent,
+    NoLease,
+    Handover,
+    Limit,
+    Ceiling,
+    Undeclared,
+    OutOfRange,
+}
+
+/// Each [`Cause`] as the metrics and the status page name it, in the same order.
+pub const CAUSES: [&str; 9] = [
+    "no_table",
+    "no_owner",
+    "owner_silent",
+    "no_lease",
+    "handover",
+    "limit",
+    "ceiling",
+    "undeclared",
+    "out_of_range",
+];
+
+impl Cause {
+    /// The cause of a miss that lasted until the deadline.
+    pub fn of(miss: Miss) -> Self {
+        match miss {
+            Miss::NoLease => Self::NoLease,
+            Miss::Limit | Miss::Busy => Self::Limit,
+            Miss::Ceiling => Self::Ceiling,
+            _ => Self::Handover,
+        }
+    }
 }
 
 impl Error {

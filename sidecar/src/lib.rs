@@ -1,38 +1,32 @@
 //! AllocSvr: answers any call, from memory or through the member that owns its key.
 //!
-//! ```text
-//!                                 ┌─▶ Desk                   this member's sections
-//! door ─▶ Allocator ─▶ router ────┤
-//!            │                    └─▶ forwarder ══▶ Desk     another member's
-//!            └─▶ blocks, Snowflake IDs, UUIDs
+//! The modules are layers, and each uses only those below it, as `tests/layers.rs` checks.
 //!
-//! seat ─▶ Member ─▶ store         one for each set: renews, takes, raises and releases
+//! ```text
+//! server, peer_port    gRPC, HTTP and the Redis protocol for callers, and the calls between pods
+//! status               the status page, and the metrics that are read at each scrape
+//! ids                  the Allocator, and a module for each kind of ID
+//! routing              gets a call to its section's owner, and drives each set's Member
+//! metrics, error       what is counted, and why a call failed
 //! ```
 //!
 //! A call on an owned key costs one lock, with no disk, allocation or task switch. Any other is
 //! held and routed again until it is answered or its deadline passes. Calls on one key in one batch
 //! are answered in their order. A call that fails or is cancelled may leave a gap, and nothing else.
 
-mod allocator;
-mod call;
-mod doors;
+mod compat;
 mod error;
-mod grpc;
-mod http;
 mod ids;
 mod metrics;
-mod overview;
 mod peer_port;
-mod resp;
-mod router;
-mod seat;
+mod routing;
+mod server;
 pub mod status;
 #[cfg(test)]
 mod testing;
 
-pub use allocator::{Allocator, Config};
-pub use call::{Call, Span};
-pub use doors::{Addresses, Doors};
+pub use compat::*;
 pub use error::{Error, ErrorKind};
-pub use ids::Segment;
-pub use resp::fuzz_resp;
+pub use ids::{Allocator, Config, Segment};
+pub use routing::{Call, Span};
+pub use server::{Addresses, Servers, fuzz_resp};

@@ -1,8 +1,8 @@
 //! What a sidecar counts. No label comes from a caller, so the number of series is fixed.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
-use pawl_protocol::{Call, Miss};
+use pawl_protocol::Call;
 use prometheus_client::{
     metrics::{
         counter::Counter,
@@ -13,9 +13,7 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use crate::{Allocator, Error};
-
-mod standing;
+use crate::error::{CAUSES, Error};
 
 type Label = [(&'static str, &'static str); 1];
 type Timings = Family<Label, Histogram, fn() -> Histogram>;
@@ -30,45 +28,8 @@ pub enum Kind {
     Uuid,
 }
 
+/// Each [`Kind`] as the metrics and the status page name it, in the same order.
 const KINDS: [&str; 5] = ["next", "current", "segment", "snowflake", "uuid"];
-
-/// Why a well-formed call failed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cause {
-    NoTable,
-    NoOwner,
-    OwnerSilent,
-    NoLease,
-    Handover,
-    Limit,
-    Ceiling,
-    Undeclared,
-    OutOfRange,
-}
-
-const CAUSES: [&str; 9] = [
-    "no_table",
-    "no_owner",
-    "owner_silent",
-    "no_lease",
-    "handover",
-    "limit",
-    "ceiling",
-    "undeclared",
-    "out_of_range",
-];
-
-impl Cause {
-    /// The cause of a miss that lasted until the deadline.
-    pub fn of(miss: Miss) -> Self {
-        match miss {
-            Miss::NoLease => Self::NoLease,
-            Miss::Limit | Miss::Busy => Self::Limit,
-            Miss::Ceiling => Self::Ceiling,
-            _ => Self::Handover,
-        }
-    }
-}
 
 pub struct Metrics {
     calls: [Counter; KINDS.len()],
@@ -149,24 +110,20 @@ impl Metrics {
     pub fn errors(&self) -> impl Iterator<Item = (&'static str, u64)> {
         CAUSES.into_iter().zip(self.errors.iter().map(Counter::get))
     }
-}
 
-impl Allocator {
-    /// Adds its metrics to `registry`.
-    pub fn register(self: &Arc<Self>, registry: &mut Registry) {
-        let (own, registry) = (self.metrics(), registry.sub_registry_with_prefix("pawl"));
+    /// Adds all but the calls and errors, which are collected at each scrape.
+    pub fn register(&self, registry: &mut Registry) {
         for (name, help, counter) in [
-            ("forwarded_calls", "Calls that another sidecar answered", &own.forwarded_calls),
-            ("moved_sections", "Sections seen to change owner", &own.moved_sections),
-            ("store_failures", "Calls to the store that got no quorum", &own.store_failures),
+            ("forwarded_calls", "Calls that another sidecar answered", &self.forwarded_calls),
+            ("moved_sections", "Sections seen to change owner", &self.moved_sections),
+            ("store_failures", "Calls to the store that got no quorum", &self.store_failures),
         ] {
             registry.register(name, help, counter.clone());
         }
-        registry.register("held_calls", "Calls that wait for an owner", own.held_calls.clone());
+        registry.register("held_calls", "Calls that wait for an owner", self.held_calls.clone());
         let help = "How long batches took that were not answered from memory at once";
-        registry.register("wait_seconds", help, own.waits.clone());
+        registry.register("wait_seconds", help, self.waits.clone());
         let help = "How long a quorum of the store took";
-        registry.register("store_seconds", help, own.store_calls.clone());
-        registry.register_collector(Box::new(standing::Standing(Arc::downgrade(self))));
+        registry.register("store_seconds", help, self.store_calls.clone());
     }
 }

@@ -16,10 +16,11 @@ use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status, Streaming, service::Routes};
 
 use crate::{
-    Allocator,
-    grpc::Reply,
-    seat::{Seat, Sitting},
+    ids::Allocator,
+    routing::{LocalBatch, MemberDriver},
 };
+
+type Reply<T> = Result<Response<T>, Status>;
 
 impl Allocator {
     /// The calls of the peer port. Its streams end at `shutdown`.
@@ -37,9 +38,9 @@ impl Allocator {
         port.with_pipes(move |batch| answer(&allocator, &batch).unwrap_or_else(refuse))
     }
 
-    fn seat_numbered(&self, set: u32) -> Result<&Arc<Seat>, Status> {
-        let seat = self.router.seats.get(set as usize);
-        seat.ok_or_else(|| Status::failed_precondition(format!("this member has no set {set}")))
+    fn driver_of_set(&self, set: u32) -> Result<&Arc<MemberDriver>, Status> {
+        let driver = self.router.drivers.get(set as usize);
+        driver.ok_or_else(|| Status::failed_precondition(format!("this member has no set {set}")))
     }
 }
 
@@ -56,7 +57,7 @@ impl member_server::Member for Service {
         only_arbiter(&request)?;
         let ProbeRequest { tables, leading } = request.into_inner();
         for (set, table) in tables {
-            self.allocator.seat_numbered(set)?.offer(table);
+            self.allocator.driver_of_set(set)?.offer(table);
         }
         let reports = self.allocator.probe(&[], leading).into_iter().map(Into::into).collect();
         let of_seat = |seat: &Arc<Seat>| {
@@ -68,8 +69,8 @@ impl member_server::Member for Service {
     }
 
     async fn release(&self, request: Request<ReleaseRequest>) -> Reply<ReleaseReply> {
-        let seat = self.allocator.seat_numbered(request.get_ref().set)?;
-        Ok(Response::new(seat.release(&request.into_inner().try_into()?).into()))
+        let driver = self.allocator.driver_of_set(request.get_ref().set)?;
+        Ok(Response::new(driver.release(&request.into_inner().try_into()?).into()))
     }
 
     async fn forward(&self, request: Request<Streaming<Batch>>) -> Reply<Self::ForwardStream> {
@@ -87,15 +88,15 @@ impl member_server::Member for Service {
 }
 
 fn answer(allocator: &Allocator, batch: &Batch) -> Result<BatchReply, Status> {
-    let seat = allocator.seat_numbered(batch.set)?;
-    let table = seat.table().ok_or_else(|| Status::unavailable("it has no routing table yet"))?;
-    let mut sitting = Sitting::new(&seat.desk, &table, clock::moment());
+    let driver = allocator.driver_of_set(batch.set)?;
+    let table = driver.table().ok_or_else(|| Status::unavailable("it has no routing table yet"))?;
+    let mut local = LocalBatch::new(&driver.desk, &table, clock::moment());
     let (mut calls, mut outcomes) = (batch.calls()?, Vec::with_capacity(batch.counts.len()));
     while outcomes.len() < batch.counts.len() {
-        let run = calls.clone().take(Sitting::RUN);
-        seat.desk.prefetch(run.map(|(section, counter, _)| (section, counter)));
-        for (section, counter, count) in calls.by_ref().take(Sitting::RUN) {
-            outcomes.push(encode_outcome(sitting.take(section, counter, count)));
+        let run = calls.clone().take(LocalBatch::RUN);
+        driver.desk.prefetch(run.map(|(section, counter, _)| (section, counter)));
+        for (section, counter, count) in calls.by_ref().take(LocalBatch::RUN) {
+            outcomes.push(encode_outcome(local.take(section, counter, count)));
         }
     }
     let table = (table.version.0 > batch.version).then(|| table.bytes());

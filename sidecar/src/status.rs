@@ -1,4 +1,4 @@
-//! What the admin port shows people: the status page, and the same as JSON for `pawl status`.
+//! What the admin port shows: the metrics, the status page, and the same as JSON for `pawl status`.
 //!
 //! Nothing here takes a value or changes anything, so it needs no token.
 
@@ -14,9 +14,12 @@ use axum::{
 };
 use pawl_protocol::BadKey;
 
-use crate::Allocator;
+use crate::ids::Allocator;
 
+mod collector;
+mod frame;
 mod map;
+mod overview;
 mod page;
 mod report;
 mod route;

@@ -7,7 +7,7 @@ use pawl_protocol::{replica::State, table::*, *};
 use pawl_store::{DiskReplica, Owner, Store};
 use tempfile::TempDir;
 
-use crate::{Allocator, Config};
+use crate::ids::{Allocator, Config};
 
 /// Longer than any test takes.
 pub const LEASE: Duration = Duration::from_secs(60);

@@ -21,7 +21,7 @@ use pawl_store::{DiskReplica, Owner};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::{front, process::Process};
+use super::{listeners, process::Process};
 use crate::{input, output::Output, stop::Stop};
 
 /// Run everything in one process, with its data in a folder.
@@ -40,7 +40,7 @@ pub struct Args {
     #[arg(long, env = "PAWL_ADMIN", value_name = "IP:PORT", default_value = "127.0.0.1:7414")]
     admin: SocketAddr,
     #[command(flatten)]
-    front: front::Args,
+    listeners: listeners::Args,
     #[command(flatten)]
     process: Process,
 }
@@ -54,7 +54,7 @@ impl Args {
         let (settings, terms) = self.settings()?;
         let cluster = ClusterName { namespace: "local".into(), name: "dev".into() };
         let replica = self.open(&cluster, &settings)?;
-        let front = self.front.bind(self.admin).await?;
+        let listeners = self.listeners.bind(self.admin).await?;
         let allocator = Allocator::start(Config {
             shape: settings.shape,
             stores: vec![replica.clone()],
@@ -67,8 +67,8 @@ impl Args {
         let serve = async {
             // Until then, the last run's table would refuse the tags that are new in this one.
             allocator.probe(&[(SetId(0), first_table(seen).await?)], true);
-            output.print(&front.listening())?;
-            front.serve(allocator.clone(), shutdown.clone()).await;
+            output.print(&listeners.listening())?;
+            listeners.serve(allocator.clone(), shutdown.clone()).await;
             Ok(())
         };
         let end = async {

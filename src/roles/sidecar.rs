@@ -12,7 +12,7 @@ use pawl_store::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{front, membership::Membership, process::Process};
+use super::{listeners, membership::Membership, process::Process};
 use crate::{output::Output, stop::Stop};
 
 /// Run a member of a cluster. The operator adds this to labelled pods.
@@ -65,7 +65,7 @@ pub struct Args {
     #[command(flatten)]
     membership: Membership,
     #[command(flatten)]
-    front: front::Args,
+    listeners: listeners::Args,
     #[command(flatten)]
     process: Process,
 }
@@ -77,7 +77,7 @@ impl Args {
 
     async fn serve(&self, output: Output, mut stop: Stop) -> Result<()> {
         let shape = self.shape()?;
-        let front = self.front.bind(self.membership.admin).await?;
+        let listeners = self.listeners.bind(self.membership.admin).await?;
         let peer = Listener::bind(self.membership.peer).await?;
         let Some(links) = stop.unless_asked(self.membership.links()).await.transpose()? else {
             return Ok(());
@@ -86,7 +86,7 @@ impl Args {
         let allocator =
             Allocator::start(Config { shape, stores, links: links.clone(), alone: false });
         let peer = allocator.with_pipes(peer);
-        let mut listening = front.listening();
+        let mut listening = listeners.listening();
         listening.0.push(("peer", peer.address()));
         output.print(&listening)?;
 
@@ -97,7 +97,7 @@ impl Args {
             shutdown.cancel();
         };
         tokio::join!(
-            front.serve(allocator.clone(), shutdown.clone()),
+            listeners.serve(allocator.clone(), shutdown.clone()),
             peer.serve(allocator.peer_routes(shutdown.clone()), links, shutdown.clone()),
             leave,
         );

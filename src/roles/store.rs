@@ -9,7 +9,7 @@ use pawl_store::{DiskReplica, Owner};
 use prometheus_client::registry::Registry;
 use tokio_util::sync::CancellationToken;
 
-use super::{front::Listening, membership::Membership, process::Process};
+use super::{listeners::Listening, membership::Membership, process::Process};
 use crate::{output::Output, stop::Stop};
 
 /// Run one replica of a cluster's store. The operator starts these.

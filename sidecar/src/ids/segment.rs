@@ -5,12 +5,11 @@ use std::time::Duration;
 use pawl_api::clock;
 use pawl_protocol::{Period, Table, TagId, settings::Tag};
 
-use super::{MAX_LISTED, period};
+use super::{Allocator, MAX_LISTED, period};
 use crate::{
-    Allocator, Call, Error,
-    call::check_count,
-    error::quoted,
-    metrics::{Cause, Kind},
+    error::{Cause, Error, quoted},
+    metrics::Kind,
+    routing::{Call, check_count},
 };
 
 /// A tag's values.
@@ -50,8 +49,8 @@ impl Allocator {
             Error::caused(Cause::Undeclared, message)
         };
         let tag = table.tag(id).filter(|tag| tag.name == name).ok_or_else(undeclared)?;
-        let seat = &self.router.seats[usize::from(set.0)];
-        let removed = || seat.table().filter(|table| table.tag(id).is_none());
+        let driver = self.router.driver(set);
+        let removed = || driver.table().filter(|table| table.tag(id).is_none());
         tokio::select! {
             biased;
             segment = self.take(&table, tag, count, deadline) => segment,
@@ -69,9 +68,10 @@ impl Allocator {
         let id = tag.id();
         if tag.in_blocks() {
             let floor = table.tag_floor(tag, Period::ALWAYS);
-            let stock = self.stocks.of(id);
-            let values = stock.take(&self.router, tag, floor, count, deadline).await?;
-            self.router.check_max_value(id, values.iter().copied().max().unwrap_or(0))?;
+            let cache = self.block_caches.of(id);
+            let values = cache.take(&self.router, tag, floor, count, deadline).await?;
+            let driver = self.router.driver(self.router.shape.place_tag(id).set);
+            driver.check_max_value(id, values.iter().copied().max().unwrap_or(0))?;
             return Ok(Segment { values, period: None });
         }
         let (period, name) = present_period(tag)?.unzip();

@@ -4,19 +4,17 @@ use std::time::Duration;
 
 use pawl_api::clock;
 use pawl_protocol::{
-    LayoutId, Miss, SetId, Table,
+    LayoutId, Miss, SetId, Table, WallTime,
     snowflake::{Layout, Parts},
 };
 use rand::seq::IteratorRandom;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
-use super::MAX_LISTED;
+use super::{Allocator, MAX_LISTED};
 use crate::{
-    Allocator, Error,
-    call::check_count,
-    error::quoted,
-    metrics::{Cause, Kind},
-    seat::Seat,
+    error::{Cause, Error, quoted},
+    metrics::Kind,
+    routing::{MemberDriver, check_count},
 };
 
 /// Worker ids are held in this set.
@@ -68,7 +66,10 @@ impl Allocator {
             if Instant::now() >= until {
                 let message =
                     format!("this sidecar makes no Snowflake IDs, nor does a peer: {miss}");
-                return Err(Error::caused(Cause::of(miss), self.seat().with_trouble(message)));
+                return Err(Error::caused(
+                    Cause::of(miss),
+                    self.driver().with_store_error(message),
+                ));
             }
             // An idle worker id needs one write. A peer may be as idle, or dead and slow to fail.
             if miss == Miss::Limit && pauses < PAUSES_FOR_A_RAISE {
@@ -96,7 +97,7 @@ impl Allocator {
 
     /// Fills `values` up to `count` with this member's own IDs.
     fn mint(&self, layout: LayoutId, count: u32, values: &mut Vec<u64>) -> Result<(), Miss> {
-        let (desk, now, random) = (&self.seat().desk, clock::now(), rand::random());
+        let (desk, now, random) = (&self.driver().desk, clock::now(), rand::random());
         while values.len() < count as usize {
             values.push(desk.snowflake(now, layout, random)?);
         }
@@ -105,7 +106,7 @@ impl Allocator {
 
     /// Up to `count` IDs from a peer that holds a worker id.
     async fn borrow(&self, layout: LayoutId, count: u32) -> Vec<u64> {
-        let Some(routes) = self.seat().routes.load_full() else { return Vec::new() };
+        let Some(routes) = self.driver().routes.load_full() else { return Vec::new() };
         let Some(pool) = routes.table.pools.get(&layout) else { return Vec::new() };
         let holders = routes.peers.iter().filter(|(member, _)| pool.holders.contains_key(member));
         let Some((_, peer)) = holders.choose(&mut rand::rng()) else { return Vec::new() };
@@ -114,8 +115,8 @@ impl Allocator {
         values
     }
 
-    fn seat(&self) -> &Seat {
-        &self.router.seats[usize::from(SET.0)]
+    fn driver(&self) -> &MemberDriver {
+        self.router.driver(SET)
     }
 }
 
@@ -124,4 +125,10 @@ fn declared<'t>(table: &'t Table, name: &str) -> Result<&'t Layout, Error> {
         let message = format!("there is no layout {}; add it to spec.snowflakes", quoted(name));
         Error::caused(Cause::Undeclared, message)
     })
+}
+
+/// A time as Snowflake IDs carry it. One past the year 9999 shows as that year's end.
+pub fn timestamp(time: WallTime) -> jiff::Timestamp {
+    let millis = i64::try_from(time.0).unwrap_or(i64::MAX);
+    jiff::Timestamp::from_millisecond(millis).unwrap_or(jiff::Timestamp::MAX)
 }

@@ -1,10 +1,12 @@
-//! The status page. `html!` escapes every value, and the only raw text is the style sheet.
+//! The status page. `html!` escapes every value.
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{Markup, html};
 use pawl_protocol::BadKey;
 
 use super::{
-    Route, Status, map,
+    Route, Status,
+    frame::frame,
+    map,
     report::{Layout, Move, Set},
     tags,
     traffic::{Rate, Traffic, sum},
@@ -12,22 +14,6 @@ use super::{
 
 /// The most moves listed for a set.
 const MAX_MOVES: usize = 6;
-
-pub fn frame(title: &str, body: Markup) -> Markup {
-    html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (title) " · Pawl" }
-                link rel="icon" href="data:,";
-                style { (PreEscaped(include_str!("page.css"))) }
-            }
-            body { (body) }
-        }
-    }
-}
 
 /// The parts marked `data-live` are replaced every few seconds. The form is not, so typing is safe.
 pub fn render(status: &Status, key: Option<&str>, route: Option<&Result<Route, BadKey>>) -> Markup {

@@ -7,10 +7,11 @@ use pawl_protocol::{MemberId, Table, time::millis};
 use serde::{Deserialize, Serialize};
 
 use super::{
+    overview::SetOverview,
     tags::Tag,
     traffic::{Meter, Traffic},
 };
-use crate::{Allocator, doors::timestamp, overview::SetOverview};
+use crate::ids::{Allocator, timestamp};
 
 /// How long before a layout's time bits run out that becomes a problem.
 const NEAR_END: Duration = Duration::from_secs(365 * 24 * 3600);

@@ -4,7 +4,7 @@ use pawl_protocol::{BadKey, Key};
 use serde::{Deserialize, Serialize};
 
 use super::report::fine_millis;
-use crate::Allocator;
+use crate::ids::Allocator;
 
 /// Where a key lives. It displays as `pawl route` prints it.
 #[derive(Serialize, Deserialize)]

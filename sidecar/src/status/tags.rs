@@ -4,8 +4,8 @@ use maud::{Markup, html};
 use pawl_protocol::settings::Every;
 use serde::{Deserialize, Serialize};
 
-use super::page::frame;
-use crate::{Allocator, overview::TagOverview};
+use super::{frame::frame, overview::TagOverview};
+use crate::ids::Allocator;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -7,7 +7,7 @@ use pawl_api::clock;
 use pawl_protocol::Moment;
 use serde::{Deserialize, Serialize};
 
-use crate::overview::Overview;
+use super::overview::Overview;
 
 /// Looks that come closer together than this share a window.
 const LEAST_WINDOW: Duration = Duration::from_secs(1);
@@ -33,17 +33,17 @@ pub struct Rate {
 }
 
 /// The totals at two earlier looks, older first.
-pub struct Meter(Mutex<[Look; 2]>);
+pub struct Meter(Mutex<[Sample; 2]>);
 
 #[derive(Clone)]
-struct Look {
+struct Sample {
     at: Moment,
     totals: BTreeMap<&'static str, u64>,
 }
 
 impl Meter {
     pub fn new() -> Self {
-        let start = Look { at: clock::moment(), totals: BTreeMap::new() };
+        let start = Sample { at: clock::moment(), totals: BTreeMap::new() };
         Self(Mutex::new([start.clone(), start]))
     }
 
@@ -55,7 +55,7 @@ impl Meter {
             let totals = overview.calls.iter().chain(&overview.errors).chain([&forwarded]);
             looks[0] = std::mem::replace(
                 &mut looks[1],
-                Look { at: now, totals: totals.copied().collect() },
+                Sample { at: now, totals: totals.copied().collect() },
             );
         }
         let seconds = now.since(looks[0].at).as_secs_f64().max(0.001);

@@ -1,0 +1,5 @@
+//! Names from earlier releases. Nothing in Pawl uses them.
+
+/// The earlier name of [`Servers`](crate::Servers).
+#[deprecated(note = "use `Servers`")]
+pub type Doors = crate::server::Servers;

@@ -1,0 +1,163 @@
+//! The one object behind every server: how it starts, follows the arbiter, and leaves.
+
+use std::{sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use pawl_api::link::Links;
+use pawl_protocol::{
+    MemberId, Memory, Place, Section, SetId, Shape, Table,
+    member::{self, Event, Report},
+};
+use pawl_store::Store;
+use tokio::{
+    sync::Notify,
+    task::JoinSet,
+    time::{Instant, sleep, timeout_at},
+};
+
+use super::block_cache::BlockCaches;
+use crate::{
+    error::Error,
+    metrics::Metrics,
+    routing::{Call, MemberDriver, Router, Shared},
+};
+
+/// The longest that a leaving member waits for its sections to be taken over.
+const MAX_LINGER: Duration = Duration::from_secs(10);
+/// How long a leaving member that owns nothing waits to be heard by the arbiter.
+const MAX_UNHEARD: Duration = Duration::from_secs(2);
+
+/// What an allocator is started with.
+pub struct Config {
+    /// The cluster's fixed settings.
+    pub shape: Shape,
+    /// Each set's store, in order.
+    pub stores: Vec<Arc<dyn Store>>,
+    /// How to reach other members.
+    pub links: Links,
+    /// Whether a lock proves that no other member runs, so that none is waited for.
+    pub alone: bool,
+}
+
+/// One member of a cluster.
+pub struct Allocator {
+    pub(crate) id: MemberId,
+    pub(crate) router: Arc<Router>,
+    pub(crate) block_caches: BlockCaches,
+    pub(crate) memory: Arc<Memory>,
+    /// Once it is leaving, how many of the leading arbiter's probes have been told so.
+    probes_since_leaving: Mutex<Option<u32>>,
+    _tickers: JoinSet<()>,
+}
+
+impl Allocator {
+    /// Starts a new member. It works on the present runtime until it is dropped.
+    pub fn start(config: Config) -> Arc<Self> {
+        let Config { shape, stores, links, alone } = config;
+        let (id, memory) =
+            (MemberId(rand::random_range(1..=u64::MAX)), Memory::new(rand::random()));
+        let shared = Arc::new(Shared { links, metrics: Metrics::new(), changed: Notify::new() });
+        let member = member::Config { id, shape, memory: memory.clone(), alone };
+        let driver =
+            |(set, store)| MemberDriver::new(SetId(set), member.clone(), store, shared.clone());
+        let drivers: Vec<_> = (0..).zip(stores).map(driver).map(Arc::new).collect();
+        assert_eq!(drivers.len(), usize::from(shape.sets), "each set has one store");
+        Arc::new(Self {
+            id,
+            _tickers: drivers.iter().cloned().map(MemberDriver::tick_forever).collect(),
+            router: Arc::new(Router { shape, drivers, shared }),
+            block_caches: BlockCaches::default(),
+            memory,
+            probes_since_leaving: Mutex::default(),
+        })
+    }
+
+    /// Takes in an arbiter's tables, and reports on each set. A `leading` one will act on that.
+    pub fn probe(&self, tables: &[(SetId, Arc<Table>)], leading: bool) -> Vec<Report> {
+        for (set, table) in tables {
+            if let Some(driver) = self.router.drivers.get(usize::from(set.0)) {
+                driver.handle(Event::Table(table.clone()));
+            }
+        }
+        if let Some(probes) = self.probes_since_leaving.lock().as_mut() {
+            *probes += u32::from(leading);
+        }
+        self.router.drivers.iter().map(|driver| driver.report()).collect()
+    }
+
+    /// Whether it should be sent calls, and if not, why. A store's outage does not count.
+    pub fn readiness(&self) -> Result<(), String> {
+        if self.is_leaving() {
+            return Err("this sidecar is leaving".into());
+        }
+        match self.router.drivers.iter().find(|driver| driver.table().is_none()) {
+            Some(driver) => Err(driver.lack_of_table().1),
+            None => Ok(()),
+        }
+    }
+
+    /// Asks to be relieved, and returns once exiting would make nobody wait, or after 10 s.
+    ///
+    /// It answers calls all the while, and afterwards. A cluster's last member waits too, since it
+    /// cannot know whether a pod is starting in its place.
+    pub async fn leave(&self) {
+        self.router.drivers.iter().for_each(|driver| driver.handle(Event::Leave));
+        self.probes_since_leaving.lock().get_or_insert(0);
+        let began = Instant::now();
+        while began.elapsed() < MAX_LINGER {
+            // The second probe brings any table that was decided before the first was answered.
+            let heard =
+                *self.probes_since_leaving.lock() >= Some(2) || began.elapsed() >= MAX_UNHEARD;
+            if heard && self.router.drivers.iter().all(|driver| driver.has_handed_over()) {
+                return self.wait_until_served(MAX_LINGER.saturating_sub(began.elapsed())).await;
+            }
+            sleep(Duration::from_millis(20)).await;
+        }
+        tracing::info!("nobody took over in {MAX_LINGER:?}; the next owner will outwait the lease");
+    }
+
+    /// Waits until the sets in which this member gave sections away are served.
+    ///
+    /// A release that has been sent may not have been read yet, and an exit can reset it away.
+    async fn wait_until_served(&self, deadline: Duration) {
+        let drivers = self.router.drivers.iter().filter(|driver| driver.report().keeping);
+        let sections = || (0..self.router.shape.sections).map(Section);
+        let places =
+            drivers.flat_map(|driver| sections().map(|section| Place { set: driver.set, section }));
+        self.router.run(&mut Vec::from_iter(places.map(Call::await_section)), Some(deadline)).await;
+    }
+
+    /// A set's table, which a member that has only just started must wait for.
+    pub(super) async fn table(
+        &self,
+        set: SetId,
+        deadline: Option<Duration>,
+    ) -> Result<Arc<Table>, Error> {
+        let driver = self.router.driver(set);
+        if let Some(table) = driver.table() {
+            return Ok(table);
+        }
+        let waited =
+            timeout_at(self.router.until(deadline), self.wait_for(|| driver.table())).await;
+        waited.map_err(|_| driver.lack_of_table()).map_err(|(cause, why)| Error::caused(cause, why))
+    }
+
+    /// Waits until `look` finds something, which a new table may bring.
+    pub(super) async fn wait_for<T>(&self, look: impl Fn() -> Option<T>) -> T {
+        loop {
+            let changed = self.router.shared.changed.notified();
+            if let Some(found) = look() {
+                return found;
+            }
+            changed.await;
+        }
+    }
+
+    pub(crate) fn is_leaving(&self) -> bool {
+        self.probes_since_leaving.lock().is_some()
+    }
+
+    pub(crate) fn metrics(&self) -> &Metrics {
+        &self.router.shared.metrics
+    }
+}

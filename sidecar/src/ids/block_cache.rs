@@ -1,0 +1,118 @@
+//! The blocks that this sidecar holds, and the fetching of more.
+
+use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc, time::Duration};
+
+use parking_lot::{Mutex, RwLock};
+use pawl_api::clock;
+use pawl_protocol::{Period, TagId, segment::Blocks, settings::Tag};
+use tokio::{sync::Notify, time::timeout_at};
+
+use crate::{
+    error::{Error, ErrorKind},
+    routing::{Call, Router, random_skip},
+};
+
+/// A cache for each declared tag that has been called. The table bounds how many that can be.
+#[derive(Default)]
+pub struct BlockCaches(RwLock<BTreeMap<TagId, Arc<BlockCache>>>);
+
+impl BlockCaches {
+    pub fn of(&self, tag: TagId) -> Arc<BlockCache> {
+        let known = self.0.read().get(&tag).cloned();
+        known.unwrap_or_else(|| self.0.write().entry(tag).or_default().clone())
+    }
+
+    /// The values of a tag that are in hand.
+    pub fn in_hand(&self, tag: TagId) -> Vec<RangeInclusive<u64>> {
+        let caches = self.0.read();
+        caches.get(&tag).map(|it| it.state.lock().blocks.in_hand().collect()).unwrap_or_default()
+    }
+}
+
+#[derive(Default)]
+pub struct BlockCache {
+    state: Mutex<State>,
+    fetched: Notify,
+}
+
+#[derive(Default)]
+struct State {
+    blocks: Blocks,
+    /// One fetch runs at a time, as a task of its own, so that no caller's going stalls the others.
+    fetching: bool,
+    /// Why the last fetch failed, if it did.
+    failure: Option<Error>,
+}
+
+impl BlockCache {
+    /// Takes `count` values above `floor`, waiting for blocks if too few are in hand.
+    pub async fn take(
+        self: &Arc<Self>,
+        router: &Arc<Router>,
+        tag: &Tag,
+        floor: u64,
+        count: u32,
+        deadline: Option<Duration>,
+    ) -> Result<Vec<u64>, Error> {
+        let mut values = Vec::with_capacity(count as usize);
+        let mut until = None;
+        loop {
+            let fetched = self.fetched.notified();
+            if self.take_in_hand(router, tag, floor, count, &mut values) {
+                return Ok(values);
+            }
+            let until = *until.get_or_insert_with(|| router.until(deadline));
+            let in_time = timeout_at(until, fetched).await.is_ok();
+            match self.state.lock().failure.clone() {
+                Some(error) if !in_time || error.kind() != ErrorKind::Unavailable => {
+                    return Err(error);
+                }
+                None if !in_time => return Err(lack_of_block(router, tag)),
+                _ => {}
+            }
+        }
+    }
+
+    /// Fills `values` as far as it can, and starts a fetch if one is due. Says whether it is full.
+    fn take_in_hand(
+        self: &Arc<Self>,
+        router: &Arc<Router>,
+        tag: &Tag,
+        floor: u64,
+        count: u32,
+        values: &mut Vec<u64>,
+    ) -> bool {
+        let skip = || random_skip(tag.random_increment);
+        let mut state = self.state.lock();
+        let wanted = count as usize - values.len();
+        values.extend(std::iter::from_fn(|| state.blocks.take(floor, skip())).take(wanted));
+        let missing = count - values.len() as u32;
+        if state.blocks.wants_more() && !std::mem::replace(&mut state.fetching, true) {
+            let size = state.blocks.next_size(clock::moment(), tag).max(missing);
+            tokio::spawn(self.clone().fetch(router.clone(), tag.id(), size));
+        }
+        missing == 0
+    }
+
+    async fn fetch(self: Arc<Self>, router: Arc<Router>, tag: TagId, mut size: u32) {
+        let outcome = loop {
+            let mut calls = [Call::tag(tag, Period::ALWAYS, size)];
+            router.run(&mut calls, None).await;
+            match calls[0].outcome() {
+                // A smaller block may still fit below `maxValue`.
+                Err(error) if error.kind() == ErrorKind::OutOfRange && size > 1 => size /= 2,
+                outcome => break outcome,
+            }
+        };
+        let mut state = self.state.lock();
+        state.failure = outcome.map(|it| state.blocks.add(clock::moment(), size, it.last)).err();
+        state.fetching = false;
+        self.fetched.notify_waiters();
+    }
+}
+
+fn lack_of_block(router: &Router, tag: &Tag) -> Error {
+    let place = router.shape.place_tag(tag.id());
+    let (cause, why) = router.driver(place.set).why_unserved(place.section, None);
+    Error::caused(cause, format!("no block of the tag {:?} is in hand: {why}", tag.name))
+}

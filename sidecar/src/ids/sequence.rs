@@ -1,0 +1,44 @@
+//! Sequences: for any key, a value larger than every earlier one.
+
+use std::time::Duration;
+
+use super::Allocator;
+use crate::{metrics::Kind, routing::Call};
+
+impl Allocator {
+    /// Answers each call, or fails it within `deadline` or else the cluster's.
+    ///
+    /// The calls must have been read from their caller before this is called.
+    #[inline]
+    pub async fn run(&self, calls: &mut [Call], deadline: Option<Duration>) {
+        let reads = calls.iter().filter(|call| call.count == 0).count();
+        self.metrics().note_calls(Kind::Next, calls.len() - reads);
+        self.metrics().note_calls(Kind::Current, reads);
+        self.router.run(calls, deadline).await;
+        calls.iter().filter_map(Call::error).for_each(|error| self.metrics().note_error(error));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+    use pawl_protocol::Key;
+
+    use crate::{
+        routing::Call,
+        testing::{LEASE, sole_owner},
+    };
+
+    #[tokio::test]
+    async fn a_pipeline_on_owned_keys_neither_allocates_nor_yields() {
+        let (allocator, _folder) = sole_owner().await;
+        let calls = || (0..64).map(|key| Call::next(Key::Uid(key * 1000), 1).unwrap()).collect();
+        let (mut first, mut second): (Vec<_>, Vec<_>) = (calls(), calls());
+        allocator.run(&mut first, Some(LEASE)).await;
+        let counted = allocation_counter::measure(|| {
+            assert!(allocator.run(&mut second, None).now_or_never().is_some());
+        });
+        assert_eq!(counted.count_total, 0);
+        assert!(second.iter().all(|call| call.outcome().is_ok_and(|span| span.last == 2)));
+    }
+}

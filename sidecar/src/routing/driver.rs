@@ -1,0 +1,194 @@
+//! This member's place in one set: the driver of its [`Member`].
+
+use std::{sync::Arc, time::Duration};
+
+use arc_swap::ArcSwapOption;
+use parking_lot::Mutex;
+use pawl_api::{clock, link::Links};
+use pawl_protocol::{
+    member::{Action, Config, Errand, Event, Member, Release, Report},
+    *,
+};
+use pawl_store::{Store, StoreError};
+use tokio::{
+    sync::Notify,
+    time::{Instant, timeout},
+};
+
+use super::{forwarder::OnTable, moves::Moves, peer::Peer, routes::Routes};
+use crate::metrics::Metrics;
+
+/// How long the store may fail before that is logged.
+const QUIET_OUTAGE: Duration = Duration::from_secs(1);
+
+/// What all drivers share.
+pub struct Shared {
+    pub links: Links,
+    pub metrics: Metrics,
+    /// Fires when a held call may be worth trying again.
+    pub changed: Notify,
+}
+
+/// The store's calls have been failing.
+struct StoreOutage {
+    cause: StoreError,
+    since: Instant,
+    logged: bool,
+}
+
+/// Does the I/O and keeps the time for one set's [`Member`].
+pub struct MemberDriver {
+    pub set: SetId,
+    pub desk: Arc<Desk>,
+    /// The member's table, arranged for the request path.
+    pub routes: ArcSwapOption<Routes>,
+    pub store: Arc<dyn Store>,
+    pub moves: Mutex<Moves>,
+    id: MemberId,
+    member: Mutex<Member>,
+    outage: Mutex<Option<StoreOutage>>,
+    wake: Arc<Notify>,
+    shared: Arc<Shared>,
+}
+
+impl MemberDriver {
+    pub fn new(set: SetId, config: Config, store: Arc<dyn Store>, shared: Arc<Shared>) -> Self {
+        let (id, wake) = (config.id, Arc::new(Notify::new()));
+        let woken = wake.clone();
+        let member = Member::new(config, move || woken.notify_one());
+        Self {
+            set,
+            desk: member.desk().clone(),
+            routes: ArcSwapOption::empty(),
+            store,
+            moves: Mutex::default(),
+            id,
+            member: Mutex::new(member),
+            outage: Mutex::default(),
+            wake,
+            shared,
+        }
+    }
+
+    /// Gives the member its ticks, for good.
+    pub async fn tick_forever(self: Arc<Self>) {
+        loop {
+            self.handle(Event::Tick);
+            let now = clock::moment();
+            let pause = self.member.lock().next_tick(now).since(now);
+            drop(timeout(pause, self.wake.notified()).await);
+        }
+    }
+
+    /// Gives the member an event, and sends what it asks for.
+    pub fn handle(self: &Arc<Self>, event: Event) {
+        // Any other event may bring the next tick forward.
+        if !matches!(event, Event::Tick) {
+            self.wake.notify_one();
+        }
+        let mut member = self.member.lock();
+        let actions = member.handle(clock::now(), event);
+        if let Some(table) = member.table() {
+            self.follow(table);
+        }
+        drop(member);
+        self.shared.changed.notify_waiters();
+        for action in actions {
+            match action {
+                Action::Call(errand) => tokio::spawn(self.clone().call(errand)),
+                Action::Ask(address, release) => tokio::spawn(self.clone().ask(address, release)),
+            };
+        }
+    }
+
+    /// Takes in a table that came with a probe or a reply.
+    pub fn offer(self: &Arc<Self>, table: bytes::Bytes) {
+        match Table::decode(table) {
+            Ok(table) => self.handle(Event::Table(table)),
+            Err(error) => tracing::warn!(%error, set = %self.set, "ignored a table"),
+        }
+    }
+
+    pub fn table(&self) -> Option<Arc<Table>> {
+        self.routes.load().as_ref().map(|routes| routes.table.clone())
+    }
+
+    pub fn report(&self) -> Report {
+        self.member.lock().report(clock::now())
+    }
+
+    pub fn release(&self, asked: &Release) -> Vec<(Section, Handover)> {
+        self.member.lock().release(clock::moment(), asked)
+    }
+
+    pub fn has_handed_over(&self) -> bool {
+        self.member.lock().has_handed_over()
+    }
+
+    pub fn lease_left(&self) -> Duration {
+        self.desk.lease_until().since(clock::moment())
+    }
+
+    /// Why the store's last call failed, if it did.
+    pub fn store_error(&self) -> Option<StoreError> {
+        self.outage.lock().as_ref().map(|outage| outage.cause.clone())
+    }
+
+    fn follow(self: &Arc<Self>, table: &Arc<Table>) {
+        let old = self.routes.load_full();
+        if old.as_ref().is_some_and(|old| old.table.version == table.version) {
+            return;
+        }
+        if let Some(old) = &old {
+            let moved = self.moves.lock().note(clock::now().wall, &old.table, table);
+            self.shared.metrics.moved_sections.inc_by(moved);
+        }
+        let connect =
+            |address: &str| Peer::new(&self.shared.links, address, self.set, self.on_table());
+        let routes = Routes::new(table.clone(), self.id, old.as_deref(), connect);
+        self.routes.store(Some(routes.into()));
+    }
+
+    /// It holds this driver weakly, because the driver's routes own the peers that keep it.
+    fn on_table(self: &Arc<Self>) -> OnTable {
+        let driver = Arc::downgrade(self);
+        Arc::new(move |table| {
+            if let Some(driver) = driver.upgrade() {
+                driver.offer(table);
+            }
+        })
+    }
+
+    async fn call(self: Arc<Self>, errand: Errand) {
+        let began = Instant::now();
+        let answer = self.store.call(&errand.call).await;
+        self.shared.metrics.note_store_call(&errand.call, answer.is_ok().then(|| began.elapsed()));
+        self.note_outage(answer.as_ref().err().cloned());
+        self.handle(Event::Answered(errand, answer.ok()));
+    }
+
+    /// Logs an outage once, if it lasts, and its end.
+    fn note_outage(&self, cause: Option<StoreError>) {
+        let mut outage = self.outage.lock();
+        let (since, logged) =
+            outage.take().map_or((Instant::now(), false), |it| (it.since, it.logged));
+        let lasting = since.elapsed() >= QUIET_OUTAGE;
+        match &cause {
+            Some(error) if lasting && !logged => {
+                tracing::warn!(%error, set = %self.set, "the store does not answer");
+            }
+            None if logged => tracing::info!(set = %self.set, "the store answers again"),
+            _ => {}
+        }
+        *outage = cause.map(|cause| StoreOutage { cause, since, logged: lasting });
+    }
+
+    async fn ask(self: Arc<Self>, address: String, release: Release) {
+        let peer = self.routes.load().as_ref().and_then(|routes| routes.peer_at(&address));
+        let handovers = match peer {
+            Some(peer) => peer.release(&release).await,
+            None => None,
+        };
+        self.handle(Event::Released(release, handovers));
+    }
+}

@@ -1,0 +1,78 @@
+//! Saying why a call got no value, in words that a person can act on.
+
+use pawl_api::clock;
+use pawl_protocol::*;
+
+use super::{call::Call, driver::MemberDriver, routes::Route};
+use crate::error::{Cause, Error};
+
+/// The error for a call that is still open, whose owner last said `miss`.
+pub fn failure(driver: &MemberDriver, call: &Call, miss: Option<Miss>) -> Error {
+    let (cause, message) = match (driver.table(), miss) {
+        (Some(table), Some(Miss::Exhausted)) => {
+            (Cause::OutOfRange, exhausted(&table, call.counter()))
+        }
+        (_, Some(miss @ Miss::Expired)) => (Cause::OutOfRange, miss.to_string()),
+        _ => driver.why_unserved(call.place.section, miss),
+    };
+    Error::caused(cause, message)
+}
+
+fn exhausted(table: &Table, counter: Counter) -> String {
+    let tag = match counter {
+        Counter::Key(_) => None,
+        Counter::Tag(tag, _) => table.tag(tag),
+    };
+    match tag {
+        Some(tag) => format!("the tag {:?} would pass its maxValue, {}", tag.name, tag.max_value),
+        None => format!("the value would pass maxValue, {}", table.settings.max_value),
+    }
+}
+
+impl MemberDriver {
+    /// Refuses a value from a block that came before the tag's `maxValue` was lowered.
+    pub fn check_max_value(&self, tag: TagId, value: u64) -> Result<(), Error> {
+        match self.table().filter(|table| table.tag(tag).is_some_and(|tag| value > tag.max_value)) {
+            Some(table) => {
+                let message = exhausted(&table, Counter::Tag(tag, Period::ALWAYS));
+                Err(Error::caused(Cause::OutOfRange, message))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Why a section is not being served, given what its owner last said.
+    pub fn why_unserved(&self, section: Section, miss: Option<Miss>) -> (Cause, String) {
+        let Some(routes) = self.routes.load_full() else { return self.lack_of_table() };
+        let owner = routes.table.owner(section).and_then(|owner| routes.table.peers.get(&owner));
+        let owner = owner.map_or("", |owner| &owner.name);
+        let (cause, message) = match (routes.route(section), miss) {
+            (Route::Nobody, _) => {
+                (Cause::NoOwner, "the key has no owner; check that the operator runs".into())
+            }
+            (Route::To(peer), None) => {
+                let error = routes.peers[usize::from(peer)].1.last_error();
+                let error = error.unwrap_or_else(|| "no reply yet".into());
+                (Cause::OwnerSilent, format!("the key's owner, {owner}, is silent: {error}"))
+            }
+            (_, miss) => {
+                let unleased = || self.desk.leased(clock::moment()).err();
+                let miss = miss.or_else(unleased).unwrap_or(Miss::NotServed);
+                (Cause::of(miss), format!("the key's owner, {owner}, gives no value: {miss}"))
+            }
+        };
+        (cause, self.with_store_error(message))
+    }
+
+    pub fn lack_of_table(&self) -> (Cause, String) {
+        (Cause::NoTable, self.with_store_error("this sidecar has no routing table yet".into()))
+    }
+
+    /// Adds what this member knows of the store, which is behind most trouble.
+    pub fn with_store_error(&self, message: String) -> String {
+        match self.store_error() {
+            Some(error) => format!("{message} (the store, from here: {error})"),
+            None => message,
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! Getting each call to its section's owner, and holding it while there is none.
+
+use std::{sync::Arc, time::Duration};
+
+use futures::future::join_all;
+use pawl_api::{clock, peer::wire};
+use pawl_protocol::{Miss, Place, SetId, Settings, Shape, Version};
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::{
+    call::{Call, State},
+    driver::{MemberDriver, Shared},
+    explain,
+    local_batch::LocalBatch,
+    routes::Route,
+};
+
+/// The pauses between a held call's attempts, which double. News cuts them short.
+const FIRST_PAUSE: Duration = Duration::from_millis(1);
+const LAST_PAUSE: Duration = Duration::from_millis(50);
+/// How long an owner has to answer before a newer table takes its calls elsewhere. Giving up at
+/// once would turn values that were on their way into gaps.
+const GRACE: Duration = Duration::from_secs(1);
+
+pub struct Router {
+    pub shape: Shape,
+    /// One for each set, in order.
+    pub drivers: Vec<Arc<MemberDriver>>,
+    pub shared: Arc<Shared>,
+}
+
+impl Router {
+    /// Answers every call, or fails it by the deadline.
+    #[inline]
+    pub async fn run(&self, calls: &mut [Call], deadline: Option<Duration>) {
+        calls.iter_mut().for_each(|call| call.locate(&self.shape));
+        if self.serve_here(calls) > 0 {
+            // Boxed, so that the usual future stays small.
+            Box::pin(self.forward_and_retry(calls, deadline)).await;
+        }
+    }
+
+    /// The driver of one of the cluster's sets.
+    #[inline]
+    pub fn driver(&self, set: SetId) -> &MemberDriver {
+        &self.drivers[usize::from(set.0)]
+    }
+
+    /// When a call that begins now must end.
+    pub fn until(&self, deadline: Option<Duration>) -> Instant {
+        let usual =
+            || self.drivers.iter().find_map(|driver| Some(driver.table()?.settings.deadline));
+        Instant::now() + deadline.or_else(usual).unwrap_or_else(|| Settings::default().deadline)
+    }
+
+    /// Serves the open calls whose sections are this member's. Returns how many are left open.
+    fn serve_here(&self, calls: &mut [Call]) -> usize {
+        // Read only now, after the calls have been: the lease must hold while they wait.
+        let now = clock::moment();
+        for driver in &self.drivers {
+            let routes = driver.routes.load();
+            let Some(routes) = routes.as_ref() else { continue };
+            let mut local = LocalBatch::new(&driver.desk, &routes.table, now);
+            let is_here = |call: &Call| {
+                let Place { set, section } = call.place;
+                set == driver.set && routes.route(section) == Route::Here && call.is_open()
+            };
+            for run in calls.chunks_mut(LocalBatch::RUN) {
+                let here = run.iter().filter(|call| is_here(call));
+                driver.desk.prefetch(here.map(|call| (call.place.section, call.counter())));
+                for call in run.iter_mut().filter(|call| is_here(call)) {
+                    call.settle(local.take(call.place.section, call.counter(), call.count));
+                }
+            }
+        }
+        calls.iter().filter(|call| call.is_open()).count()
+    }
+
+    async fn forward_and_retry(&self, calls: &mut [Call], deadline: Option<Duration>) {
+        let (began, until) = (Instant::now(), self.until(deadline));
+        let (mut pause, mut held) = (FIRST_PAUSE, None);
+        loop {
+            let changed = self.shared.changed.notified();
+            self.forward(calls, until).await;
+            let open = self.fail(calls, |miss| miss.is_some_and(Miss::is_final));
+            if open == 0 {
+                break;
+            }
+            // An attempt with no time left for its reply would only hide the cause.
+            if Instant::now() + pause * 2 >= until {
+                self.fail(calls, |_| true);
+                break;
+            }
+            held.get_or_insert_with(|| self.shared.metrics.hold(open));
+            tokio::select! {
+                () = changed => {}
+                () = sleep(pause) => {}
+            }
+            pause = LAST_PAUSE.min(pause * 2);
+            if self.serve_here(calls) == 0 {
+                break;
+            }
+        }
+        self.shared.metrics.note_wait(held.is_some(), began.elapsed());
+    }
+
+    /// Sends the open calls that other members own, and takes in what comes back by `until`.
+    async fn forward(&self, calls: &mut [Call], until: Instant) {
+        let mut trips = Vec::new();
+        for driver in &self.drivers {
+            let Some(routes) = driver.routes.load_full() else { continue };
+            let mut loads = vec![(Vec::new(), wire::Batch::default()); routes.peers.len()];
+            let share = calls.len().div_ceil(loads.len().max(1));
+            for (index, call) in calls.iter().enumerate().filter(|(_, call)| call.is_open()) {
+                let place = call.place;
+                if let Route::To(peer) = routes.route(place.section)
+                    && place.set == driver.set
+                {
+                    let (indices, batch) = &mut loads[usize::from(peer)];
+                    if indices.is_empty() {
+                        indices.reserve(share);
+                        batch.reserve(share);
+                    }
+                    indices.push(index);
+                    batch.push(place.section, call.counter(), call.count);
+                }
+            }
+            for ((_, peer), (indices, batch)) in routes.peers.iter().zip(loads) {
+                if !indices.is_empty() {
+                    let (peer, version) = (peer.clone(), routes.table.version);
+                    trips.push(async move {
+                        let outcomes = tokio::select! {
+                            biased;
+                            outcomes = peer.forward(version, batch) => outcomes,
+                            () = self.give_up(driver, version, until) => None,
+                        };
+                        (indices, outcomes)
+                    });
+                }
+            }
+        }
+        for (indices, outcomes) in join_all(trips).await {
+            let Some(outcomes) = outcomes else {
+                indices.into_iter().for_each(|index| calls[index].state = State::Open(None));
+                continue;
+            };
+            let answered = outcomes.iter().filter(|outcome| outcome.is_ok()).count();
+            self.shared.metrics.forwarded_calls.inc_by(answered as u64);
+            indices.into_iter().zip(outcomes).for_each(|(index, it)| calls[index].settle(it));
+        }
+    }
+
+    /// Returns when a batch that was routed by table `version` is no longer worth waiting for.
+    async fn give_up(&self, driver: &MemberDriver, version: Version, until: Instant) {
+        sleep_until(until.min(Instant::now() + GRACE)).await;
+        while Instant::now() < until && driver.table().is_some_and(|it| it.version == version) {
+            sleep(LAST_PAUSE).await;
+        }
+    }
+
+    /// Fails the open calls whose last miss is `hopeless`. Returns how many are left open.
+    fn fail(&self, calls: &mut [Call], hopeless: impl Fn(Option<Miss>) -> bool) -> usize {
+        let mut open = 0;
+        for call in calls {
+            match call.state {
+                State::Open(miss) if hopeless(miss) => {
+                    let driver = self.driver(call.place.set);
+                    call.state = State::Failed(explain::failure(driver, call, miss));
+                }
+                State::Open(_) => open += 1,
+                State::Done(_) | State::Failed(_) => {}
+            }
+        }
+        open
+    }
+}

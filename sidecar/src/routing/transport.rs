@@ -1,0 +1,66 @@
+//! The two ways to another member: a pipe if it answers one, and gRPC for everything else.
+
+use futures::{Stream, StreamExt, TryStreamExt, stream::BoxStream};
+use pawl_api::{
+    link::{Link, Links, MAX_MESSAGE_BYTES, Role, cause},
+    peer::wire::{Batch, BatchReply, member_client::MemberClient},
+};
+
+/// Why a stream broke, in words for the callers that it leaves waiting.
+pub type StreamError = String;
+
+#[derive(Clone)]
+pub struct PeerTransport {
+    pub address: String,
+    pub client: MemberClient<Link>,
+    links: Links,
+}
+
+impl PeerTransport {
+    pub fn new(links: &Links, address: &str) -> Self {
+        let client = MemberClient::new(links.link(Role::Member, address));
+        let client = client.max_decoding_message_size(MAX_MESSAGE_BYTES);
+        Self { address: address.into(), client, links: links.clone() }
+    }
+
+    /// Opens a stream of batches. They may be sent only while the replies are being read.
+    pub async fn forward(
+        &mut self,
+        batches: impl Stream<Item = Batch> + Send + 'static,
+    ) -> Result<BoxStream<'static, Result<BatchReply, StreamError>>, StreamError> {
+        let pipe = self.links.pipe(Role::Member, &self.address).await;
+        if let Some(pipe) = pipe.map_err(|error| error.to_string())? {
+            return Ok(pipe.call(batches).map_err(|error| error.to_string()).boxed());
+        }
+        let replies = self.client.forward(batches).await.map_err(|status| cause(&status))?;
+        Ok(replies.into_inner().map_err(|status| cause(&status)).boxed())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::stream;
+    use pawl_api::link::Listener;
+    use pawl_protocol::{Counter, Section};
+    use tokio_util::sync::CancellationToken;
+
+    use super::*;
+    use crate::{routing::Call, testing::sole_owner};
+
+    #[tokio::test]
+    async fn a_member_that_answers_no_pipe_is_called_over_grpc() {
+        let (owner, _folder) = sole_owner().await;
+        owner.run(&mut [Call::await_section(Default::default())], None).await;
+        let (links, shutdown) = (owner.router.shared.links.clone(), CancellationToken::new());
+        let port = Listener::bind(([127, 0, 0, 1], 0).into()).await.unwrap();
+        let mut transport = PeerTransport::new(&links, &port.address().to_string());
+        tokio::spawn(port.serve(owner.peer_routes(shutdown.clone()), links, shutdown));
+
+        let mut batch = Batch::default();
+        batch.push(Section(0), Counter::Key(7), 3);
+        let mut replies = transport.forward(stream::iter([batch.clone(), batch])).await.unwrap();
+        for last in [3, 6] {
+            assert_eq!(replies.next().await.unwrap().unwrap().outcomes, [last]);
+        }
+    }
+}

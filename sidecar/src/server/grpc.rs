@@ -1,0 +1,148 @@
+//! The gRPC server: `pawl.v1`, health and reflection.
+
+use std::{convert::Infallible, pin::pin, sync::Arc, time::Duration};
+
+use hyper::{body::Incoming, server::conn::http2, service::service_fn};
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use pawl_api::v1::{
+    DESCRIPTORS, MAX_REQUEST_BYTES, ids_server::IdsServer, reduced::SequencesServer,
+};
+use tokio::net::TcpStream;
+use tonic::{Code, Request, Status, body::Body, service::Routes};
+use tower::Service;
+
+use super::{
+    request::MAX_STALL,
+    state::{NEEDS_BEARER, ServerState},
+};
+use crate::error::{Error, ErrorKind};
+
+mod batch;
+mod body;
+mod ids;
+mod sequences;
+mod stream;
+
+use body::Bounded;
+
+/// Calls in flight on one connection. Clients queue the rest.
+const MAX_STREAMS: u32 = 256;
+/// The longest that a call is held, whatever its caller's deadline.
+const MAX_DEADLINE: Duration = Duration::from_secs(600);
+/// How long before its caller's deadline a held call fails, so that the cause arrives in time.
+const MARGIN: Duration = Duration::from_millis(100);
+
+type Reply<T> = Result<tonic::Response<T>, Status>;
+
+/// The services, ready for connections.
+#[derive(Clone)]
+pub struct Server {
+    state: Arc<ServerState>,
+    /// Called directly, since the router allocates for every call.
+    sequences: SequencesServer<Api>,
+    routes: Routes,
+}
+
+/// Implements the services of `pawl.v1`.
+struct Api(Arc<ServerState>);
+
+impl Server {
+    pub async fn new(state: Arc<ServerState>) -> Self {
+        // Serving means listening: a store outage must not pull an allocator from its Service.
+        let (reporter, health) = tonic_health::server::health_reporter();
+        reporter.set_serving::<SequencesServer<Api>>().await;
+        reporter.set_serving::<IdsServer<Api>>().await;
+        let reflection = || {
+            tonic_reflection::server::Builder::configure()
+                .register_encoded_file_descriptor_set(DESCRIPTORS)
+                .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+        };
+        let api = || Api(state.clone());
+        let routes = Routes::new(health)
+            .add_service(IdsServer::new(api()).max_decoding_message_size(MAX_REQUEST_BYTES))
+            .add_service(reflection().build_v1().expect("the descriptors are built in"))
+            .add_service(reflection().build_v1alpha().expect("the descriptors are built in"));
+        let sequences = SequencesServer::new(api()).max_decoding_message_size(MAX_REQUEST_BYTES);
+        Self { sequences, routes: routes.prepare(), state }
+    }
+
+    /// Serves one connection.
+    pub async fn serve(self, socket: TcpStream) {
+        let closing = self.state.closing.child_token();
+        let unfinished = Arc::default();
+        let service = service_fn(move |request: hyper::Request<Incoming>| {
+            self.clone().answer(request.map(|body| Bounded::new(body, Arc::clone(&unfinished))))
+        });
+        let mut connection = pin!(
+            http2::Builder::new(TokioExecutor::new())
+                .timer(TokioTimer::new())
+                .max_concurrent_streams(MAX_STREAMS)
+                .keep_alive_interval(MAX_STALL)
+                .keep_alive_timeout(MAX_STALL)
+                .serve_connection(TokioIo::new(socket), service)
+        );
+        if closing.run_until_cancelled(connection.as_mut()).await.is_none() {
+            connection.as_mut().graceful_shutdown();
+            let _ = connection.await;
+        }
+    }
+
+    async fn answer(
+        mut self,
+        request: hyper::Request<Bounded>,
+    ) -> Result<hyper::Response<Body>, Infallible> {
+        // Probes carry no token, and reflection shows only what is published.
+        if !self.state.admits_bearer(request.headers())
+            && !request.uri().path().starts_with("/grpc.")
+        {
+            return Ok(Status::unauthenticated(NEEDS_BEARER).into_http());
+        }
+        // Both are always ready.
+        let response = if request.uri().path().starts_with("/pawl.v1.Sequences/") {
+            self.sequences.call(request).await?
+        } else {
+            self.routes.call(request).await?
+        };
+        Ok(match Status::from_header_map(response.headers()).as_ref().and_then(bad_message) {
+            Some(status) => status.into_http(),
+            None => response,
+        })
+    }
+}
+
+/// Tonic calls an unreadable message INTERNAL, but it is the caller's to mend.
+fn bad_message(status: &Status) -> Option<Status> {
+    let unreadable = status.message().starts_with("failed to decode Protobuf message");
+    (status.code() == Code::Internal && unreadable)
+        .then(|| Status::invalid_argument(status.message()))
+}
+
+fn code(error: &Error) -> Code {
+    match error.kind() {
+        ErrorKind::Invalid => Code::InvalidArgument,
+        ErrorKind::NotFound => Code::NotFound,
+        ErrorKind::OutOfRange => Code::OutOfRange,
+        ErrorKind::Unavailable => Code::Unavailable,
+    }
+}
+
+fn status(error: Error) -> Status {
+    Status::new(code(&error), error.to_string())
+}
+
+/// How long a call may be held, if its caller set a deadline.
+fn deadline<T>(request: &Request<T>) -> Option<Duration> {
+    let text = request.metadata().get("grpc-timeout")?.to_str().ok()?;
+    let (amount, unit) = text.split_at_checked(text.len().checked_sub(1)?)?;
+    let unit = match unit {
+        "H" => Duration::from_secs(3600),
+        "M" => Duration::from_secs(60),
+        "S" => Duration::from_secs(1),
+        "m" => Duration::from_millis(1),
+        "u" => Duration::from_micros(1),
+        "n" => Duration::from_nanos(1),
+        _ => return None,
+    };
+    let timeout = unit.saturating_mul(amount.parse().ok()?);
+    Some((timeout - MARGIN.min(timeout / 10)).min(MAX_DEADLINE))
+}

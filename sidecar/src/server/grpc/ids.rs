@@ -1,0 +1,51 @@
+//! The service `Ids`.
+
+use pawl_api::v1::{ids_server::Ids, *};
+use tonic::{Request, Response};
+
+use super::{Api, Reply, deadline, status};
+use crate::ids::timestamp;
+
+#[tonic::async_trait]
+impl Ids for Api {
+    async fn segment(&self, request: Request<SegmentRequest>) -> Reply<SegmentResponse> {
+        let SegmentRequest { tag, count } = request.get_ref();
+        let segment = self.0.allocator.segment(tag, or_one(count), deadline(&request));
+        let segment = segment.await.map_err(status)?;
+        let period = segment.period.unwrap_or_default();
+        Ok(Response::new(SegmentResponse { values: segment.values, period }))
+    }
+
+    async fn snowflake(&self, request: Request<SnowflakeRequest>) -> Reply<SnowflakeResponse> {
+        let SnowflakeRequest { layout, count } = request.get_ref();
+        let values =
+            self.0.allocator.snowflake(or_default(layout), or_one(count), deadline(&request));
+        Ok(Response::new(SnowflakeResponse { values: values.await.map_err(status)? }))
+    }
+
+    async fn decode(&self, request: Request<DecodeRequest>) -> Reply<DecodeResponse> {
+        let DecodeRequest { layout, id } = request.get_ref();
+        let parts = self.0.allocator.decode(or_default(layout), *id).await.map_err(status)?;
+        Ok(Response::new(DecodeResponse {
+            time: format!("{:.3}", timestamp(parts.time)),
+            unix_millis: parts.time.0,
+            worker_id: parts.worker.0.into(),
+            sequence: parts.sequence,
+        }))
+    }
+
+    async fn uuid(&self, request: Request<UuidRequest>) -> Reply<UuidResponse> {
+        let UuidRequest { version, count } = request.get_ref();
+        let version = version.unwrap_or(DEFAULT_UUID_VERSION);
+        let uuids = self.0.allocator.uuids(version.into(), or_one(count)).map_err(status)?;
+        Ok(Response::new(UuidResponse { values: uuids.iter().map(ToString::to_string).collect() }))
+    }
+}
+
+fn or_one(count: &Option<u32>) -> u64 {
+    count.unwrap_or(1).into()
+}
+
+fn or_default(layout: &str) -> &str {
+    if layout.is_empty() { DEFAULT_LAYOUT } else { layout }
+}

@@ -1,0 +1,93 @@
+//! The service `Sequences`.
+
+use std::time::Duration;
+
+use futures::stream::BoxStream;
+use pawl_api::v1::{
+    reduced::{Reduced, Sequences},
+    *,
+};
+use pawl_protocol::Key;
+use tonic::{Request, Response, Status, Streaming};
+
+use super::{Api, Reply, batch::calls, deadline, status, stream};
+use crate::{
+    error::Error,
+    routing::{Call, Span},
+};
+
+#[tonic::async_trait]
+impl Sequences for Api {
+    type StreamStream = BoxStream<'static, Result<StreamResponse, Status>>;
+
+    async fn next(&self, request: Request<NextRequest>) -> Reply<NextResponse> {
+        let NextRequest { key, count } = request.get_ref();
+        let call = parse(key).and_then(|key| Call::next(key, count.unwrap_or(1).into()));
+        let Span { first, last } = self.one(call, deadline(&request)).await.map_err(status)?;
+        Ok(Response::new(NextResponse { first, last }))
+    }
+
+    async fn current(&self, request: Request<CurrentRequest>) -> Reply<CurrentResponse> {
+        let call = parse(&request.get_ref().key).map(Call::current);
+        let span = self.one(call, deadline(&request)).await.map_err(status)?;
+        Ok(Response::new(CurrentResponse { value: span.last }))
+    }
+
+    async fn next_many(
+        &self,
+        request: Request<Reduced<NextManyRequest>>,
+    ) -> Reply<NextManyResponse> {
+        let Reduced { keys, rest, .. } = request.get_ref();
+        let calls = calls(keys, &rest.uids, &rest.counts, Call::next);
+        let values = self.many(calls, deadline(&request), |span| span.first).await;
+        Ok(Response::new(NextManyResponse { values: values.map_err(status)? }))
+    }
+
+    async fn current_many(
+        &self,
+        request: Request<Reduced<CurrentManyRequest>>,
+    ) -> Reply<CurrentManyResponse> {
+        let Reduced { keys, rest, .. } = request.get_ref();
+        let calls = calls(keys, &rest.uids, &[], |key, _| Ok(Call::current(key)));
+        let values = self.many(calls, deadline(&request), |span| span.last).await;
+        Ok(Response::new(CurrentManyResponse { values: values.map_err(status)? }))
+    }
+
+    async fn stream(
+        &self,
+        request: Request<Streaming<Reduced<StreamRequest>>>,
+    ) -> Reply<Self::StreamStream> {
+        Ok(Response::new(stream::answer(self.0.clone(), request.into_inner())))
+    }
+}
+
+impl Api {
+    async fn one(
+        &self,
+        call: Result<Call, Error>,
+        deadline: Option<Duration>,
+    ) -> Result<Span, Error> {
+        let mut calls = [call?];
+        self.0.allocator.run(&mut calls, deadline).await;
+        calls[0].outcome()
+    }
+
+    async fn many(
+        &self,
+        calls: Result<Vec<Call>, Error>,
+        deadline: Option<Duration>,
+        value: impl Fn(Span) -> u64,
+    ) -> Result<Vec<u64>, Error> {
+        let mut calls = calls?;
+        self.0.allocator.run(&mut calls, deadline).await;
+        let mut values = Vec::with_capacity(calls.len());
+        for call in &calls {
+            values.push(value(call.outcome()?));
+        }
+        Ok(values)
+    }
+}
+
+fn parse(key: &str) -> Result<Key, Error> {
+    Ok(Key::parse(key.as_bytes())?)
+}

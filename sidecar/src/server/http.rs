@@ -1,0 +1,119 @@
+//! The HTTP server: JSON under `/v1`, and Leaf's routes.
+
+use std::{convert::Infallible, pin::pin, sync::Arc, time::Duration};
+
+use hyper::{Method, StatusCode, body::Incoming, server::conn::http1, service::service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::net::TcpStream;
+
+use super::state::{NEEDS_BEARER, ServerState};
+use crate::error::quoted;
+
+mod leaf;
+mod params;
+mod reply;
+mod v1;
+
+use params::Params;
+use reply::{Refusal, Response};
+
+/// What one connection too many is told.
+pub const FULL: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\n\
+    content-type: application/json\r\ncontent-length: 53\r\n\r\n\
+    {\"code\":\"UNAVAILABLE\",\"error\":\"too many connections\"}";
+
+/// How long a connection may take over its next request's head. Longer than the common clients keep
+/// an idle one, so that they close it first.
+const MAX_IDLE: Duration = Duration::from_secs(120);
+/// The largest head, and the most that is buffered either way.
+const MAX_BUFFER_BYTES: usize = 64 << 10;
+/// The most parts in any route's path.
+const MAX_PARTS: usize = 4;
+
+/// Serves one connection.
+pub async fn serve(socket: TcpStream, state: Arc<ServerState>) {
+    let service = service_fn(|request| async {
+        Ok::<_, Infallible>(answer(&state, request).await.unwrap_or_else(Refusal::response))
+    });
+    let mut connection = pin!(
+        http1::Builder::new()
+            .timer(TokioTimer::new())
+            .header_read_timeout(MAX_IDLE)
+            .max_buf_size(MAX_BUFFER_BYTES)
+            .half_close(true)
+            // Replies are small, so one copy is cheaper than a vectored write.
+            .writev(false)
+            .serve_connection(TokioIo::new(socket), service)
+    );
+    if state.closing.child_token().run_until_cancelled(connection.as_mut()).await.is_none() {
+        connection.as_mut().graceful_shutdown();
+        let _ = connection.await;
+    }
+}
+
+async fn answer(
+    state: &ServerState,
+    request: hyper::Request<Incoming>,
+) -> Result<Response, Refusal> {
+    let (head, body) = request.into_parts();
+    if !state.admits_bearer(&head.headers) {
+        return Err(Refusal::new(StatusCode::UNAUTHORIZED, "UNAUTHENTICATED", NEEDS_BEARER));
+    }
+    // Split before decoding, so that a key may hold a slash, or any other bytes.
+    let (mut parts, mut count) = ([""; MAX_PARTS + 1], 0);
+    for (slot, part) in parts.iter_mut().zip(head.uri.path().split('/').skip(1)) {
+        (*slot, count) = (part, count + 1);
+    }
+    let allocator = &*state.allocator;
+    let get = || match head.method {
+        Method::GET | Method::HEAD => Ok(()),
+        _ => Err(Refusal::method("GET")),
+    };
+    let post = async |known| match head.method {
+        Method::POST => Params::read(&head.uri, body, known).await,
+        _ => Err(Refusal::method("POST")),
+    };
+
+    match parts[..count] {
+        ["v1", "sequences", key, "next"] => {
+            v1::next(allocator, key, post(&["count"][..]).await?).await
+        }
+        ["v1", "sequences", key] => {
+            get()?;
+            v1::current(allocator, key).await
+        }
+        ["v1", "sequences:next" | "sequences%3Anext"] => {
+            v1::next_many(allocator, post(&["keys", "count"]).await?).await
+        }
+        ["v1", "sequences:current" | "sequences%3Acurrent"] => {
+            v1::current_many(allocator, post(&["keys"]).await?).await
+        }
+        ["v1", "segments", tag, "next"] => {
+            v1::segment(allocator, tag, post(&["count"]).await?).await
+        }
+        ["v1", "snowflakes", layout, "next"] => {
+            v1::snowflake(allocator, layout, post(&["count"]).await?).await
+        }
+        ["v1", "snowflakes", layout, id] => {
+            get()?;
+            v1::decode(allocator, layout, id).await
+        }
+        ["v1", "uuids"] => v1::uuids(allocator, post(&["version", "count"]).await?),
+        ["v1", "openapi.json"] => {
+            get().map(|()| reply::json(include_str!("http/openapi.json").into()))
+        }
+
+        // Spring, which Leaf runs on, takes a path with or without its last slash.
+        _ => match parts[..count].strip_suffix(&[""]).unwrap_or(&parts[..count]) {
+            ["api", "segment", "get", tag] => Ok(leaf::segment(allocator, tag).await),
+            ["api", "snowflake", "get", _] => Ok(leaf::snowflake(allocator).await),
+            ["decodeSnowflakeId"] => leaf::decode(allocator, &head.uri).await,
+            ["cache" | "db"] => Ok(leaf::tags(allocator).await),
+            _ => {
+                let path = quoted(head.uri.path());
+                let message = format!("there is no route {path}: /v1/openapi.json lists them");
+                Err(Refusal::new(StatusCode::NOT_FOUND, "NOT_FOUND", message))
+            }
+        },
+    }
+}

@@ -1,0 +1,178 @@
+//! A request's parameters, from its query or its JSON body.
+//!
+//! One that the route doesn't know is refused: a misspelt `count` must not pass for a count of 1.
+
+use std::{borrow::Cow, fmt};
+
+use http_body_util::BodyExt;
+use hyper::{
+    StatusCode, Uri,
+    body::{Body, Incoming},
+};
+use pawl_api::v1::MAX_REQUEST_BYTES;
+use pawl_protocol::Key;
+use percent_encoding::percent_decode_str;
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, SeqAccess, Visitor},
+};
+
+use super::reply::Refusal;
+use crate::{
+    error::quoted,
+    server::request::{MAX_STALL, check_keys, number, too_large},
+};
+
+/// How much of an oversized body is read and dropped, so that its sender gets to read the refusal.
+const MAX_DISCARDED_BYTES: usize = 8 * MAX_REQUEST_BYTES;
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a JSON object")]
+pub struct Params {
+    count: Option<u64>,
+    pub version: Option<u64>,
+    keys: Option<Keys>,
+}
+
+impl Params {
+    /// Reads the parameters of a route that knows only these.
+    pub async fn read(uri: &Uri, body: Incoming, known: &[&str]) -> Result<Self, Refusal> {
+        if body.is_end_stream() && uri.query().is_none() {
+            return Ok(Self::default());
+        }
+        let mut params =
+            if body.is_end_stream() { Self::default() } else { from_body(body).await? };
+        let unknown = |name: &str| {
+            let (name, known) = (quoted(name), known.join(" and "));
+            Refusal::invalid(format!("unknown parameter {name}: this route takes {known}"))
+        };
+        for (name, value) in query(uri) {
+            let slot = match &*name {
+                "count" => &mut params.count,
+                "version" => &mut params.version,
+                "keys" => return Err(Refusal::invalid("keys go in a JSON body")),
+                _ => return Err(unknown(&name)),
+            };
+            if slot.replace(number(&name, value.as_bytes())?).is_some() {
+                return Err(Refusal::invalid(format!("{name} is given twice")));
+            }
+        }
+        let given = [
+            ("count", params.count.is_some()),
+            ("version", params.version.is_some()),
+            ("keys", params.keys.is_some()),
+        ];
+        match given.into_iter().find(|(name, given)| *given && !known.contains(name)) {
+            Some((name, _)) => Err(unknown(name)),
+            None => Ok(params),
+        }
+    }
+
+    pub fn count(&self) -> u64 {
+        self.count.unwrap_or(1)
+    }
+
+    pub fn keys(&self) -> Result<&[Key], Refusal> {
+        let keys = self.keys.as_ref().map(|keys| &keys.0[..]);
+        keys.ok_or_else(|| Refusal::invalid(r#"this route takes a body like {"keys":["a","42"]}"#))
+    }
+}
+
+/// The names and values of a query.
+pub fn query(uri: &Uri) -> impl Iterator<Item = (Cow<'_, str>, Cow<'_, str>)> {
+    form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes())
+}
+
+/// A key in a path, which may be any bytes.
+pub fn key(part: &str) -> Result<Key, Refusal> {
+    Ok(Key::parse(&Cow::from(percent_decode_str(part)))?)
+}
+
+/// A tag or a layout in a path.
+pub fn name(part: &str) -> Cow<'_, str> {
+    percent_decode_str(part).decode_utf8_lossy()
+}
+
+async fn from_body(body: Incoming) -> Result<Params, Refusal> {
+    let bytes = tokio::time::timeout(MAX_STALL, collect(body)).await.map_err(|_| {
+        Refusal::invalid(format!("the body did not arrive within {MAX_STALL:?}"))
+            .with_status(StatusCode::REQUEST_TIMEOUT)
+    })??;
+    match bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii() {
+        [] => Ok(Params::default()),
+        // Serde would take a list as the fields in their order.
+        json @ [b'{', ..] => serde_json::from_slice(json).map_err(|error| {
+            Refusal::invalid(format!("cannot read the body: {:.300}", error.to_string()))
+        }),
+        _ => Err(Refusal::invalid("a body is a JSON object")),
+    }
+}
+
+async fn collect(mut body: Incoming) -> Result<Vec<u8>, Refusal> {
+    let (mut bytes, mut length) = (Vec::new(), 0);
+    while length <= MAX_DISCARDED_BYTES
+        && let Some(frame) = body.frame().await
+    {
+        let frame = frame.map_err(|error| Refusal::invalid(error.to_string()))?;
+        let data = frame.into_data().unwrap_or_default();
+        length += data.len();
+        if length <= MAX_REQUEST_BYTES {
+            bytes.extend_from_slice(&data);
+        }
+    }
+    if length > MAX_REQUEST_BYTES {
+        return Err(Refusal::invalid(too_large()).with_status(StatusCode::PAYLOAD_TOO_LARGE));
+    }
+    Ok(bytes)
+}
+
+/// A list of keys, checked as it is read so that a long one is never held.
+struct Keys(Vec<Key>);
+
+impl<'de> Deserialize<'de> for Keys {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_seq(Self(Vec::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for Keys {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list of keys")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Self, A::Error> {
+        while let Some(key) = list.next_element_seed(OneKey)? {
+            self.0.push(key);
+            check_keys(self.0.len()).map_err(de::Error::custom)?;
+        }
+        Ok(self)
+    }
+}
+
+struct OneKey;
+
+impl<'de> de::DeserializeSeed<'de> for OneKey {
+    type Value = Key;
+
+    fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<Key, D::Error> {
+        from.deserialize_any(self)
+    }
+}
+
+impl Visitor<'_> for OneKey {
+    type Value = Key;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a key: a string, or an unsigned 64-bit integer")
+    }
+
+    fn visit_u64<E>(self, uid: u64) -> Result<Key, E> {
+        Ok(Key::Uid(uid))
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Key, E> {
+        Key::parse(text.as_bytes()).map_err(E::custom)
+    }
+}

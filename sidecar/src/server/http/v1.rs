@@ -1,0 +1,87 @@
+//! The routes under `/v1`. Values travel as strings, which no JSON parser rounds.
+
+use std::fmt::{Display, Write};
+
+use pawl_api::v1::DEFAULT_UUID_VERSION;
+use serde_json::json;
+
+use super::{
+    params::{self, Params},
+    reply::{Refusal, Response, json},
+};
+use crate::{
+    ids::{Allocator, timestamp},
+    routing::{Call, Span},
+    server::request::number,
+};
+
+type Reply = Result<Response, Refusal>;
+
+pub async fn next(allocator: &Allocator, key: &str, params: Params) -> Reply {
+    let mut calls = [Call::next(params::key(key)?, params.count())?];
+    allocator.run(&mut calls, None).await;
+    let Span { first, last } = calls[0].outcome()?;
+    let mut digits = (itoa::Buffer::new(), itoa::Buffer::new());
+    let (first, last) = (digits.0.format(first), digits.1.format(last));
+    Ok(json([r#"{"first":""#, first, r#"","last":""#, last, r#""}"#].concat()))
+}
+
+pub async fn current(allocator: &Allocator, key: &str) -> Reply {
+    let mut calls = [Call::current(params::key(key)?)];
+    allocator.run(&mut calls, None).await;
+    Ok(json(format!(r#"{{"value":"{}"}}"#, calls[0].outcome()?.last)))
+}
+
+pub async fn next_many(allocator: &Allocator, params: Params) -> Reply {
+    let calls = params.keys()?.iter().map(|&key| Call::next(key, params.count()));
+    many(allocator, calls.collect::<Result<_, _>>()?).await
+}
+
+pub async fn current_many(allocator: &Allocator, params: Params) -> Reply {
+    many(allocator, params.keys()?.iter().copied().map(Call::current).collect()).await
+}
+
+async fn many(allocator: &Allocator, mut calls: Vec<Call>) -> Reply {
+    allocator.run(&mut calls, None).await;
+    let firsts = calls.iter().map(|call| call.outcome().map(|span| span.first));
+    Ok(values(&firsts.collect::<Result<Vec<_>, _>>()?, None))
+}
+
+pub async fn segment(allocator: &Allocator, tag: &str, params: Params) -> Reply {
+    let segment = allocator.segment(&params::name(tag), params.count(), None).await?;
+    Ok(values(&segment.values, segment.period))
+}
+
+pub async fn snowflake(allocator: &Allocator, layout: &str, params: Params) -> Reply {
+    Ok(values(&allocator.snowflake(&params::name(layout), params.count(), None).await?, None))
+}
+
+pub async fn decode(allocator: &Allocator, layout: &str, id: &str) -> Reply {
+    let parts = allocator.decode(&params::name(layout), number("an ID", id.as_bytes())?).await?;
+    let parts = json!({
+        "time": format!("{:.3}", timestamp(parts.time)),
+        "unixMillis": parts.time.0.to_string(),
+        "workerId": parts.worker.0,
+        "sequence": parts.sequence,
+    });
+    Ok(json(parts.to_string()))
+}
+
+pub fn uuids(allocator: &Allocator, params: Params) -> Reply {
+    let version = params.version.unwrap_or(DEFAULT_UUID_VERSION.into());
+    Ok(values(&allocator.uuids(version, params.count())?, None))
+}
+
+/// Numbers, UUIDs and dates need no escaping.
+fn values(values: &[impl Display], period: Option<String>) -> Response {
+    let mut body = String::from(r#"{"values":["#);
+    for (index, value) in values.iter().enumerate() {
+        let comma = if index == 0 { "" } else { "," };
+        let _ = write!(body, r#"{comma}"{value}""#);
+    }
+    match period {
+        Some(period) => body += &format!(r#"],"period":"{period}"}}"#),
+        None => body += "]}",
+    }
+    json(body)
+}

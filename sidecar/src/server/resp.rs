@@ -1,0 +1,161 @@
+//! The Redis server, in RESP2 and RESP3.
+//!
+//! ```text
+//! one read ─▶ parse ─▶ command ─▶ session ─▶ pipeline ─▶ one Allocator::run ─▶ one write
+//! ```
+//!
+//! A client that keeps up costs no allocation and no timer.
+
+use std::{io, pin::pin, sync::Arc, time::Duration};
+
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+    time::timeout,
+};
+
+use super::{request::MAX_STALL, state::ServerState};
+
+mod command;
+mod connection_command;
+mod ids;
+mod parse;
+mod pipeline;
+mod reply;
+mod session;
+mod words;
+
+use session::{Progress, Session};
+
+/// What one connection too many is told.
+pub const FULL: &[u8] = b"-ERR max number of clients reached\r\n";
+
+/// Replies that wait for a client to read. Past this, the server stops reading from it. Many
+/// clients send a whole pipeline before they read, so this is room for half a million `INCR`s.
+const MAX_UNSENT: usize = 8 << 20;
+/// The usual room for one read.
+const READ_BYTES: usize = 16 << 10;
+/// A buffer that has grown past this is given back once it is empty.
+const MAX_IDLE_BYTES: usize = 256 << 10;
+/// How long a closing connection discards input, which would otherwise reset it and lose replies.
+const LINGER: Duration = Duration::from_secs(1);
+
+/// Serves one connection.
+pub async fn serve(socket: TcpStream, state: Arc<ServerState>) {
+    let (input, output) = (Vec::with_capacity(READ_BYTES), Vec::new());
+    if let Err(error) = (Connection { socket, input, output, sent: 0 }).serve(&state).await {
+        tracing::debug!(%error, "a Redis connection ended");
+    }
+}
+
+/// Reads every request in `input`, and panics if the parser contradicts itself. For fuzzers.
+#[doc(hidden)]
+pub fn fuzz_resp(mut input: &[u8]) {
+    let (mut places, mut again) = (Vec::new(), Vec::new());
+    while let Ok(Some(length)) = parse::parse(input, &mut places) {
+        let request;
+        (request, input) = input.split_at(length);
+        assert_eq!(parse::parse(&request[..length - 1], &mut again), Ok(None));
+        assert_eq!(parse::parse(request, &mut again), Ok(Some(length)));
+        assert_eq!(places, again);
+        assert!(places.iter().all(|place| request.get(place.clone()).is_some()));
+        if !places.is_empty() {
+            let _ = command::Command::read(words::Words { input: request, places: &places });
+        }
+    }
+}
+
+struct Connection {
+    socket: TcpStream,
+    input: Vec<u8>,
+    output: Vec<u8>,
+    /// How much of `output` is written.
+    sent: usize,
+}
+
+impl Connection {
+    async fn serve(mut self, state: &ServerState) -> io::Result<()> {
+        let mut session = Session::new(state);
+        // A token of its own, so that connections on different threads share no lock.
+        let mut closing = pin!(state.closing.child_token().cancelled_owned());
+        loop {
+            let open = if self.input.is_empty() && self.output.is_empty() {
+                tokio::select! {
+                    biased;
+                    read = self.socket.read_buf(&mut self.input) => read? > 0,
+                    () = &mut closing => return Ok(()),
+                }
+            } else {
+                timeout(MAX_STALL, self.read_while_writing()).await??
+            };
+            if !open || !self.answer(&mut session).await? {
+                return self.close().await;
+            }
+        }
+    }
+
+    /// Answers every whole request that has been read. Returns whether to go on.
+    async fn answer(&mut self, session: &mut Session<'_>) -> io::Result<bool> {
+        let mut rest = 0;
+        loop {
+            let (used, progress) = session.answer(&self.input[rest..], &mut self.output).await;
+            rest += used;
+            self.write_some()?;
+            while self.output.len() - self.sent > MAX_UNSENT {
+                self.write_more().await?;
+            }
+            match progress {
+                Progress::More => tokio::task::yield_now().await,
+                Progress::Done => break,
+                Progress::Quit => return Ok(false),
+            }
+        }
+        self.input.drain(..rest);
+        if self.input.is_empty() && self.input.capacity() > MAX_IDLE_BYTES {
+            self.input = Vec::with_capacity(READ_BYTES);
+        }
+        Ok(true)
+    }
+
+    /// Waits until either way has moved. Returns whether the client may send more.
+    async fn read_while_writing(&mut self) -> io::Result<bool> {
+        let (mut reader, writer) = self.socket.split();
+        tokio::select! {
+            read = reader.read_buf(&mut self.input) => Ok(read? > 0),
+            ready = writer.writable(), if !self.output.is_empty() => ready.map(|()| true),
+        }
+    }
+
+    /// Writes what the socket takes without waiting.
+    fn write_some(&mut self) -> io::Result<()> {
+        if self.output.is_empty() {
+            return Ok(());
+        }
+        match self.socket.try_write(&self.output[self.sent..]) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+            written => self.sent += written?,
+        }
+        // Moving the rest only once it is the smaller half keeps the copying linear.
+        if self.sent >= self.output.len() / 2 {
+            self.output.drain(..std::mem::take(&mut self.sent));
+        }
+        if self.output.is_empty() {
+            self.output.shrink_to(MAX_IDLE_BYTES);
+        }
+        Ok(())
+    }
+
+    async fn write_more(&mut self) -> io::Result<()> {
+        timeout(MAX_STALL, self.socket.writable()).await??;
+        self.write_some()
+    }
+
+    async fn close(mut self) -> io::Result<()> {
+        while !self.output.is_empty() {
+            self.write_more().await?;
+        }
+        self.socket.shutdown().await?;
+        timeout(LINGER, tokio::io::copy(&mut self.socket, &mut tokio::io::sink())).await??;
+        Ok(())
+    }
+}

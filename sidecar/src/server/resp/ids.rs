@@ -1,0 +1,91 @@
+//! The `PAWL.*` commands. Each gives one string, or an array if it was given a count.
+
+use std::time::Duration;
+
+use pawl_api::v1::{DEFAULT_LAYOUT, DEFAULT_UUID_VERSION};
+
+use super::{reply::Writer, words::Words};
+use crate::{
+    error::{Error, quoted},
+    ids::Allocator,
+    server::request::number,
+};
+
+pub struct Ids<'a> {
+    kind: Kind<'a>,
+    count: Option<u64>,
+}
+
+enum Kind<'a> {
+    Segment { tag: &'a str, with_period: bool },
+    Snowflake { layout: &'a str },
+    Uuid { version: u64 },
+}
+
+impl<'a> Ids<'a> {
+    pub fn segment(mut words: Words<'a>) -> Result<Self, Error> {
+        let usage = "tag [count] [WITHPERIOD]";
+        let with_period = words.len() > 2 && words.is(words.len() - 1, "WITHPERIOD");
+        words.places = &words.places[..words.len() - usize::from(with_period)];
+        let tag = name(words.get(1).ok_or_else(|| words.usage(usage))?)?;
+        Self::counted(Kind::Segment { tag, with_period }, words, usage)
+    }
+
+    pub fn snowflake(words: Words<'a>) -> Result<Self, Error> {
+        let layout = words.get(1).map_or(Ok(DEFAULT_LAYOUT), name)?;
+        Self::counted(Kind::Snowflake { layout }, words, "[layout [count]]")
+    }
+
+    pub fn uuid(words: Words<'a>) -> Result<Self, Error> {
+        let version = words.get(1).map(|word| number("a version", word)).transpose()?;
+        let version = version.unwrap_or(DEFAULT_UUID_VERSION.into());
+        Self::counted(Kind::Uuid { version }, words, "[4|7 [count]]")
+    }
+
+    fn counted(kind: Kind<'a>, words: Words<'a>, usage: &str) -> Result<Self, Error> {
+        if words.len() > 3 {
+            return Err(words.usage(usage));
+        }
+        Ok(Self { kind, count: words.get(2).map(|word| number("a count", word)).transpose()? })
+    }
+
+    /// Writes the reply, or nothing if it fails.
+    pub async fn run(
+        &self,
+        allocator: &Allocator,
+        deadline: Option<Duration>,
+        to: &mut Writer,
+    ) -> Result<(), Error> {
+        let count = self.count.unwrap_or(1);
+        match self.kind {
+            Kind::Segment { tag, with_period } => {
+                let segment = allocator.segment(tag, count, deadline).await?;
+                if with_period {
+                    to.array(2);
+                    to.optional(segment.period);
+                }
+                self.list(to, segment.values, Writer::decimal);
+            }
+            Kind::Snowflake { layout } => {
+                self.list(to, allocator.snowflake(layout, count, deadline).await?, Writer::decimal);
+            }
+            Kind::Uuid { version } => {
+                self.list(to, allocator.uuids(version, count)?, |to, uuid| {
+                    to.string(uuid.hyphenated().encode_lower(&mut uuid::Uuid::encode_buffer()));
+                })
+            }
+        }
+        Ok(())
+    }
+
+    fn list<T>(&self, to: &mut Writer, values: Vec<T>, write: impl Fn(&mut Writer, T)) {
+        if self.count.is_some() {
+            to.array(values.len());
+        }
+        values.into_iter().for_each(|value| write(to, value));
+    }
+}
+
+fn name(word: &[u8]) -> Result<&str, Error> {
+    str::from_utf8(word).map_err(|_| Error::invalid(format!("{} is not UTF-8", quoted(word))))
+}

@@ -1,0 +1,72 @@
+//! The metrics that are read off the allocator at each scrape.
+
+use std::{
+    fmt,
+    sync::{Arc, Weak},
+};
+
+use prometheus_client::{
+    collector::Collector,
+    encoding::{DescriptorEncoder, NoLabelSet},
+    metrics::MetricType,
+    registry::Registry,
+};
+
+use super::overview::SetOverview;
+use crate::ids::Allocator;
+
+impl Allocator {
+    /// Adds its metrics to `registry`.
+    pub fn register(self: &Arc<Self>, registry: &mut Registry) {
+        let registry = registry.sub_registry_with_prefix("pawl");
+        self.metrics().register(registry);
+        registry.register_collector(Box::new(OverviewCollector(Arc::downgrade(self))));
+    }
+}
+
+#[derive(Debug)]
+struct OverviewCollector(Weak<Allocator>);
+
+type Reading = fn(&SetOverview) -> f64;
+
+const BY_SET: [(&str, &str, Reading); 5] = [
+    ("lease_left_seconds", "How long the lease still runs", |set| set.lease_left.as_secs_f64()),
+    ("owned_sections", "Sections that the table gives this sidecar", |set| set.owned as f64),
+    ("taking_sections", "Owned sections that are not served yet", |set| set.taking as f64),
+    ("table_version", "The routing table's version", |set| {
+        set.table.as_ref().map_or(0, |table| table.version.0) as f64
+    }),
+    ("answering_replicas", "Replicas that answered their last call", |set| {
+        set.replicas.iter().filter(|replica| replica.outcome.is_ok()).count() as f64
+    }),
+];
+
+impl Collector for OverviewCollector {
+    fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
+        let Some(allocator) = self.0.upgrade() else { return Ok(()) };
+        let overview = allocator.overview();
+        for (name, help, label, counts) in [
+            ("calls", "Well-formed calls from this pod's callers", "kind", &overview.calls),
+            ("errors", "Well-formed calls that failed", "cause", &overview.errors),
+        ] {
+            let mut family = encoder.encode_descriptor(name, help, None, MetricType::Counter)?;
+            for (value, count) in counts {
+                let labels = [(label, *value)];
+                family.encode_family(&labels)?.encode_counter::<NoLabelSet, _, u64>(count, None)?;
+            }
+        }
+        for (name, help, read) in BY_SET {
+            let mut family = encoder.encode_descriptor(name, help, None, MetricType::Gauge)?;
+            for set in &overview.sets {
+                family.encode_family(&[("set", set.set.0)])?.encode_gauge(&read(set))?;
+            }
+        }
+        for (name, help, value) in [
+            ("counter_memory_bytes", "Memory that counters use", overview.counter_memory),
+            ("worker_ids", "Layouts whose worker id this sidecar holds", overview.worker_ids),
+        ] {
+            encoder.encode_descriptor(name, help, None, MetricType::Gauge)?.encode_gauge(&value)?;
+        }
+        Ok(())
+    }
+}

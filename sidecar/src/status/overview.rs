@@ -1,0 +1,114 @@
+//! How an allocator stands, for its metrics and its status page.
+
+use std::{ops::RangeInclusive, sync::Arc, time::Duration};
+
+use futures::future::join_all;
+use pawl_protocol::{settings::Tag, table::Peer, *};
+use pawl_store::ReplicaHealth;
+use tokio::time::Instant;
+
+use crate::{
+    error::Error,
+    ids::Allocator,
+    routing::{Call, MemberDriver, Move},
+};
+
+/// How long a page waits for an owner.
+const PATIENCE: Duration = Duration::from_millis(500);
+
+pub struct Overview {
+    pub cluster: String,
+    pub member: MemberId,
+    pub leaving: bool,
+    pub sets: Vec<SetOverview>,
+    /// Since the start, by kind.
+    pub calls: Vec<(&'static str, u64)>,
+    /// Since the start, by cause.
+    pub errors: Vec<(&'static str, u64)>,
+    pub forwarded_calls: u64,
+    pub held_calls: i64,
+    pub counter_memory: u64,
+    /// The layouts whose worker id this member holds.
+    pub worker_ids: u64,
+}
+
+pub struct SetOverview {
+    pub set: SetId,
+    pub table: Option<Arc<Table>>,
+    pub lease_left: Duration,
+    pub owned: usize,
+    pub taking: usize,
+    pub replicas: Vec<ReplicaHealth>,
+    /// Newest first.
+    pub moves: Vec<Move>,
+}
+
+pub struct TagOverview {
+    pub tag: Tag,
+    /// This sidecar's blocks, without the values that it has served.
+    pub in_hand: Vec<RangeInclusive<u64>>,
+    /// The highest value that the owner has given out, in the present period.
+    pub reserved: Result<u64, Error>,
+}
+
+/// Where a key lives.
+pub struct Location {
+    pub place: Place,
+    pub owner: Option<(MemberId, Peer)>,
+    pub is_here: bool,
+    /// How long its owner took to answer a read, or why a call would be held or refused.
+    pub answer: Result<Duration, Error>,
+}
+
+impl Allocator {
+    pub(crate) fn overview(&self) -> Overview {
+        let set = |driver: &Arc<MemberDriver>| SetOverview {
+            set: driver.set,
+            owned: driver.table().and_then(|it| it.shares().get(&self.id).copied()).unwrap_or(0),
+            table: driver.table(),
+            lease_left: driver.lease_left(),
+            taking: driver.report().taking.len(),
+            replicas: driver.store.health(),
+            moves: driver.moves.lock().0.clone().into(),
+        };
+        let sets: Vec<_> = self.router.drivers.iter().map(set).collect();
+        let pools = sets.iter().flat_map(|set| &set.table).flat_map(|table| table.pools.values());
+        Overview {
+            cluster: self.router.shared.links.cluster().to_string(),
+            member: self.id,
+            leaving: self.is_leaving(),
+            calls: self.metrics().calls().collect(),
+            errors: self.metrics().errors().collect(),
+            forwarded_calls: self.metrics().forwarded_calls.get(),
+            held_calls: self.metrics().held_calls.get(),
+            counter_memory: self.memory.used(),
+            worker_ids: pools.filter(|pool| pool.holders.contains_key(&self.id)).count() as u64,
+            sets,
+        }
+    }
+
+    /// Every declared tag. This asks their owners, and takes no value.
+    pub(crate) async fn tags(&self) -> Vec<TagOverview> {
+        let table = self.router.drivers.iter().find_map(|driver| driver.table());
+        let tags =
+            table.iter().flat_map(|table| &table.settings.tags).map(async |tag| TagOverview {
+                tag: tag.clone(),
+                in_hand: self.block_caches.in_hand(tag.id()),
+                reserved: self.reserved(tag, PATIENCE).await,
+            });
+        join_all(tags.collect::<Vec<_>>()).await
+    }
+
+    /// Finds a key's owner, and tries a read there.
+    pub(crate) async fn locate(&self, key: Key) -> Location {
+        let (began, mut calls) = (Instant::now(), [Call::current(key)]);
+        self.router.run(&mut calls, Some(PATIENCE)).await;
+        let place = self.router.shape.place(key);
+        let owner = self.router.driver(place.set).table().and_then(|table| {
+            let owner = table.owner(place.section)?;
+            Some((owner, table.peers.get(&owner)?.clone()))
+        });
+        let is_here = owner.as_ref().is_some_and(|(owner, _)| *owner == self.id);
+        Location { place, owner, is_here, answer: calls[0].outcome().map(|_| began.elapsed()) }
+    }
+}
