@@ -4,6 +4,8 @@ mod commands;
 mod history;
 mod input;
 mod output;
+#[cfg(test)]
+mod released_flags;
 mod roles;
 mod stop;
 mod yaml;

@@ -4,12 +4,14 @@ mod bench;
 mod chart;
 mod clients;
 mod cluster;
+mod compat;
 mod crds;
 mod dev;
 mod etcd;
 mod fuzz;
 mod image;
 mod package;
+mod revision;
 mod shell;
 mod sim;
 
@@ -23,6 +25,7 @@ enum Task {
     Chaos(cluster::Chaos),
     Chart(chart::Args),
     Clients(clients::Args),
+    Compat(compat::Args),
     Crds(crds::Args),
     E2e(cluster::E2e),
     Etcd(etcd::Args),
@@ -38,6 +41,7 @@ fn main() -> anyhow::Result<()> {
         Task::Chaos(args) => args.run(),
         Task::Chart(args) => args.run(),
         Task::Clients(args) => args.run(),
+        Task::Compat(args) => args.run(),
         Task::Crds(args) => args.run(),
         Task::E2e(args) => args.run(),
         Task::Etcd(args) => args.run(),

@@ -1,14 +1,14 @@
 //! An earlier revision, built for the upgrade test to start from.
 
-use std::{fs, os::unix::fs::symlink, path::PathBuf, process::Command};
+use std::{os::unix::fs::symlink, path::PathBuf};
 
-use anyhow::{Context, Result};
-use tempfile::NamedTempFile;
+use anyhow::Result;
 
 use super::testbed::with_libraries;
 use crate::{
     image::Files,
-    shell::{built, cargo, read, root, run},
+    revision::unpack,
+    shell::{built, cargo, root},
 };
 
 pub struct Release {
@@ -35,17 +35,4 @@ impl Release {
         let pawl = built(build.arg("--target-dir").arg(root().join("target")), "pawl", &[])?;
         Ok(Self { chart: source.join("charts/pawl"), image: with_libraries("pawl", &pawl)? })
     }
-}
-
-/// Returns a folder with the files of `revision`. They have its time, so a second build is skipped.
-fn unpack(revision: &str) -> Result<PathBuf> {
-    let git = |words: &[&str]| read(Command::new("git").args(words).current_dir(root()));
-    let commit = git(&["rev-parse", "--verify", "--quiet", &format!("{revision}^{{commit}}")])
-        .with_context(|| format!("this repository has no commit {revision}"))?;
-    let source = root().join("target/releases").join(commit.trim());
-    let archive = NamedTempFile::new()?;
-    git(&["archive", "--output", &archive.path().to_string_lossy(), commit.trim()])?;
-    fs::create_dir_all(&source)?;
-    run(Command::new("tar").arg("-xf").arg(archive.path()).current_dir(&source))?;
-    Ok(source)
 }

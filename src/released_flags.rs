@@ -1,0 +1,88 @@
+//! Tests that a command line which worked in a release still works.
+//!
+//! `released_flags.txt` has a line for each fact about the released commands. It only gains lines.
+
+use std::collections::BTreeSet;
+
+use clap::{Arg, Command, CommandFactory};
+
+/// The end of the one kind of fact that may stop being true, and may not start to be.
+const REQUIRED: &str = " is required";
+
+/// What a script can rely on, such as `pawl dev: --grpc takes a value`.
+fn facts(mut command: Command) -> BTreeSet<String> {
+    command.build();
+    let mut facts = BTreeSet::new();
+    let mut pending = vec![(command.get_name().to_owned(), &command)];
+    while let Some((path, command)) = pending.pop() {
+        for flag in command.get_arguments().filter(|flag| flag.get_id() != "help") {
+            facts.extend(flag_facts(flag).iter().map(|fact| format!("{path}: {fact}")));
+        }
+        for inner in command.get_subcommands().filter(|inner| inner.get_name() != "help") {
+            let names = inner.get_all_aliases().chain([inner.get_name()]);
+            pending.extend(names.map(|name| (format!("{path} {name}"), inner)));
+        }
+        facts.insert(path);
+    }
+    facts
+}
+
+/// Each fact is stated of every spelling, so that a flag may be renamed if it keeps an alias.
+fn flag_facts(flag: &Arg) -> Vec<String> {
+    let longs = flag.get_long().into_iter().chain(flag.get_all_aliases().unwrap_or_default());
+    let shorts =
+        flag.get_short().into_iter().chain(flag.get_all_short_aliases().unwrap_or_default());
+    let spellings = (longs.map(|long| format!("--{long}")))
+        .chain(shorts.map(|short| format!("-{short}")))
+        .chain(flag.get_index().map(|index| format!("argument {index}")));
+
+    let mut facts = Vec::new();
+    if flag.get_action().takes_values() {
+        facts.push(" takes a value".into());
+        for value in flag.get_possible_values() {
+            facts.extend(value.get_name_and_aliases().map(|name| format!(" accepts {name}")));
+        }
+        let defaults = flag.get_default_values().iter();
+        facts.extend(defaults.map(|value| format!(" defaults to {value:?}")));
+        facts.extend(flag.get_value_delimiter().map(|mark| format!(" splits at '{mark}'")));
+    } else {
+        facts.push(" is a switch".into());
+    }
+    facts.extend(flag.get_env().map(|variable| format!(" reads {}", variable.display())));
+    facts.extend(flag.is_required_set().then(|| REQUIRED.into()));
+    spellings.flat_map(|name| facts.iter().map(move |fact| format!("{name}{fact}"))).collect()
+}
+
+/// The facts that are lost, and the new demands of old commands.
+fn breaks(released: &BTreeSet<String>, present: &BTreeSet<String>) -> Vec<String> {
+    let lost = released.difference(present).filter(|fact| !fact.ends_with(REQUIRED));
+    let is_old = |fact: &str| fact.split_once(':').is_some_and(|(path, _)| released.contains(path));
+    let demands = present.difference(released).filter(|it| it.ends_with(REQUIRED) && is_old(it));
+    let lost = lost.map(|fact| format!("no longer: {fact}"));
+    lost.chain(demands.map(|fact| format!("now: {fact}"))).collect()
+}
+
+#[test]
+fn every_released_command_and_flag_still_works() {
+    let released = include_str!("released_flags.txt").lines().map(String::from).collect();
+    let present = facts(crate::Cli::command());
+    // These are the lines to add at the next release.
+    present.difference(&released).for_each(|fact| println!("{fact}"));
+    assert_eq!(breaks(&released, &present), [""; 0]);
+}
+
+#[test]
+fn a_flag_may_gain_names_and_values_but_not_lose_them() {
+    let old = || Arg::new("log").long("log").env("LOG").value_parser(["text", "json"]);
+    let with = |flag| facts(Command::new("pawl").subcommand(Command::new("dev").arg(flag)));
+    let after = |flag| breaks(&with(old()), &with(flag));
+
+    assert_eq!(after(old().long("format").alias("log").short('l')), [""; 0]);
+    assert_eq!(after(old().value_parser(["text", "json", "none"])), [""; 0]);
+    assert_eq!(after(old().value_parser(["text"])), ["no longer: pawl dev: --log accepts json"]);
+    assert_eq!(after(old().env("FORMAT")), ["no longer: pawl dev: --log reads LOG"]);
+    assert_eq!(after(old().required(true)), ["now: pawl dev: --log is required"]);
+    assert_eq!(after(old().long("format")).len(), 4);
+    let without_dev = breaks(&with(old()), &facts(Command::new("pawl")));
+    assert_eq!(without_dev[0], "no longer: pawl dev");
+}

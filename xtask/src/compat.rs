@@ -1,0 +1,96 @@
+//! `cargo xtask compat`.
+
+use std::{
+    fs,
+    path::Path,
+    process::{Command, Stdio},
+};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+use crate::{
+    revision::unpack,
+    shell::{cargo, read, root},
+};
+
+mod crd;
+mod proto;
+mod schema;
+
+/// The commit of the last release.
+const RELEASE: &str = "2933195";
+/// Reported changes that somebody has found to be safe, one a line.
+const REVIEWED: &str = "xtask/compat-reviewed.txt";
+/// The folders of what earlier releases stored.
+const FIXTURES: [&str; 2] = ["operator/fixtures", "tests/processes/formats"];
+/// The tests that open those, and the test of the flags.
+const TESTS: [&str; 4] = ["formats::", "ledger::format::", "etcd::keys::", "released_flags::"];
+
+/// Check that a release's messages, CRD, chart values, flags and stored formats still work.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The Git revision to compare this checkout with.
+    #[arg(long, value_name = "REVISION", default_value = RELEASE)]
+    from: String,
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        let mut breaks = breaks(&unpack(&self.from)?, root())?;
+        breaks.extend(changed_fixtures(&self.from)?);
+        let reviewed = fs::read_to_string(root().join(REVIEWED))
+            .with_context(|| format!("cannot read {REVIEWED}"))?;
+        breaks.retain(|found| !reviewed.lines().any(|line| line == found));
+        ensure!(
+            breaks.is_empty(),
+            "these changes since {} may break its users:\n\n{}\n\nUndo each, or list it in {REVIEWED}",
+            self.from,
+            breaks.join("\n"),
+        );
+        run_tests()?;
+        println!("the messages, CRD, chart values, flags and formats of {} still work", self.from);
+        Ok(())
+    }
+}
+
+/// What the checkout `new` has taken back of the interfaces in `old`.
+fn breaks(old: &Path, new: &Path) -> Result<Vec<String>> {
+    let mut found = proto::breaks(&old.join("api/proto"), &new.join("api/proto"))?;
+    let mut compare = |file: &str, check: fn(&Value, &Value) -> Vec<String>| -> Result<()> {
+        let breaks = check(&read_yaml(&old.join(file))?, &read_yaml(&new.join(file))?);
+        found.extend(breaks.iter().map(|what| format!("{file}: {what}")));
+        Ok(())
+    };
+    compare("crds/sequenceclusters.yaml", crd::breaks)?;
+    compare("charts/pawl/values.schema.json", |old, new| schema::narrowed("values", old, new))?;
+    compare("charts/pawl/values.yaml", |old, new| schema::changed("values", old, new))?;
+    Ok(found)
+}
+
+fn read_yaml(file: &Path) -> Result<Value> {
+    let cannot_read = || format!("cannot read {}", file.display());
+    serde_yaml::from_slice(&fs::read(file).with_context(cannot_read)?).with_context(cannot_read)
+}
+
+fn changed_fixtures(revision: &str) -> Result<Vec<String>> {
+    let mut diff = Command::new("git");
+    // The filter leaves out the files that were added.
+    diff.args(["diff", "--name-only", "--no-renames", "--diff-filter=a", revision, "--"]);
+    let files = read(diff.args(FIXTURES).current_dir(root()))?;
+    Ok(files.lines().map(|file| format!("{file}: a fixture has changed")).collect())
+}
+
+fn run_tests() -> Result<()> {
+    let mut test = cargo("test");
+    test.args(["--locked", "--workspace", "--lib", "--bin=pawl", "--test=processes", "--"]);
+    let output =
+        test.args(TESTS).stderr(Stdio::inherit()).output().context("cannot start cargo")?;
+    let report = String::from_utf8_lossy(&output.stdout);
+    ensure!(output.status.success(), "the tests of the formats and flags failed:\n{report}");
+    for name in TESTS {
+        let passed = |line: &str| line.contains(name) && line.ends_with("... ok");
+        ensure!(report.lines().any(passed), "no test is named {name}*; have they moved?");
+    }
+    Ok(())
+}
