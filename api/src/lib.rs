@@ -8,6 +8,7 @@ pub mod client;
 pub mod clock;
 pub mod link;
 pub mod peer;
+pub mod redis;
 pub mod v1;
 
 /// This release of Pawl.

@@ -60,11 +60,11 @@ impl member_server::Member for Service {
             self.allocator.driver_of_set(set)?.offer(table);
         }
         let reports = self.allocator.probe(&[], leading).into_iter().map(Into::into).collect();
-        let of_seat = |seat: &Arc<Seat>| {
-            let set = seat.set;
-            seat.store.acknowledged().into_iter().map(move |it| Acknowledged::new(set, it))
+        let of_driver = |driver: &Arc<MemberDriver>| {
+            let set = driver.set;
+            driver.store.acknowledged().into_iter().map(move |it| Acknowledged::new(set, it))
         };
-        let acknowledged = self.allocator.router.seats.iter().flat_map(of_seat).collect();
+        let acknowledged = self.allocator.router.drivers.iter().flat_map(of_driver).collect();
         Ok(Response::new(ProbeReply { release: pawl_api::RELEASE.into(), reports, acknowledged }))
     }
 

@@ -37,7 +37,7 @@ async fn a_long_pipeline_sent_before_any_read_is_answered_whole_after_a_half_clo
     let server = Server::start("{}").await;
     let mut redis = server.redis().await;
     redis.send(encoded(&["INCR", "a"]).repeat(100_000)).await;
-    redis.0.shutdown().await.unwrap();
+    redis.0.socket().shutdown().await.unwrap();
     assert!(redis.replies(100_000).await.into_iter().eq((1..=100_000).map(Value::from)));
     assert!(redis.is_closed().await);
 }

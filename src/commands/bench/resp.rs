@@ -1,10 +1,11 @@
 //! The load over the Redis protocol. Its sequence calls work on Redis and Valkey too.
 
-use std::io::Write;
+use std::io::{self, ErrorKind};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
+use pawl_api::redis::{Frame, FrameReader, encode};
 use tokio::{
-    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
+    io::AsyncWriteExt,
     net::tcp::{OwnedReadHalf, OwnedWriteHalf},
 };
 
@@ -13,9 +14,6 @@ use super::{
     work::{Reply, Request},
 };
 use crate::history::Op;
-
-/// Above any line that the door sends.
-const MAX_LINE_BYTES: u64 = 64 << 10;
 
 /// A RESP2 connection.
 pub struct Resp {
@@ -27,10 +25,10 @@ pub struct Resp {
 impl Resp {
     pub async fn connect(target: &Target) -> Result<Self> {
         let (reader, mut writer) = target.socket().await?.into_split();
-        let mut replies = Replies { reader: BufReader::new(reader), line: String::new() };
+        let mut replies = Replies(FrameReader::new(reader));
         let mut commands = Vec::new();
         if let Some(token) = &target.access.token {
-            encode(&mut commands, &["AUTH", token.trim()])?;
+            encode(&mut commands, &["AUTH", token.trim()]);
             writer.write_all(&commands).await?;
             replies.next().await?.map_err(|cause| anyhow!(cause))?;
         }
@@ -43,18 +41,18 @@ impl Resp {
         let (size, count) = (request.size.to_string(), request.count.to_string());
         for key in request.keys() {
             match (request.op, request.count) {
-                (Op::Current, _) => encode(commands, &["GET", &key])?,
-                (_, 1) => encode(commands, &["INCR", &key])?,
-                _ => encode(commands, &["INCRBY", &key, &count])?,
+                (Op::Current, _) => encode(commands, &["GET", &key]),
+                (_, 1) => encode(commands, &["INCR", &key]),
+                _ => encode(commands, &["INCRBY", &key, &count]),
             }
         }
         match request.op {
             Op::Next | Op::Current => {}
             Op::Segment | Op::OrderedSegment => {
-                encode(commands, &["PAWL.SEGMENT", request.name, &size, "WITHPERIOD"])?;
+                encode(commands, &["PAWL.SEGMENT", request.name, &size, "WITHPERIOD"]);
             }
-            Op::Snowflake => encode(commands, &["PAWL.SNOWFLAKE", request.name, &size])?,
-            Op::Uuid => encode(commands, &["PAWL.UUID", "7", &size])?,
+            Op::Snowflake => encode(commands, &["PAWL.SNOWFLAKE", request.name, &size]),
+            Op::Uuid => encode(commands, &["PAWL.UUID", "7", &size]),
         }
         // Both at once: a deep pipeline's replies can fill the socket before it is all sent.
         let written = async { Ok(writer.write_all(commands).await?) };
@@ -62,15 +60,7 @@ impl Resp {
     }
 }
 
-fn encode(to: &mut Vec<u8>, words: &[&str]) -> std::io::Result<()> {
-    write!(to, "*{}\r\n", words.len())?;
-    words.iter().try_for_each(|word| write!(to, "${}\r\n{word}\r\n", word.len()))
-}
-
-struct Replies {
-    reader: BufReader<OwnedReadHalf>,
-    line: String,
-}
+struct Replies(FrameReader<OwnedReadHalf>);
 
 impl Replies {
     async fn to(&mut self, request: &Request<'_>) -> Result<Reply> {
@@ -93,26 +83,21 @@ impl Replies {
         Ok(reply)
     }
 
-    /// The next scalar, nil, array length or refusal. None of the strings asked for spans lines.
+    /// The next scalar or refusal. A nil and the head of an array have no text.
     async fn next(&mut self) -> Result<Result<Option<&str>, String>> {
-        self.read_line().await?;
-        if self.line == "$-1\r\n" {
-            return Ok(Ok(None));
-        }
-        if self.line.starts_with('$') {
-            self.read_line().await?;
-            return Ok(Ok(Some(self.line.trim_end())));
-        }
-        match self.line.trim_end().split_at_checked(1) {
-            Some((":" | "+" | "*", text)) => Ok(Ok(Some(text))),
-            Some(("-", cause)) => Ok(Err(cause.into())),
-            _ => bail!("{:?} is not the Redis protocol: check --door", self.line),
-        }
+        Ok(match self.0.next().await.map_err(with_advice)? {
+            Frame::Integer(text) | Frame::Status(text) => Ok(Some(text)),
+            Frame::Bulk(bytes) => Ok(Some(str::from_utf8(bytes)?)),
+            Frame::Null | Frame::Array(_) => Ok(None),
+            Frame::Error(cause) => Err(cause.into()),
+            other => bail!("{other} is not a reply in RESP2"),
+        })
     }
+}
 
-    async fn read_line(&mut self) -> Result<()> {
-        self.line.clear();
-        (&mut self.reader).take(MAX_LINE_BYTES).read_line(&mut self.line).await?;
-        self.line.ends_with('\n').then_some(()).context("the connection closed")
+fn with_advice(error: io::Error) -> anyhow::Error {
+    match error.kind() {
+        ErrorKind::InvalidData => anyhow!("{error}: check --door"),
+        _ => error.into(),
     }
 }

@@ -1,23 +1,19 @@
-//! A Redis client that shows replies as JSON, with an error as `{"error": ...}`.
+//! Redis commands whose replies are shown as JSON, with an error as `{"error": ...}`.
 
 use std::net::SocketAddr;
 
+use pawl_api::redis::{Frame, FrameReader, encode};
 use serde_json::{Value, json};
-use tokio::{
-    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
-    net::TcpStream,
-};
+use tokio::{io::AsyncWriteExt, net::TcpStream};
 
 use super::soon;
 
-pub struct Redis(pub BufReader<TcpStream>);
+pub struct Redis(pub FrameReader<TcpStream>);
 
 /// A command as clients send it.
 pub fn encoded(words: &[impl AsRef<[u8]>]) -> Vec<u8> {
-    let mut bytes = format!("*{}\r\n", words.len()).into_bytes();
-    for word in words.iter().map(AsRef::as_ref) {
-        bytes.extend([format!("${}\r\n", word.len()).as_bytes(), word, b"\r\n"].concat());
-    }
+    let mut bytes = Vec::new();
+    encode(&mut bytes, words);
     bytes
 }
 
@@ -25,7 +21,7 @@ impl Redis {
     pub async fn connect(address: SocketAddr) -> Self {
         let socket = TcpStream::connect(address).await.unwrap();
         socket.set_nodelay(true).unwrap();
-        Self(BufReader::new(socket))
+        Self(FrameReader::new(socket))
     }
 
     /// Sends a command whose words are separated by spaces, and reads its reply.
@@ -45,28 +41,21 @@ impl Redis {
     }
 
     pub async fn send(&mut self, bytes: impl AsRef<[u8]>) {
-        soon(self.0.write_all(bytes.as_ref())).await.unwrap();
+        soon(self.0.socket().write_all(bytes.as_ref())).await.unwrap();
     }
 
     pub async fn reply(&mut self) -> Value {
-        let mut line = String::new();
-        soon(self.0.read_line(&mut line)).await.unwrap();
-        let (mark, text) = line.strip_suffix("\r\n").expect("a whole line").split_at(1);
-        match (mark, text.parse::<usize>()) {
-            ("+", _) => text.into(),
-            ("-", _) => json!({ "error": text }),
-            (":", _) => text.parse::<i64>().unwrap().into(),
-            ("$", Ok(length)) => {
-                let mut bytes = vec![0; length + 2];
-                soon(self.0.read_exact(&mut bytes)).await.unwrap();
-                String::from_utf8_lossy(&bytes[..length]).into()
-            }
-            ("$" | "_", _) => Value::Null,
-            ("*", Ok(items)) => Box::pin(self.replies(items)).await.into(),
-            ("%", Ok(pairs)) => (Box::pin(self.replies(2 * pairs)).await.chunks(2))
+        match soon(self.0.next()).await.unwrap() {
+            Frame::Status(text) => text.into(),
+            Frame::Error(text) => json!({ "error": text }),
+            Frame::Integer(digits) => digits.parse::<i64>().unwrap().into(),
+            Frame::Bulk(bytes) => String::from_utf8_lossy(bytes).into(),
+            Frame::Null => Value::Null,
+            Frame::Array(items) => Box::pin(self.replies(items)).await.into(),
+            Frame::Map(pairs) => (Box::pin(self.replies(2 * pairs)).await.chunks(2))
                 .map(|pair| (pair[0].as_str().unwrap(), pair[1].clone()))
                 .collect(),
-            _ => panic!("{line:?} is not a reply"),
+            other => panic!("{other} has no form in JSON"),
         }
     }
 
@@ -78,8 +67,8 @@ impl Redis {
         replies
     }
 
-    /// Whether the door closes the connection with nothing more to say.
+    /// Whether the server closes the connection with nothing more to say.
     pub async fn is_closed(&mut self) -> bool {
-        soon(self.0.fill_buf()).await.map_or(true, <[u8]>::is_empty)
+        soon(self.0.is_closed()).await
     }
 }
