@@ -258,6 +258,27 @@ spec:
                   type: string
                 maxItems: 256
                 type: array
+              clockFloor:
+                description: Binds the sequences to the clock, at this many values a second since 2026, so that a new cluster made from this manifest alone starts above all earlier values. Only rises.
+                format: int64
+                minimum: 1
+                type: integer
+              continues:
+                description: An earlier SequenceCluster. This one starts above its values, and retires it for good.
+                properties:
+                  name:
+                    description: Its name.
+                    maxLength: 40
+                    pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                  namespace:
+                    description: Its namespace; this one's if unset. Another must have listed this one in allowedNamespaces.
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                required:
+                - name
+                type: object
               floor:
                 default: 0
                 description: Every sequence value is above this. Only rises.
@@ -267,6 +288,24 @@ spec:
                 x-kubernetes-validations:
                 - message: only rises
                   rule: self >= oldSelf
+              forget:
+                description: Names that are not to be remembered once they are removed. Their values may then repeat.
+                properties:
+                  segments:
+                    description: Segment tags.
+                    items:
+                      maxLength: 512
+                      type: string
+                    maxItems: 4000
+                    type: array
+                  snowflakes:
+                    description: Snowflake layouts.
+                    items:
+                      maxLength: 512
+                      type: string
+                    maxItems: 4000
+                    type: array
+                type: object
               headroom:
                 default: 100000000000
                 description: 'How far the ceiling runs ahead of the highest limit: the jump after losing every disk.'
@@ -309,6 +348,14 @@ spec:
                 maximum: 1000000
                 minimum: 1
                 type: integer
+              removedSegments:
+                additionalProperties:
+                  format: int64
+                  minimum: 0
+                  type: integer
+                description: Tags of an earlier cluster, each with a value that it never passed. pawl restore writes this.
+                maxProperties: 4000
+                type: object
               sectionSize:
                 default: 1000
                 description: How many adjacent uids stay in one section. Fixed.
@@ -339,6 +386,11 @@ spec:
                       description: The smallest block that a sidecar takes.
                       format: int64
                       maximum: 1000000
+                      minimum: 1
+                      type: integer
+                    clockFloor:
+                      description: Binds this tag to the clock, as the cluster's clockFloor does the sequences. Only rises.
+                      format: int64
                       minimum: 1
                       type: integer
                     description:
@@ -406,6 +458,8 @@ spec:
                   - tag
                   type: object
                   x-kubernetes-validations:
+                  - message: clockFloor only rises, because a new store would start below earlier values
+                    rule: '!has(oldSelf.clockFloor) || has(self.clockFloor) && self.clockFloor >= oldSelf.clockFloor'
                   - message: period is fixed, because a period could begin twice; use another tag
                     rule: '(has(self.period) ? self.period : '''') == (has(oldSelf.period) ? oldSelf.period : '''')'
                   - message: timeZone is fixed, because a period could begin twice; use another tag
@@ -855,6 +909,10 @@ spec:
               rule: self.headroom >= self.step
             - message: a tag's start must be at most maxValue
               rule: self.segments.all(s, has(s.maxValue) || s.start <= self.maxValue)
+            - message: clockFloor only rises, because a new store would start below earlier values
+              rule: '!has(oldSelf.clockFloor) || has(self.clockFloor) && self.clockFloor >= oldSelf.clockFloor'
+            - message: the routing table could outgrow a ConfigMap; use shorter or fewer tags, fewer layouts, or a lower maxOwners
+              rule: 3 * self.segments.map(s, size(bytes(s.tag))).sum() + 170 * size(self.segments) + 75000 * size(self.snowflakes) + 14 * self.sections + 400 * self.maxOwners <= 1020000
           status:
             description: What the operator last saw.
             properties:

@@ -16,8 +16,8 @@ pub(super) fn keep_ahead(next: &mut Draft, time: Time, reached: &Bounds) {
     let sequences = reached.sequences.max(floors.sequences).max(Limit(settings.floor));
     keep(&mut ceilings.sequences, sequences, settings.headroom, rates.on_sequences(now));
     // Without the usual lead, the ceiling is within a day of the clock, as a `clockFloor` needs.
-    let lead = if rates.is_set() { 0 } else { millis(USUAL_LEAD) };
-    let wanted = Limit(time.demand.0.saturating_sub(lead)).max(floors.time).max(Limit(now.0));
+    let wanted =
+        Limit(time.demand.0.saturating_sub(millis(USUAL_LEAD))).max(floors.time).max(Limit(now.0));
     keep(&mut ceilings.time, wanted, millis(DAY), rates.on_time(now));
     for tag in &settings.tags {
         let wanted = reached.tag(&tag.name).max(floors.tag(&tag.name)).max(Limit(tag.start));
