@@ -9,7 +9,7 @@ use tokio::{process::Command, time::sleep};
 
 use crate::pawl;
 
-fn command(folder: &Path, spec: &str) -> Command {
+pub fn command(folder: &Path, spec: &str) -> Command {
     let config = folder.join("cluster.yaml");
     let head = "apiVersion: pawl.dev/v1alpha1\nkind: SequenceCluster";
     let text = format!("{head}\nspec: {{sidecar: {{deadline: 40s}}, {spec}}}");
@@ -19,7 +19,7 @@ fn command(folder: &Path, spec: &str) -> Command {
     command
 }
 
-async fn dev(folder: &Path, spec: &str) -> Result<Process, String> {
+pub async fn dev(folder: &Path, spec: &str) -> Result<Process, String> {
     Process::start(&mut command(folder, spec)).await
 }
 

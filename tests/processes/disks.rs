@@ -61,28 +61,3 @@ async fn after_every_disk_is_lost_nothing_is_served_until_an_approval_which_is_g
     }
     load.finish().await;
 }
-
-#[tokio::test]
-async fn disks_restored_from_a_snapshot_count_as_lost() {
-    let (mut cluster, owner, other, load) = owner_and_forwarder(impatient()).await;
-    let mut snapshots = Vec::new();
-    for replica in &cluster.stores.replicas {
-        replica.process.freeze();
-        snapshots.push(fs::read(replica.data.join("replica.redb")).unwrap());
-        replica.process.thaw();
-    }
-    for (from, to) in [(&owner, &other), (&other, &owner)] {
-        cluster.weigh(to, 1);
-        cluster.weigh(from, 0);
-        cluster.until_owned_by(&[to]).await;
-    }
-    for (replica, snapshot) in cluster.stores.replicas.iter_mut().zip(snapshots) {
-        replica.process.kill().await;
-        fs::write(replica.data.join("replica.redb"), snapshot).unwrap();
-    }
-    for replica in &mut cluster.stores.replicas {
-        replica.restart().await.unwrap();
-    }
-    approve_recovery(&cluster, &other, &load).await;
-    load.finish().await;
-}

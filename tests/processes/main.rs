@@ -9,6 +9,8 @@ mod formats;
 mod kinds;
 mod links;
 mod owners;
+mod past;
+mod restores;
 mod store;
 
 use std::{path::Path, time::Duration};

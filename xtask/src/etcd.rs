@@ -11,7 +11,7 @@ const NOT_FOR_ETCD: [&str; 7] = [
     "dev::",
     "disks::replicas_that_lose_their_disks_in_turn",
     "disks::a_replica_with_a_truncated_file",
-    "disks::disks_restored_from_a_snapshot",
+    "restores::some_volumes",
     // Certificates that name a role.
     "links::only_the_clusters_own_members",
     // A store for each set.

@@ -10,6 +10,7 @@ use pawl_api::link::{ClusterName, Role};
 use pawl_operator::arbiter::{Inputs, Outlook, Set};
 use pawl_protocol::{
     arbiter::{Pod, StoreState},
+    evidence::Position,
     *,
 };
 use tempfile::TempDir;
@@ -190,6 +191,14 @@ impl Cluster {
     /// A set's table, as the first arbiter last saw it.
     pub fn table(&self, set: SetId) -> Arc<Table> {
         self.operators[0].outlook.borrow().sets[usize::from(set.0)].table.clone().expect("a table")
+    }
+
+    /// How far each replica of the first set that answers has written, in the order of their ids.
+    pub async fn positions(&self) -> Vec<(ReplicaId, Position)> {
+        let found = self.operators[0].sets[0].store.examine().await.into_iter();
+        let positions =
+            found.filter_map(|it| Some((it.status.replica, it.standing?.mark.position)));
+        std::collections::BTreeMap::from_iter(positions).into_iter().collect()
     }
 
     /// The highest value that the store allows a key.

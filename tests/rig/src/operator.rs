@@ -10,9 +10,12 @@ use std::{
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use pawl_api::{link::Links, peer::Probed};
+use pawl_api::{
+    link::Links,
+    peer::{Probed, Testimony},
+};
 use pawl_operator::arbiter::*;
-use pawl_protocol::{SetId, Table};
+use pawl_protocol::{SetId, Table, evidence::LedgerEntry};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -40,10 +43,10 @@ impl Operator {
     }
 }
 
-/// A ledger that can be out of reach.
+/// A ledger that can be out of reach, restored or lost.
 #[derive(Default)]
 pub struct FlakyLedger {
-    ledger: MemoryLedger,
+    ledger: Mutex<Arc<MemoryLedger>>,
     away: AtomicBool,
 }
 
@@ -52,19 +55,46 @@ impl FlakyLedger {
     pub fn set_away(&self, away: bool) {
         self.away.store(away, SeqCst);
     }
+
+    /// Deletes it, and puts a copy of `backup` in its place if there is one.
+    pub async fn restore(&self, backup: Option<LedgerEntry>) {
+        let ledger = MemoryLedger::default();
+        if let Some(mut copy) = backup {
+            copy.is_copy = true;
+            ledger.swap_entry(None, &copy).await.expect("an empty ledger");
+        }
+        *self.ledger.lock() = ledger.into();
+    }
+
+    fn writable(&self) -> Result<Arc<MemoryLedger>, LedgerError> {
+        if self.away.load(SeqCst) {
+            return Err(LedgerError::new("the ledger is away"));
+        }
+        Ok(self.ledger.lock().clone())
+    }
 }
 
 #[async_trait]
 impl Ledger for FlakyLedger {
     async fn read(&self) -> Result<Option<Arc<Table>>, LedgerError> {
-        self.ledger.read().await
+        Ok(self.read_entry().await?.map(|entry| entry.table))
     }
 
     async fn swap(&self, old: Option<&Arc<Table>>, new: &Arc<Table>) -> Result<(), LedgerError> {
-        if self.away.load(SeqCst) {
-            return Err(LedgerError::new("the ledger is away"));
-        }
-        self.ledger.swap(old, new).await
+        self.writable()?.swap(old, new).await
+    }
+
+    async fn read_entry(&self) -> Result<Option<LedgerEntry>, LedgerError> {
+        let ledger = self.ledger.lock().clone();
+        ledger.read_entry().await
+    }
+
+    async fn swap_entry(
+        &self,
+        old: Option<&LedgerEntry>,
+        new: &LedgerEntry,
+    ) -> Result<(), LedgerError> {
+        self.writable()?.swap_entry(old, new).await
     }
 }
 
@@ -90,9 +120,17 @@ struct Quirky(Arc<dyn Probe>, Arc<Mutex<Quirks>>);
 #[async_trait]
 impl Probe for Quirky {
     async fn probe(&self, tables: &[(SetId, Arc<Table>)], leading: bool) -> Option<Probed> {
+        Some(self.question(tables, leading).await?.probed)
+    }
+
+    async fn question(&self, tables: &[(SetId, Arc<Table>)], leading: bool) -> Option<Testimony> {
         let Quirks { misses_pushes, skew } = *self.1.lock();
-        let mut probed = self.0.probe(if misses_pushes { &[] } else { tables }, leading).await?;
-        probed.reports.iter_mut().for_each(|report| report.wall = report.wall + skew);
-        Some(probed)
+        let mut heard = self.0.question(if misses_pushes { &[] } else { tables }, leading).await?;
+        heard.probed.reports.iter_mut().for_each(|report| report.wall = report.wall + skew);
+        Some(heard)
+    }
+
+    async fn tables(&self, sets: &[SetId]) -> Option<Vec<(SetId, Arc<Table>)>> {
+        self.0.tables(sets).await
     }
 }

@@ -45,11 +45,21 @@ impl Replica {
         Ok(())
     }
 
+    /// Kills it, and ends its pod. Its data stays.
+    pub async fn evict(&mut self) {
+        self.process.kill().await;
+        fs::remove_dir_all(run_folder(&self.data)).ok();
+    }
+
     /// Kills it, and destroys its data.
     pub async fn wipe(&mut self) {
-        self.process.kill().await;
+        self.evict().await;
         fs::remove_dir_all(&self.data).expect("a folder");
     }
+}
+
+fn run_folder(data: &Path) -> PathBuf {
+    data.with_extension("run")
 }
 
 /// The stores of all sets.
@@ -80,6 +90,7 @@ impl Stores {
                 command.args(["--cluster", &name.to_string(), "--set", &set.to_string()]);
                 command.args(["--replica", &pod]).arg("--data").arg(&data);
                 command.arg("--tls-dir").arg(folder.join("store"));
+                command.env("PAWL_RUN_DIR", run_folder(&data));
                 let process = Process::start(&mut command).await.expect("a replica starts");
                 let address = watch::Sender::new(process.port("peer"));
                 replicas.push(Replica { process, data, command, address, says_ports: true });
@@ -91,6 +102,33 @@ impl Stores {
     /// The etcd that stands in for the replicas.
     pub fn ensemble(&self) -> &Ensemble {
         self.etcd.as_ref().expect("`cargo xtask etcd` runs this test")
+    }
+
+    /// Takes a snapshot of every volume, or of the etcd.
+    pub async fn back_up(&self) {
+        if self.etcd.is_some() {
+            return self.save_etcd().await;
+        }
+        for Replica { process, data, .. } in &self.replicas {
+            process.freeze();
+            fs::copy(data.join("replica.redb"), data.with_extension("backup")).expect("a file");
+            process.thaw();
+        }
+    }
+
+    /// Puts so many volumes back to their snapshots, in new pods. An etcd goes back whole.
+    pub async fn revert(&mut self, volumes: usize) {
+        if self.etcd.is_some() {
+            return self.restore_etcd(true).await;
+        }
+        for replica in &mut self.replicas[..volumes] {
+            replica.evict().await;
+            let data = &replica.data;
+            fs::copy(data.with_extension("backup"), data.join("replica.redb")).expect("a file");
+        }
+        for replica in &mut self.replicas[..volumes] {
+            replica.restart().await.expect("a replica starts");
+        }
     }
 
     /// Takes a snapshot of the etcd.
