@@ -120,6 +120,18 @@ ON DUPLICATE KEY UPDATE max_id = GREATEST(max_id, VALUES(max_id));"#;
 }
 
 #[test]
+fn an_export_lifts_removed_tags_too() {
+    let long = "x".repeat(129);
+    let saved = format!(
+        "apiVersion: pawl.dev/v1alpha1\nkind: SequenceCluster\nmetadata: {{name: ids}}\n\
+         spec: {{}}\nstatus: {{ceilings: {{segments: {{gone: 7000, {long}: 5}}}}}}"
+    );
+    let sql = pawl_reading(&["export", "leaf", "-"], saved).text();
+    assert!(sql.contains("VALUES\n  ('gone', 7001, 1000, NULL)\nON"), "{sql}");
+    assert!(sql.contains(&format!("too long for Leaf: \"{long}\"")), "{sql}");
+}
+
+#[test]
 fn an_export_needs_every_tags_ceiling() {
     pawl_reading(&["export", "leaf", "-"], SAVED)
         .fails_with(&["no status.ceilings", "kubectl get"]);

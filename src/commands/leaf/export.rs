@@ -34,6 +34,9 @@ struct Table {
     rows: Vec<Row>,
     /// The tags that start over each day or month, which Leaf cannot do.
     left_out: Vec<String>,
+    /// The removed tags whose names Leaf cannot hold, and so can never serve.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    too_long: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -49,12 +52,19 @@ impl Table {
         let ceilings = cluster.status.and_then(|status| status.ceilings).context(
             "it has no status.ceilings. Save it with `kubectl get sequencecluster NAME -o yaml`",
         )?;
-        let (plain, periodic): (Vec<_>, Vec<_>) =
-            cluster.spec.segments.into_iter().partition(|segment| segment.period.is_none());
+        let declared = cluster.spec.segments;
+        // A removed tag's IDs are still in use, and Leaf may have its old row or be given a new one.
+        let is_removed = |tag: &&String| declared.iter().all(|segment| segment.tag != **tag);
+        let (removed, too_long): (Vec<_>, Vec<_>) =
+            ceilings.segments.keys().filter(is_removed).cloned().partition(|tag| fits(tag));
+        let (mut plain, periodic): (Vec<_>, Vec<_>) =
+            declared.into_iter().partition(|segment| segment.period.is_none());
+        plain.extend(removed.into_iter().map(|tag| Segment { tag, ..Segment::default() }));
         ensure!(!plain.is_empty(), "it has no segment tag without a period");
         Ok(Self {
             rows: plain.into_iter().map(|it| Row::of(it, &ceilings)).collect::<Result<_>>()?,
             left_out: periodic.into_iter().map(|segment| segment.tag).collect(),
+            too_long,
         })
     }
 }
@@ -68,8 +78,7 @@ impl Row {
             format!("its status has no ceiling for {tag:?} yet. Save it again once it is Ready")
         })?;
         ensure!(ceiling < HIGHEST_VALUE, "the ceiling of {tag:?} is at the end of int64");
-        // MySQL would cut a longer one short, perhaps to another tag's name.
-        ensure!(tag.chars().count() <= WIDTHS.0, "{tag:?} is over Leaf's {} characters", WIDTHS.0);
+        ensure!(fits(&tag), "{tag:?} is over Leaf's {} characters", WIDTHS.0);
         Ok(Self {
             biz_tag: tag,
             max_id: start.max(ceiling + 1).to_string(),
@@ -84,6 +93,9 @@ impl fmt::Display for Table {
         for tag in &self.left_out {
             writeln!(f, "-- Left out, because Leaf has no periods: {tag:?}")?;
         }
+        for tag in &self.too_long {
+            writeln!(f, "-- Left out, because it was removed and is too long for Leaf: {tag:?}")?;
+        }
         writeln!(f, "SET NAMES utf8mb4;")?;
         write!(f, "INSERT INTO leaf_alloc (biz_tag, max_id, step, description) VALUES")?;
         for (index, Row { biz_tag, max_id, step, description }) in self.rows.iter().enumerate() {
@@ -93,6 +105,11 @@ impl fmt::Display for Table {
         }
         write!(f, "\nON DUPLICATE KEY UPDATE max_id = GREATEST(max_id, VALUES(max_id));")
     }
+}
+
+/// Whether `biz_tag` can hold this. MySQL would cut a longer one short, perhaps to another's name.
+fn fits(tag: &str) -> bool {
+    tag.chars().count() <= WIDTHS.0
 }
 
 /// Text that stays text in every `sql_mode`, of which some take a backslash as an escape.
