@@ -60,6 +60,14 @@ pub enum Flaw {
     CeilingPastClock,
     /// A retired cluster's limits are read while its owners can still raise them.
     NoSeal,
+    /// A limit rises by its whole step, however little is left below `maxValue`.
+    StepIgnoresMaxValue,
+    /// Once a few keys have private limits, the next that runs away lifts the shared one.
+    RunawaysLiftSection,
+    /// An eviction forgets the keys that are furthest ahead too, and lifts the floor to them.
+    EvictionLiftsToHighest,
+    /// Entering a period closes all that are `retain` before it, whichever have counters.
+    HorizonByCalendar,
 }
 
 impl From<Break> for Flaw {

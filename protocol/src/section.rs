@@ -3,19 +3,19 @@
 //! Keys share a limit, except the few that run ahead of the rest. Those, and all tags, have private
 //! limits. No value is returned unless a `Raise` under this fence has covered it.
 
-use std::{
-    collections::{BTreeMap, btree_map::Entry},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use crate::{
     record::expired,
-    sabotage::{Break, broken},
+    sabotage::{Break, Flaw, broken, flawed},
     *,
 };
 
 mod counters;
+mod eviction;
 mod handover;
+mod hot_keys;
+mod periods;
 mod raising;
 mod reserve;
 mod trail;
@@ -23,8 +23,10 @@ mod trail;
 use counters::Counters;
 pub use counters::Memory;
 pub use handover::Handover;
+use hot_keys::Crowd;
 pub use raising::Demand;
 use reserve::Reserve;
+pub(crate) use reserve::crash_allowance;
 pub(crate) use trail::Trail;
 
 /// One call on one counter.
@@ -66,12 +68,19 @@ pub enum Miss {
     /// The period is older than the tag retains.
     #[error("the period is past what the tag retains")]
     Expired,
+    /// The key could go on only by lifting the limit that it shares with keys far behind it.
+    #[error(
+        "the key is far ahead of the rest of its section, and would use up their range too: \
+         {} other keys there already have private limits. Raise maxValue, or use another key",
+        hot_keys::MAX_PRIVATE_KEYS
+    )]
+    FarAhead,
 }
 
 impl Miss {
     /// Whether asking again is pointless.
     pub fn is_final(self) -> bool {
-        matches!(self, Self::Exhausted | Self::Expired)
+        matches!(self, Self::Exhausted | Self::Expired | Self::FarAhead)
     }
 }
 
@@ -100,6 +109,8 @@ pub(crate) struct Tally {
     shared: Reserve,
     /// The key that asked most of the shared limit since the last `Raise`.
     pusher: Option<u64>,
+    crowd: Crowd,
+    /// Only a tag that has had a counter dropped has a horizon.
     horizons: BTreeMap<TagId, Period>,
     fence: Fence,
 }
@@ -134,9 +145,14 @@ impl Tally {
         }
         let range = self.key_range();
         let value = range.advance(self.counters.value(slot), advance)?;
-        if self.shared.notice(value) {
-            self.wanting = true;
-            self.pusher = Some(key);
+        if value > self.shared.mark() {
+            if let Some(outcome) = self.take_if_far_ahead(key, advance) {
+                return outcome;
+            }
+            if self.shared.notice(value) {
+                self.wanting = true;
+                self.pusher = Some(key);
+            }
         }
         if self.open || advance > 0 {
             range.admit(value, self.shared.limit())?;
@@ -158,53 +174,10 @@ impl Tally {
         Ok(value)
     }
 
-    /// Makes sure that a tag's period has a counter, and drops those that it leaves behind.
-    fn enter_period(&mut self, id: TagId, period: Period) -> Result<Range, Miss> {
-        let counter = Counter::Tag(id, period);
-        let tag = self.table.tag(id).ok_or(Miss::Undeclared)?;
-        if tag.cycle.is_some() == (period == Period::ALWAYS) {
-            return Err(Miss::Undeclared);
-        }
-        if expired(&self.horizons, counter) {
-            return Err(Miss::Expired);
-        }
-        // Also what stops a caller whose clock is years ahead from expiring today.
-        if period.earliest().0 > self.table.ceilings.time.0 {
-            return Err(Miss::Ceiling);
-        }
-        if let Entry::Vacant(entry) = self.private.entry(counter) {
-            entry.insert(Private { value: 0, reserve: Reserve::default() });
-            if let Some(cycle) = &tag.cycle {
-                let horizon = self.horizons.entry(id).or_default();
-                *horizon = Period(period.0.saturating_sub(cycle.retained_days())).max(*horizon);
-                self.private.retain(|counter, _| !expired(&self.horizons, *counter));
-            }
-        }
-        let ceiling = self.table.ceilings.tag(&tag.name);
-        Ok(Range { floor: self.table.tag_floor(tag, period), ceiling, max_value: tag.max_value })
-    }
-
     #[inline]
     fn key_range(&self) -> Range {
         let (ceiling, max_value) = (self.table.ceilings.sequences, self.table.settings.max_value);
         Range { floor: self.floor, ceiling, max_value }
-    }
-
-    /// Grows the counters or, at the memory cap, drops them and lifts the floor to the highest.
-    #[cold]
-    fn make_room(&mut self) {
-        if !self.counters.grow() {
-            self.floor = self.floor.max(self.counters.highest());
-            self.counters.clear();
-        }
-    }
-
-    /// Sets a key's shared counter.
-    fn put(&mut self, key: u64, value: u64) {
-        if self.counters.lacks_room_at(self.counters.find(key)) {
-            self.make_room();
-        }
-        self.counters.store(self.counters.find(key), key, value);
     }
 
     pub fn fence(&self) -> Fence {
@@ -230,7 +203,9 @@ impl Range {
     #[inline]
     fn advance(self, value: u64, advance: u64) -> Result<u64, Miss> {
         let value = value.max(self.floor).saturating_add(advance);
-        if value > self.max_value && advance > 0 { Err(Miss::Exhausted) } else { Ok(value) }
+        // A read is refused too. A counter stands above `maxValue` if that has been lowered, and
+        // to answer with less than the counter could be less than a value that was returned.
+        if value > self.max_value { Err(Miss::Exhausted) } else { Ok(value) }
     }
 
     #[inline]

@@ -7,6 +7,7 @@ use std::{collections::VecDeque, ops::RangeInclusive, time::Duration};
 
 use crate::{
     Moment,
+    section::crash_allowance,
     settings::{MAX_COUNT, Tag},
 };
 
@@ -23,6 +24,8 @@ pub struct Blocks {
     newest: Option<(u32, Moment)>,
     /// Whether a second block has come. The first lasts only a tenth, so it says nothing of speed.
     paced: bool,
+    /// Where the newest block ended.
+    reached: u64,
 }
 
 impl Blocks {
@@ -61,6 +64,9 @@ impl Blocks {
             Some((size, _)) => size,
             None => 0,
         };
+        // A restart loses the blocks in hand, so those of a short tag must not grow far.
+        let allowed = crash_allowance(self.reached, tag.max_value);
+        let size = size.min(allowed.try_into().unwrap_or(u32::MAX));
         // Room for the largest increment, or a block could hold a single value.
         size.max(tag.block_size).max(tag.random_increment).min(MAX_COUNT)
     }
@@ -69,6 +75,7 @@ impl Blocks {
     pub fn add(&mut self, now: Moment, size: u32, last: u64) {
         self.in_hand.push_back(last + 1 - u64::from(size)..=last);
         self.paced = self.newest.replace((size, now)).is_some();
+        self.reached = last;
     }
 }
 
@@ -113,5 +120,18 @@ mod tests {
         };
         assert_eq!([after(4000, 14), after(4000, 20), after(4000, 31)], [8000, 4000, 2000]);
         assert_eq!([after(1000, 31), after(600_000, 1)], [1000, 1_000_000]);
+    }
+
+    #[test]
+    fn a_short_tags_blocks_grow_only_to_a_hundredth_of_what_is_left() {
+        let tag = Tag { max_value: 1_000_000, ..Tag::new("t", &Settings::default()) };
+        let (mut blocks, mut last, mut largest) = (Blocks::default(), 0, 0);
+        while last < 990_000 {
+            let size = blocks.next_size(at(0).moment, &tag);
+            assert!(u64::from(size) <= ((tag.max_value - last) / 100).max(1000), "{size}");
+            (last, largest) = (last + u64::from(size), largest.max(size));
+            blocks.add(at(0).moment, size, last);
+        }
+        assert!(largest > 9000);
     }
 }

@@ -5,7 +5,7 @@ use pawl_protocol::*;
 use super::{BadMessage, wire};
 
 /// Each miss, and its number on the wire.
-const MISSES: [(Miss, wire::Miss); 8] = [
+const MISSES: [(Miss, wire::Miss); 9] = [
     (Miss::NotServed, wire::Miss::NotServed),
     (Miss::NoLease, wire::Miss::NoLease),
     (Miss::Limit, wire::Miss::Limit),
@@ -14,6 +14,7 @@ const MISSES: [(Miss, wire::Miss); 8] = [
     (Miss::Busy, wire::Miss::Busy),
     (Miss::Exhausted, wire::Miss::Exhausted),
     (Miss::Expired, wire::Miss::Expired),
+    (Miss::FarAhead, wire::Miss::FarAhead),
 ];
 
 /// A call's outcome, as it travels.

@@ -95,7 +95,8 @@ fn a_batch_keeps_keys_and_tags_apart() {
 
 #[test]
 fn no_miss_reads_as_a_value_and_an_unknown_one_is_retried() {
-    for outcome in [Ok(0), Ok(HIGHEST_VALUE), Err(Miss::NotServed), Err(Miss::Expired)] {
+    let misses = [Miss::NotServed, Miss::Expired, Miss::FarAhead].map(Err);
+    for outcome in [Ok(0), Ok(HIGHEST_VALUE)].into_iter().chain(misses) {
         assert_eq!(decode_outcome(encode_outcome(outcome)), outcome);
     }
     assert_eq!(decode_outcome(-100), Err(Miss::NotServed));

@@ -3,9 +3,13 @@
 //! The map is open addressing over 16-byte slots. It grows by a quarter, so a key costs 18 to 23
 //! bytes; a `HashMap` doubles, and costs up to 39.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicU64, Ordering::Relaxed},
+use std::{
+    cmp::Reverse,
+    collections::BinaryHeap,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
 };
 
 /// A section may always have this many slots, so that it can serve at the cap.
@@ -58,7 +62,7 @@ pub(super) struct Counters {
 impl Counters {
     pub fn new(memory: Arc<Memory>) -> Self {
         let mut counters = Self { entries: Box::default(), len: 0, memory };
-        counters.clear();
+        counters.reset_to(&[]);
         counters
     }
 
@@ -120,8 +124,12 @@ impl Counters {
         true
     }
 
-    pub fn clear(&mut self) {
-        self.replace(LEAST_SLOTS);
+    /// Leaves only these keys, and room for at least one more, whatever the cap.
+    pub fn reset_to(&mut self, kept: &[(u64, u64)]) {
+        self.replace((kept.len() * 3 / 2 + 2).max(LEAST_SLOTS));
+        for &(key, value) in kept {
+            self.store(self.find(key), key, value);
+        }
     }
 
     fn replace(&mut self, slots: usize) -> Box<[Entry]> {
@@ -138,16 +146,25 @@ impl Counters {
     pub fn iter(&self) -> impl Iterator<Item = (u64, u64)> + '_ {
         self.entries.iter().filter(|entry| entry.value != 0).map(|entry| (entry.key, entry.value))
     }
-
-    pub fn highest(&self) -> u64 {
-        self.entries.iter().map(|entry| entry.value).max().unwrap_or(0)
-    }
 }
 
 impl Drop for Counters {
     fn drop(&mut self) {
         self.replace(0);
     }
+}
+
+/// The `count` keys with the highest values, highest first. It needs memory only for those.
+pub(super) fn highest(all: impl Iterator<Item = (u64, u64)>, count: usize) -> Vec<(u64, u64)> {
+    let mut best = BinaryHeap::with_capacity(count);
+    for (key, value) in all {
+        if best.len() < count {
+            best.push(Reverse((value, key)));
+        } else if let Some(mut lowest) = best.peek_mut().filter(|lowest| value > lowest.0.0) {
+            *lowest = Reverse((value, key));
+        }
+    }
+    best.into_sorted_vec().into_iter().map(|Reverse((value, key))| (key, value)).collect()
 }
 
 /// Where the search for a key begins, among so many slots.

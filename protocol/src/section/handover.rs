@@ -1,8 +1,8 @@
 //! How a section's counters begin and end.
 
-use super::*;
+use super::{eviction::MAX_KEPT, *};
 
-/// A section with more counters than this hands over only their highest, as its floor.
+/// A section with more counters than this hands over only the highest few, and a floor.
 const MAX_HANDED_COUNTERS: usize = 16_384;
 
 /// What a member that has stopped serving a section for good gives its successor.
@@ -57,6 +57,7 @@ impl Tally {
             shared: Reserve::covering(highest, stored.shared),
             pusher: None,
             private: all,
+            crowd: Crowd::default(),
             horizons: stored.horizons,
         };
         tally.counters.reserve(counters.len());
@@ -67,7 +68,7 @@ impl Tally {
     /// What its successor needs. It must serve nothing after this.
     pub fn handover(&self) -> Handover {
         let (floor, counters) = if self.counters.len() > MAX_HANDED_COUNTERS {
-            (self.floor.max(self.counters.highest()), Vec::new())
+            self.keeping_highest(MAX_KEPT)
         } else {
             (self.floor, self.counters.iter().collect())
         };

@@ -2,9 +2,6 @@
 
 use super::{reserve::Pace, *};
 
-/// The most keys of one section that its owner gives private limits.
-const MAX_HOT_KEYS: usize = 32;
-
 /// The highest limits that a member has wanted. The arbiter keeps the ceilings ahead of them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Demand {
@@ -76,45 +73,11 @@ impl Tally {
         self.raising = false;
     }
 
-    /// Takes up a newer table. Says whether its ceilings may let a raise through.
+    /// Takes up a newer table. Says whether its ceilings or `maxValue` may let a raise through.
     pub fn follow(&mut self, table: &Arc<Table>) -> bool {
         let old = std::mem::replace(&mut self.table, table.clone());
         let lifted = old.ceilings.sequences != table.ceilings.sequences;
-        lifted || !self.private.is_empty()
-    }
-
-    /// Gives private limits to the keys that would lift the shared one, if they are few.
-    fn promote_hot_keys(&mut self) {
-        let Some(pusher) = self.pusher.take() else { return };
-        let is_shared = |key: &u64| !self.private.contains_key(&Counter::Key(*key));
-        let taken = self.private.range(..=Counter::Key(u64::MAX)).count();
-        let room = MAX_HOT_KEYS.saturating_sub(taken);
-        let past_mark = self.counters.iter().filter(|(_, value)| *value > self.shared.mark());
-        let others = past_mark.map(|(key, _)| key).filter(|key| *key != pusher).filter(is_shared);
-        let hot: Vec<_> = others.chain([pusher]).take(room + 1).collect();
-        // With the floor itself past the mark, every key of the section is.
-        if hot.len() > room || self.floor > self.shared.mark() {
-            return;
-        }
-        let need = self.shared.take_need().unwrap_or(0);
-        for key in hot {
-            let value = self.counters.value(self.counters.find(key));
-            let reserve = Reserve::covering(if key == pusher { need } else { value }, Limit(0));
-            self.private.insert(Counter::Key(key), Private { value, reserve });
-        }
-    }
-
-    /// Frees the private limits that the shared one has overtaken, as the replicas do.
-    fn demote_covered_keys(&mut self) {
-        let shared = self.shared.limit();
-        let covered =
-            |_: &Counter, it: &mut Private| it.reserve.limit().max(Limit(it.value)) <= shared;
-        let covered: Vec<_> = self.private.extract_if(..=Counter::Key(u64::MAX), covered).collect();
-        for (counter, private) in covered {
-            if let Counter::Key(key) = counter {
-                self.put(key, private.value);
-            }
-        }
+        lifted || old.settings.max_value != table.settings.max_value || !self.private.is_empty()
     }
 }
 
@@ -125,11 +88,16 @@ fn pace(table: &Table, counter: Counter) -> Option<Pace> {
             least_step: table.settings.step,
             headroom: table.settings.headroom,
             ceiling: table.ceilings.sequences,
+            max_value: table.settings.max_value,
         },
         Counter::Tag(id, _) => {
             let tag = table.tag(id)?;
-            let ceiling = table.ceilings.tag(&tag.name);
-            Pace { least_step: tag.block_size.into(), headroom: tag.headroom, ceiling }
+            Pace {
+                least_step: tag.block_size.into(),
+                headroom: tag.headroom,
+                ceiling: table.ceilings.tag(&tag.name),
+                max_value: tag.max_value,
+            }
         }
     })
 }

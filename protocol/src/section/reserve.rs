@@ -2,12 +2,20 @@
 
 use std::time::Duration;
 
-use crate::{Limit, Moment};
+use crate::{
+    Limit, Moment,
+    sabotage::{Flaw, flawed},
+};
 
 /// A step that is half used sooner than this grows fourfold.
 const QUICK: Duration = Duration::from_secs(1);
 /// A step that is half used later than this is halved.
 const SLOW: Duration = Duration::from_secs(30);
+
+/// How much a counter at `value` may lose in a crash: a hundredth of what it has left.
+pub(crate) fn crash_allowance(value: u64, max_value: u64) -> u64 {
+    max_value.saturating_sub(value) / 100
+}
 
 /// The settings that bound a raise.
 #[derive(Clone, Copy)]
@@ -15,6 +23,7 @@ pub(super) struct Pace {
     pub least_step: u64,
     pub headroom: u64,
     pub ceiling: Limit,
+    pub max_value: u64,
 }
 
 #[derive(Debug, Default)]
@@ -56,9 +65,14 @@ impl Reserve {
         news
     }
 
-    /// Forgets the need, and returns it, because other limits will meet it.
-    pub fn take_need(&mut self) -> Option<u64> {
-        self.need.take()
+    /// The value that the next raise must cover.
+    pub fn need(&self) -> Option<u64> {
+        self.need
+    }
+
+    /// Forgets the need, because other limits will meet it.
+    pub fn forget_need(&mut self) {
+        self.need = None;
     }
 
     /// The limit to ask for, whatever the ceiling, if one is needed.
@@ -71,8 +85,11 @@ impl Reserve {
             _ => self.step,
         };
         // Small beside the headroom, so that the arbiter stays ahead of it.
-        self.step = step.min(pace.headroom / 16).max(pace.least_step);
-        Some(Limit(need).plus(self.step).max(self.inherited))
+        let step = step.min(pace.headroom / 16).max(pace.least_step);
+        // A crash loses the step. Near the end it shrinks to nothing, so every value can be used.
+        let max_value = if flawed(Flaw::StepIgnoresMaxValue) { u64::MAX } else { pace.max_value };
+        self.step = step.min(crash_allowance(need, max_value));
+        Some(Limit(need).plus(self.step).min(Limit(max_value)).max(self.inherited))
     }
 
     /// Notes that a quorum has stored `limit`.

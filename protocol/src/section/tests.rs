@@ -5,6 +5,9 @@ use crate::{
     testing::{at, fence, table_of},
 };
 
+mod periods;
+mod ranges;
+
 /// A section on a store that answers at once.
 struct Held {
     tally: Tally,
@@ -176,7 +179,7 @@ fn each_period_starts_over_and_old_ones_are_refused_for_good() {
     let mut held = Held::fresh(daily());
     assert_eq!([held.take(day(10), 5), held.take(day(12), 1)], [Ok(104), Ok(100)]);
     assert_eq!(held.take(day(10), 1), Ok(105));
-    assert_eq!(held.take(day(13), 1), Ok(100));
+    assert_eq!([held.take(day(11), 1), held.take(day(13), 1)], [Ok(100), Ok(100)]);
     assert_eq!(held.take(day(10), 1), Err(Miss::Expired));
     assert!(!held.stored.private.contains_key(&day(10)));
     assert_eq!(held.after_crash().take(day(10), 1), Err(Miss::Expired));

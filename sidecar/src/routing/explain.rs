@@ -12,7 +12,7 @@ pub fn failure(driver: &MemberDriver, call: &Call, miss: Option<Miss>) -> Error 
         (Some(table), Some(Miss::Exhausted)) => {
             (Cause::OutOfRange, exhausted(&table, call.counter()))
         }
-        (_, Some(miss @ Miss::Expired)) => (Cause::OutOfRange, miss.to_string()),
+        (_, Some(miss @ (Miss::Expired | Miss::FarAhead))) => (Cause::OutOfRange, miss.to_string()),
         _ => driver.why_unserved(call.place.section, miss),
     };
     Error::caused(cause, message)

@@ -7,6 +7,7 @@ use crate::{
     run::{BREAKS, Run},
 };
 
+mod ranges;
 mod stories;
 
 const FIXED_SEEDS: u64 = 180;

@@ -26,7 +26,7 @@ fn cluster(pods: usize, layout: Layout) -> World {
 
 impl World {
     /// Has every pod make this call, and none may fail.
-    fn all_get(&mut self, want: Want) -> Vec<u64> {
+    pub(super) fn all_get(&mut self, want: Want) -> Vec<u64> {
         let calls = Vec::from_iter(self.pods().into_iter().map(|pod| (pod, want)));
         self.ask(&calls).into_iter().map(Result::unwrap).collect()
     }
@@ -45,16 +45,16 @@ impl World {
         self.snowflakes().into_iter().map(|(_, worker)| worker).collect()
     }
 
-    fn step_every_clock(&mut self, millis: i64) {
+    pub(super) fn step_every_clock(&mut self, millis: i64) {
         let nodes = Vec::from_iter(self.hosts.keys().copied());
         nodes.into_iter().for_each(|node| self.inflict(Fault::Step(node, millis)));
     }
 
-    fn wall(&self, node: Node) -> WallTime {
+    pub(super) fn wall(&self, node: Node) -> WallTime {
         self.hosts[&node].clock.read(self.io.time()).wall
     }
 
-    fn assert_no_breach(&self) {
+    pub(super) fn assert_no_breach(&self) {
         assert_eq!(self.io.witness.history().check(Options::default()).breaches, []);
     }
 }
