@@ -43,13 +43,16 @@ pub struct SequenceClusterSpec {
     pub sections: u16,
     /// How many adjacent uids stay in one section. Fixed.
     pub section_size: u64,
-    /// The least by which a stored limit rises, and so the usual gap after a crash.
+    /// The least by which a stored limit rises, and so the usual gap after a crash. It counts as
+    /// at most a hundredth of what is left below maxValue.
     pub step: u64,
     /// Every sequence value is above this. Only rises.
     pub floor: u64,
     /// No sequence value is above this. The default is safe in JavaScript.
     pub max_value: u64,
     /// How far the ceiling runs ahead of the highest limit: the jump after losing every disk.
+    /// The default counts as at most a hundredth of maxValue, and any other value as at most a
+    /// quarter, but neither as less than step.
     pub headroom: u64,
     /// Above 1, each call advances a sequence by a random amount up to this.
     pub random_increment: u32,

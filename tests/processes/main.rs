@@ -10,6 +10,7 @@ mod kinds;
 mod links;
 mod owners;
 mod past;
+mod ranges;
 mod restores;
 mod store;
 

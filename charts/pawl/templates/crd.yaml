@@ -308,7 +308,7 @@ spec:
                 type: object
               headroom:
                 default: 100000000000
-                description: 'How far the ceiling runs ahead of the highest limit: the jump after losing every disk.'
+                description: 'How far the ceiling runs ahead of the highest limit: the jump after losing every disk. The default counts as at most a hundredth of maxValue, and any other value as at most a quarter, but neither as less than step.'
                 format: int64
                 minimum: 0
                 type: integer
@@ -711,7 +711,7 @@ spec:
                 x-kubernetes-list-type: map
               step:
                 default: 10000
-                description: The least by which a stored limit rises, and so the usual gap after a crash.
+                description: The least by which a stored limit rises, and so the usual gap after a crash. It counts as at most a hundredth of what is left below maxValue.
                 format: int64
                 maximum: 1000000000
                 minimum: 1

@@ -18,7 +18,7 @@ impl SequenceClusterSpec {
             step: self.step,
             floor: self.floor,
             max_value: self.max_value,
-            headroom: self.headroom,
+            headroom: self.sequences_headroom(),
             random_increment: self.random_increment,
             lease: duration("lease", &self.lease)?,
             max_owners: self.max_owners,
@@ -29,9 +29,18 @@ impl SequenceClusterSpec {
             layouts: self.snowflakes.iter().map(Snowflake::layout).collect::<Result<_, _>>()?,
         };
         settings.tags =
-            self.segments.iter().map(|it| it.declared(&settings)).collect::<Result<_, _>>()?;
+            self.segments.iter().map(|it| it.declared(self)).collect::<Result<_, _>>()?;
         settings.check()?;
         Ok(settings)
+    }
+
+    /// A recovery jumps by the headroom, which must not use up a short range.
+    fn sequences_headroom(&self) -> u64 {
+        // The API server fills in the default, so only another value is known to be a choice. Even
+        // that must leave room for `pawl restore`, which starts two headrooms up.
+        let chosen = self.headroom != Settings::default().headroom;
+        let most = self.max_value / if chosen { 4 } else { 100 };
+        self.headroom.min(most.max(self.step))
     }
 
     pub(crate) fn shape(&self) -> Shape {
@@ -50,7 +59,7 @@ impl StoreSpec {
 }
 
 impl Segment {
-    fn declared(&self, cluster: &Settings) -> Result<Tag, BadSetting> {
+    fn declared(&self, cluster: &SequenceClusterSpec) -> Result<Tag, BadSetting> {
         let max_value = self.max_value.unwrap_or(cluster.max_value);
         // A recovery jumps by the headroom, which must not use up a short tag.
         let headroom = cluster.headroom.min(max_value / 100).max(self.block_size.into());
@@ -158,6 +167,17 @@ mod tests {
     }
 
     #[test]
+    fn short_sequences_get_a_short_headroom_which_long_tags_do_not_inherit() {
+        let headroom = |spec| settings(spec).unwrap().headroom;
+        assert_eq!(headroom("maxValue: 2147483647"), 21_474_836);
+        assert_eq!(headroom("maxValue: 99999"), 10_000);
+        assert_eq!(headroom("{maxValue: 2147483647, headroom: 100000000}"), 100_000_000);
+        assert_eq!(headroom("{maxValue: 2147483647, headroom: 9000000000}"), 536_870_911);
+        let long_tag = settings("{maxValue: 99999, segments: [{tag: a, maxValue: 9000000000}]}");
+        assert_eq!(long_tag.unwrap().tags[0].headroom, 90_000_000);
+    }
+
+    #[test]
     fn quorums_are_majorities_unless_given_and_etcd_is_one_replica() {
         let quorums = |store| settings(&format!("store: {store}")).unwrap().shape.quorums;
         assert_eq!(quorums("{replicas: 5}"), Quorums { replicas: 5, read: 3, write: 3 });
@@ -170,6 +190,7 @@ mod tests {
         for (spec, field) in [
             ("lease: soon", "lease"),
             ("lease: 1ms", "lease"),
+            ("headroom: 5", "headroom"),
             ("sidecar: {counterMemory: 1.5Gi}", "sidecar.counterMemory"),
             ("segments: [{tag: a, period: day, timeZone: Mars}]", "segments[\"a\"].timeZone"),
             ("segments: [{tag: a, retain: 3}]", "segments[\"a\"].period"),
