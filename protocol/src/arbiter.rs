@@ -156,7 +156,9 @@ impl Arbiter {
     /// How the store stands, for an arbiter that only watches. It keeps up with the marks, so
     /// that it knows them when it comes to lead.
     pub fn watch(&mut self, facts: &Facts) -> StoreState {
-        Self::assess(facts.wishes, facts.table(), &self.audit(facts).statuses)
+        let audit = self.audit(facts);
+        let survey = Survey::new(facts.wishes, facts.table(), &audit.statuses);
+        Past::new(facts, &self.roster).state(&survey)
     }
 
     /// [`Self::rule`], for a ledger without marks and replicas that do not count their writes.
@@ -190,7 +192,7 @@ impl Arbiter {
             fresh: Version(past.highest_version(&audit.marks) + 1),
             pacing: &mut self.pacing,
             ruling: Ruling {
-                decision: Decision::only(survey.state()),
+                decision: Decision::only(past.state(&survey)),
                 entry: None,
                 admit: Vec::new(),
                 seal: None,

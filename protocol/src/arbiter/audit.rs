@@ -87,16 +87,18 @@ impl Auditor {
         let Some(mark) = audit.marks.get_mut(&replica) else {
             return Verdict::Doubted(Doubt::Unproven);
         };
-        // A running replica may have acknowledged more since it was inspected. A waiting one can't.
-        if !admitted && !flawed(Flaw::MemberMarksIgnored) {
-            mark.position = mark.position.max(roster.acknowledged(replica));
-        }
         if found.position < mark.position && !flawed(Flaw::RevertedTrusted) {
             return Verdict::Doubted(Doubt::Reverted);
         }
         if *admitted {
             *mark = Mark::max(found.clone(), mark.clone());
             return Verdict::Current;
+        }
+        // Another arbiter may have admitted it since it was inspected, so the next look decides.
+        let acknowledged = roster.acknowledged(replica);
+        if acknowledged > mark.position && !flawed(Flaw::MemberMarksIgnored) {
+            mark.position = acknowledged;
+            return Verdict::Undecided;
         }
         // A copy may lack writes that came after the mark was last moved.
         match (&mark.volume, &found.volume) {

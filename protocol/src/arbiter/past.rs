@@ -41,6 +41,14 @@ impl<'a> Past<'a> {
         (self.tables().all(is_known) && !overtaken).then_some(ledger)
     }
 
+    /// How the store stands. No loss is declared on a ledger that may only be a stale cache.
+    pub fn state(&self, survey: &Survey) -> StoreState {
+        match survey.state() {
+            StoreState::Lost { .. } if self.current_ledger().is_none() => survey.incomplete(),
+            state => state,
+        }
+    }
+
     /// The highest of every ceiling that anything remembers, or nothing if there never was one.
     pub fn ceilings(&self) -> Option<Bounds> {
         let remembered = self.facts.wishes.remembered.as_ref();

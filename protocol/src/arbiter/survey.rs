@@ -24,7 +24,6 @@ impl<'a> Survey<'a> {
     }
 
     pub fn state(&self) -> StoreState {
-        let replicas = usize::from(self.quorums.replicas);
         match self.ledger.or(self.newest()) {
             Some(table) if !table.formatting && self.is_lost() => {
                 StoreState::Lost { token: table.digest() }
@@ -40,8 +39,13 @@ impl<'a> Survey<'a> {
                 needed: self.quorums.read.into(),
             },
             _ if self.is_complete() => StoreState::Formatting,
-            _ => StoreState::Waiting { answering: self.statuses.len(), needed: replicas },
+            _ => self.incomplete(),
         }
+    }
+
+    /// The state of a store that cannot be judged until every replica has answered.
+    pub fn incomplete(&self) -> StoreState {
+        StoreState::Waiting { answering: self.statuses.len(), needed: self.quorums.replicas.into() }
     }
 
     /// Whether every replica has answered.

@@ -84,8 +84,10 @@ impl Reserve {
             Some(lasted) if lasted > SLOW => self.step / 2,
             _ => self.step,
         };
-        // Small beside the headroom, so that the arbiter stays ahead of it.
-        let step = step.min(pace.headroom / 16).max(pace.least_step);
+        // Small beside the headroom, so that the arbiter stays ahead of it. A raise that a ceiling
+        // cuts short is soon followed by another, which must not count as speed either.
+        let room = pace.ceiling.0.saturating_sub(need);
+        let step = step.min(pace.headroom / 16).min(room / 4).max(pace.least_step);
         // A crash loses the step. Near the end it shrinks to nothing, so every value can be used.
         let max_value = if flawed(Flaw::StepIgnoresMaxValue) { u64::MAX } else { pace.max_value };
         self.step = step.min(crash_allowance(need, max_value));

@@ -74,8 +74,8 @@ impl Climate {
     fn allows(self, kind: Kind) -> bool {
         match self {
             Self::Unwatched => false,
-            // A margin on time is taken from the clock.
-            Self::Restores => kind != Kind::Step,
+            // A margin on time is taken from the clock, and names are remembered in tables alone.
+            Self::Restores => !matches!(kind, Kind::Step | Kind::Undeclare),
             Self::ClockFloor => !matches!(kind, Kind::Step | Kind::Floor | Kind::Undeclare),
             _ => true,
         }

@@ -89,7 +89,7 @@ impl World {
         let left = self.left_by(restore)?;
         let has_evidence = match left.ledger.as_ref().filter(|ledger| !ledger.is_copy) {
             Some(ledger) => self.marks_show(ledger, &left.disks),
-            None => restore.volumes == Volumes::Intact || self.margin_covers(&left),
+            None => self.margin_covers(&left),
         };
         has_evidence.then_some(restore)
     }

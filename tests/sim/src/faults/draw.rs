@@ -128,6 +128,12 @@ impl World {
                 self.io.befall(lasting, Fault::Declare(Duration::ZERO));
                 Fault::Undeclare
             }
+            // The first declaration is the one that binds.
+            Kind::Redeclare
+                if self.io.kubernetes.past.iter().all(|it| it.table.pools.is_empty()) =>
+            {
+                return;
+            }
             Kind::Redeclare => {
                 // About as far as a worker id's limit is ahead, so that its ticks would come again.
                 let later = Duration::from_secs(dice.within(55..65));
