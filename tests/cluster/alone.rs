@@ -4,4 +4,5 @@
 
 mod lifecycle;
 mod recovery;
+mod restores;
 mod testbed;

@@ -1,6 +1,7 @@
 //! What the tests share: the installed chart, a namespace for each, and load with its history.
 
 mod api;
+mod backup;
 mod chart;
 mod command;
 mod fault;
@@ -9,6 +10,7 @@ mod namespace;
 mod pod;
 
 pub use api::*;
+pub use backup::*;
 pub use chart::*;
 pub use command::*;
 pub use fault::*;

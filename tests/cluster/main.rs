@@ -11,5 +11,7 @@ mod chaos;
 mod harness;
 mod identity;
 mod kinds;
+mod lineage;
 mod recovery;
+mod restores;
 mod testbed;

@@ -79,7 +79,7 @@ fn with_every_volume_lost_nothing_is_served_until_a_person_approves() {
     until("nothing is served", || caller.pawl("next 42 --timeout 1s").is_err());
     assert!(namespace.pods("app=caller")[0].is_ready(), "the application stays in its Services");
     let token = namespace.status().recovery_token.unwrap();
-    follow(&namespace, "Every volume");
+    follow(&namespace, "Approve the recovery");
     let after = assert_above(&caller, before);
     assert!(after[0] > ceiling);
 
@@ -87,7 +87,7 @@ fn with_every_volume_lost_nothing_is_served_until_a_person_approves() {
     lose_volumes(&namespace);
     namespace.await_condition("StoreLost", "True");
     assert_ne!(namespace.status().recovery_token.unwrap(), token);
-    follow(&namespace, "Every volume");
+    follow(&namespace, "Approve the recovery");
     assert_above(&caller, after);
 }
 
@@ -119,13 +119,13 @@ fn a_saved_cluster_restores_above_its_ceilings_when_all_else_is_gone() {
     let folder = tempfile::tempdir().unwrap();
     let old = Namespace::with_cluster("old", &format!("store: {{replicas: 1}}, {TAGGED}"));
     let before = draw(&old.caller());
-    runbook(&old, folder.path(), "Keep a copy");
+    runbook(&old, folder.path(), "What to back up");
 
     // A namespace of another name has no ledger, and so stands for another Kubernetes cluster.
     let (new, saved) = (Namespace::new("new"), folder.path().join("ids-saved.yaml"));
     fs::write(&saved, fs::read_to_string(&saved).unwrap().replace(&old.name, &new.name)).unwrap();
     drop(old);
-    runbook(&new, folder.path(), "Everything");
+    runbook(&new, folder.path(), "Only a saved copy is left");
     assert_above(&new.caller(), before);
 }
 

@@ -35,8 +35,7 @@ impl Succession<'_> {
                 "PredecessorMissing",
                 format!(
                     "spec.continues names {old}, but no other cluster of that name has a ledger. \
-                     Correct the name, or restore its ledger, or see \"Everything\" in \
-                     docs/recovery.md."
+                     Correct the name, or restore its ledger, or see docs/recovery.md."
                 ),
             ));
         };

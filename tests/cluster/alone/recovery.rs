@@ -14,6 +14,6 @@ fn the_status_alone_keeps_a_cluster_from_starting_over() {
     lose_ledger(&namespace);
     lose_volumes(&namespace);
     install("");
-    follow(&namespace, "Every volume");
+    follow(&namespace, "Approve the recovery");
     assert_above(&namespace.caller(), before);
 }

@@ -120,6 +120,23 @@ impl<'a> Load<'a> {
         self.settle(pods);
     }
 
+    /// Ends every pod, with no wait for a successor.
+    #[track_caller]
+    pub fn stop(&self) {
+        self.namespace.kubectl("scale deployment load --replicas 0");
+        self.namespace.kubectl(&format!("delete pods --selector {SELECTOR} --now"));
+    }
+
+    /// Waits until calls have been answered above the limits that the store has now.
+    #[track_caller]
+    pub fn outrun_the_limits(&self) {
+        let pods = self.pods();
+        for key in 0..10 {
+            pods[0].number(&format!("next key-{key} --count 100000"));
+        }
+        self.await_answers(&pods);
+    }
+
     #[track_caller]
     pub fn restart(&self) {
         let count = self.pods().len();

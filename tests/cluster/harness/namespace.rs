@@ -89,8 +89,13 @@ impl Namespace {
     /// Waits until a condition of `ids` has this status or reason, and returns its message.
     #[track_caller]
     pub fn await_condition(&self, kind: &str, wanted: &str) -> String {
+        self.await_condition_of("ids", kind, wanted)
+    }
+
+    #[track_caller]
+    pub fn await_condition_of(&self, name: &str, kind: &str, wanted: &str) -> String {
         eventually(&format!("{kind} is {wanted}"), || {
-            let condition = self.status().condition(kind)?.clone();
+            let condition = self.status_of(name).condition(kind)?.clone();
             (condition.status == wanted || condition.reason == wanted).then_some(condition.message)
         })
     }

@@ -1,0 +1,92 @@
+//! Renaming and moving a cluster.
+
+use serde_json::json;
+
+use crate::{
+    harness::*,
+    kinds::{EVERY_KIND, TAGS},
+};
+
+const INVOICE: &str = "segments: [{tag: invoice, ordered: true}]";
+
+#[test]
+fn a_renamed_cluster_stops_until_it_continues_the_deleted_one_from_its_limits() {
+    let _turn = shared();
+    let namespace = Namespace::with_cluster("rename", &format!("{SMALL}, {TAGS}"));
+    let load = Load::start(&namespace, 1, EVERY_KIND);
+    load.outrun_the_limits();
+
+    // In Helm's order.
+    namespace.declare("renamed", &format!("{SMALL}, {TAGS}")).unwrap();
+    namespace.kubectl("delete seqc ids");
+    let message = namespace.await_condition_of("renamed", "Degraded", "LooksLikeHeir");
+    assert!(message.contains("spec.continues") && message.contains("pawl.dev/unrelated-to"));
+
+    let heir = format!("{SMALL}, {TAGS}, continues: {{name: ids}}");
+    namespace.declare("renamed", &heir).unwrap();
+    namespace.await_condition_of("renamed", "StoreReady", "True");
+    load.stop();
+    let labels = json!({"metadata": {"labels": {"pawl.dev/cluster": "renamed"}}});
+    let patch = json!({"spec": {"replicas": 1, "template": labels}});
+    namespace.kubectl(&format!("patch deployment load --type merge --patch {patch}"));
+    let pods = namespace.ready_pods("app=load", 1);
+    load.await_answers(&pods);
+    assert!(pods[0].number("next 42") < 1_000_000_000, "the limits were read, not the ceilings");
+    load.verify();
+    until("the stand-in is gone", || namespace.attempt("get seqc ids").is_err());
+
+    namespace.declare("second", &heir).unwrap();
+    assert!(
+        namespace.await_condition_of("second", "Degraded", "PredecessorTaken").contains("renamed")
+    );
+}
+
+#[test]
+fn a_cluster_moves_to_a_namespace_that_it_allows_and_is_retired_for_good() {
+    let _turn = shared();
+    let old = Namespace::with_cluster("from", &format!("{SMALL}, {INVOICE}"));
+    let (caller, new) = (old.caller(), Namespace::new("to"));
+    let before = caller.number("segment invoice");
+    let declare = |name: &str, tags: &str| {
+        let continues = format!("continues: {{namespace: {}, name: {name}}}", old.name);
+        new.declare("ids", &format!("{SMALL}, {tags}, {continues}")).unwrap();
+    };
+
+    declare("typo", INVOICE);
+    new.await_condition("Degraded", "PredecessorMissing");
+    declare("ids", INVOICE);
+    new.await_condition("Degraded", "PredecessorForbids");
+    new.kubectl("delete seqc ids --cascade=foreground");
+    declare("ids", "segments: [{tag: invoice, period: day}]");
+    old.declare("ids", &format!("{SMALL}, {INVOICE}, allowedNamespaces: [{}]", new.name)).unwrap();
+    assert!(new.await_condition("Degraded", "PredecessorDiffers").contains("period is fixed"));
+    assert!(caller.number("segment invoice") > before, "a refused heir retires nothing");
+
+    new.kubectl("delete seqc ids --cascade=foreground");
+    declare("ids", INVOICE);
+    new.await_condition("StoreReady", "True");
+    assert!((before + 2..10_000).contains(&new.caller().number("segment invoice")));
+    assert!(old.await_condition("StoreReady", "Retired").contains(&new.name));
+    assert!(caller.pawl("segment invoice --timeout 1s").is_err());
+}
+
+#[test]
+fn without_its_volumes_a_cluster_is_continued_from_its_ceilings_or_can_be_disowned() {
+    let _turn = shared();
+    let namespace = Namespace::new("gone");
+    let spec = format!("{SMALL}, {INVOICE}");
+    namespace.declare("old", &spec).unwrap();
+    namespace.await_condition_of("old", "StoreReady", "True");
+    let ceiling = namespace.status_of("old").ceilings.unwrap().sequences;
+    namespace.kubectl("delete seqc old --cascade=foreground");
+    namespace.kubectl(&format!("delete pvc --selector {STORES}"));
+
+    namespace.declare("other", &spec).unwrap();
+    namespace.await_condition_of("other", "StoreReady", "LooksLikeHeir");
+    namespace.kubectl(&format!("annotate seqc other pawl.dev/unrelated-to={}/old", namespace.name));
+    namespace.await_condition_of("other", "StoreReady", "True");
+
+    namespace.declare("ids", &format!("{spec}, continues: {{name: old}}")).unwrap();
+    namespace.await_condition("StoreReady", "True");
+    assert_eq!(namespace.caller().number("next 42"), ceiling + 1);
+}
