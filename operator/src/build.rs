@@ -1,23 +1,31 @@
 //! From a cluster to the objects that it owns. Nothing here does I/O.
 
-use kube::{Resource, ResourceExt};
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, OwnerReference};
+use kube::{
+    Resource, ResourceExt,
+    api::{DynamicObject, ObjectMeta},
+};
 use pawl_protocol::SetId;
-use serde_json::{Value, json};
 
 use crate::{
     cluster::SequenceCluster,
-    names::{self, COMPONENT, INSTANCE, MANAGED_BY, OPERATOR},
+    names::{self, APPLICATION, COMPONENT, INSTANCE, MANAGED_BY, OPERATOR},
 };
 
 mod allocators;
 mod container;
+mod dynamic;
 mod mesh;
 mod network;
 mod pod;
 mod store;
 
 pub use container::ETCD_OWNER;
-pub use mesh::exclude_from_meshes;
+pub use mesh::mesh_exclusions;
+
+type Labels = BTreeMap<String, String>;
 
 /// What the objects take from the operator's own installation.
 #[derive(Clone, Debug)]
@@ -39,81 +47,72 @@ pub struct Builder<'a> {
 
 impl Builder<'_> {
     /// Every object, in the order to apply them: a name resolves before a pod can ask for it.
-    pub fn objects(&self) -> Vec<Value> {
+    pub fn objects(&self) -> Vec<DynamicObject> {
         let spec = &self.cluster.spec;
         let mut objects = Vec::new();
         if spec.store.etcd.is_none() {
-            objects.push(self.store_policy());
+            objects.push(dynamic::object(self.store_policy()));
             objects.extend((0..spec.sets).flat_map(|set| self.store(SetId(set))));
         }
         if spec.allocators.replicas > 0 {
-            objects.push(self.allocator_policy());
+            objects.push(dynamic::object(self.allocator_policy()));
             objects.extend(self.allocators());
         }
-        objects.into_iter().map(without_nulls).collect()
+        objects
     }
 
     fn name(&self) -> String {
         self.cluster.name_any()
     }
 
-    fn selector(&self, component: &str) -> Value {
-        json!({"app.kubernetes.io/name": "pawl", INSTANCE: self.name(), COMPONENT: component})
+    fn selector(&self, component: &str) -> Labels {
+        labels([(APPLICATION, "pawl"), (INSTANCE, &self.name()), (COMPONENT, component)])
     }
 
-    fn labels(&self, component: &str) -> Value {
-        merged(self.selector(component), json!({MANAGED_BY: OPERATOR}))
-    }
-
-    fn object<K>(&self, name: &str, component: &str, spec: Value) -> Value
-    where
-        K: Resource<DynamicType = ()>,
-    {
-        json!({
-            "apiVersion": K::api_version(&()),
-            "kind": K::kind(&()),
-            "metadata": {
-                "name": name,
-                "namespace": names::of(self.cluster).namespace,
-                "labels": self.labels(component),
-                "ownerReferences": [{
-                    "apiVersion": SequenceCluster::api_version(&()),
-                    "kind": SequenceCluster::kind(&()),
-                    "name": self.name(),
-                    "uid": self.cluster.uid(),
-                    "controller": true,
-                }],
-            },
-            "spec": spec,
-        })
+    fn metadata(&self, name: &str, component: &str) -> ObjectMeta {
+        // Blocking the owner's deletion would need a right to its finalizers, where the API server
+        // enforces that, and the operator has none.
+        let owner = OwnerReference {
+            api_version: SequenceCluster::api_version(&()).into(),
+            kind: SequenceCluster::kind(&()).into(),
+            name: self.name(),
+            uid: self.cluster.uid().unwrap_or_default(),
+            controller: Some(true),
+            block_owner_deletion: None,
+        };
+        ObjectMeta {
+            name: Some(name.into()),
+            namespace: Some(names::of(self.cluster).namespace),
+            labels: Some(with_label(self.selector(component), MANAGED_BY, OPERATOR)),
+            owner_references: Some(vec![owner]),
+            ..Default::default()
+        }
     }
 }
 
-/// `base`, with the fields of `more` added or replaced.
-fn merged(mut base: Value, more: Value) -> Value {
-    json_patch::merge(&mut base, &more);
-    base
+fn labels<const N: usize>(pairs: [(&str, &str); N]) -> Labels {
+    pairs.map(|(key, value)| (key.into(), value.into())).into()
 }
 
-/// Drops unset fields, which server-side apply would otherwise claim.
-fn without_nulls(value: Value) -> Value {
-    match value {
-        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
-        Value::Object(fields) => (fields.into_iter())
-            .filter(|(_, field)| !field.is_null())
-            .map(|(name, field)| (name, without_nulls(field)))
-            .collect(),
-        other => other,
-    }
+fn with_label(mut labels: Labels, key: &str, value: impl ToString) -> Labels {
+    labels.insert(key.into(), value.to_string());
+    labels
+}
+
+fn matching(labels: &Labels) -> LabelSelector {
+    LabelSelector { match_labels: Some(labels.clone()), match_expressions: None }
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::{Value, json};
+
     use super::*;
     use crate::testing::{cluster, installation};
 
     fn objects(spec: &str) -> Vec<Value> {
-        Builder { cluster: &cluster(spec), installation: &installation() }.objects()
+        let objects = Builder { cluster: &cluster(spec), installation: &installation() }.objects();
+        objects.iter().map(|object| json!(object)).collect()
     }
 
     fn listed(spec: &str) -> Vec<String> {
@@ -141,7 +140,7 @@ mod tests {
     fn the_secret_of_a_plain_http_etcd_is_for_logging_in_and_not_for_tls() {
         let cluster = cluster("store: {etcd: {endpoints: ['http://etcd:2379'], secretName: a}}");
         let sidecar = Builder { cluster: &cluster, installation: &installation() }.sidecar(None);
-        let env = sidecar.spec["env"].to_string();
+        let env = json!(sidecar.spec.env).to_string();
         assert!(env.contains("PAWL_ETCD_LOGIN") && !env.contains("PAWL_ETCD_TLS"), "{env}");
     }
 
@@ -175,6 +174,22 @@ mod tests {
             objects.iter().map(|it| &it["spec"]["template"]["metadata"]["annotations"][KEY]);
         let excluded: Vec<_> = excluded.filter_map(Value::as_str).collect();
         assert_eq!(excluded, ["2379,7413", "2379,7413,9000"]);
+    }
+
+    #[test]
+    fn an_affinity_reaches_the_api_server_as_it_was_written() {
+        let pod = "affinity: {fieldOfTheFuture: 1, nodeAffinity: null}";
+        let objects = objects(&format!("{{store: {{{pod}}}, allocators: {{replicas: 1, {pod}}}}}"));
+        let found = objects.iter().filter_map(|it| it.pointer("/spec/template/spec/affinity"));
+        assert_eq!(Vec::from_iter(found), [&json!({"fieldOfTheFuture": 1}); 2]);
+    }
+
+    #[test]
+    fn a_throwaways_services_select_only_its_own_pods() {
+        let objects = objects("store: {storage: {retain: false}}");
+        let labels = &objects.last().unwrap()["spec"]["template"]["metadata"]["labels"];
+        assert_eq!(labels[names::THROWAWAY], "the-uid");
+        assert_eq!(objects[1]["spec"]["selector"][names::THROWAWAY], "the-uid");
     }
 
     #[test]

@@ -6,11 +6,11 @@ use kube::{
     core::admission::{AdmissionRequest, AdmissionResponse, AdmissionReview},
 };
 use pawl_api::link::ClusterName;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     Error,
-    build::{Builder, ETCD_OWNER, Installation, exclude_from_meshes},
+    build::{Builder, ETCD_OWNER, Installation, mesh_exclusions},
     cluster::Ports,
     kubernetes,
     names::{self, CLUSTER, CONTAINER, NAMESPACE, PEER_PORT, WEIGHT},
@@ -74,10 +74,14 @@ fn inject(mut pod: Value, namespace: &str, builder: &Builder) -> Result<Value, S
     let spec = &mut pod["spec"];
     let sidecar = builder.sidecar(spec["securityContext"]["runAsUser"].as_u64());
     // First, so that the application's own init containers can ask for IDs.
-    let first = [sidecar.spec].into_iter();
+    let first = [json!(sidecar.spec)].into_iter();
     spec["initContainers"] = first.chain(items(&spec["initContainers"]).cloned()).collect();
-    spec["volumes"] = items(&spec["volumes"]).cloned().chain(sidecar.volumes).collect();
-    exclude_from_meshes(&mut pod["metadata"]["annotations"], ports.peer);
+    let volumes = sidecar.volumes.iter().map(|volume| json!(volume));
+    spec["volumes"] = items(&spec["volumes"]).cloned().chain(volumes).collect();
+    let annotations = &mut pod["metadata"]["annotations"];
+    for (key, excluded) in mesh_exclusions(ports.peer, |key| annotations[key].as_str()) {
+        annotations[key] = excluded.into();
+    }
     Ok(pod)
 }
 

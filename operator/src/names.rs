@@ -29,6 +29,7 @@ pub const SET: &str = "pawl.dev/set";
 /// The label, holding a cluster's uid, of what must not outlive that cluster.
 pub const THROWAWAY: &str = "pawl.dev/throwaway";
 
+pub const APPLICATION: &str = "app.kubernetes.io/name";
 pub const INSTANCE: &str = "app.kubernetes.io/instance";
 pub const COMPONENT: &str = "app.kubernetes.io/component";
 pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";

@@ -1,27 +1,35 @@
 //! Sidecars with no application: a Deployment, its Service and a budget.
 
-use k8s_openapi::api::{apps::v1::Deployment, core::v1::Service, policy::v1::PodDisruptionBudget};
-use serde_json::{Value, json};
+use k8s_openapi::{
+    api::{
+        apps::v1::{Deployment, DeploymentSpec, DeploymentStrategy, RollingUpdateDeployment},
+        core::v1::{
+            EnvVarSource, Lifecycle, LifecycleHandler, SecretKeySelector, Service, ServiceSpec,
+            SleepAction,
+        },
+    },
+    apimachinery::pkg::util::intstr::IntOrString,
+};
+use kube::api::DynamicObject;
 
-use super::{Builder, container::probe, merged, pod::budget};
+use super::{
+    Builder, Labels,
+    container::{PawlContainer, probe},
+    dynamic, matching,
+    network::service_port,
+    pod::{budget, template},
+    with_label,
+};
 use crate::names::CLUSTER;
 
 impl Builder<'_> {
-    pub(super) fn allocators(&self) -> [Value; 3] {
-        let service = &self.cluster.spec.allocators.service;
-        let (name, selector) = (self.allocators_name(), self.selector("allocator"));
-        let port = |name, port| json!({"name": name, "port": port, "targetPort": name});
-        let ports = [
-            port("grpc", service.ports.grpc),
-            port("http", service.ports.http),
-            port("tcp-resp", service.ports.resp),
-        ];
-        let service_name = service.name.clone().unwrap_or_else(|| self.name());
-        let service = json!({"selector": selector, "ports": ports});
+    pub(super) fn allocators(&self) -> [DynamicObject; 3] {
+        let selector = self.selector("allocator");
+        let metadata = self.metadata(&self.allocators_name(), "allocator");
         [
-            self.object::<Service>(&service_name, "allocator", service),
-            self.object::<PodDisruptionBudget>(&name, "allocator", budget(&selector, 1)),
-            self.object::<Deployment>(&name, "allocator", self.deployment(&selector)),
+            dynamic::object(self.allocator_service(&selector)),
+            dynamic::object(budget(metadata, &selector, 1)),
+            dynamic::workload(self.deployment(&selector), &self.cluster.spec.allocators.pod),
         ]
     }
 
@@ -29,28 +37,57 @@ impl Builder<'_> {
         format!("{}-allocator", self.name())
     }
 
-    fn deployment(&self, selector: &Value) -> Value {
-        let spec = &self.cluster.spec;
-        let (allocators, ports) = (&spec.allocators, spec.sidecar.ports);
+    fn allocator_service(&self, selector: &Labels) -> Service {
+        let service = &self.cluster.spec.allocators.service;
+        let name = service.name.clone().unwrap_or_else(|| self.name());
+        let spec = ServiceSpec {
+            selector: Some(selector.clone()),
+            ports: Some(vec![
+                service_port("grpc", service.ports.grpc, "grpc"),
+                service_port("http", service.ports.http, "http"),
+                service_port("tcp-resp", service.ports.resp, "tcp-resp"),
+            ]),
+            ..Default::default()
+        };
+        Service { metadata: self.metadata(&name, "allocator"), spec: Some(spec), status: None }
+    }
+
+    fn deployment(&self, selector: &Labels) -> Deployment {
+        let allocators = &self.cluster.spec.allocators;
+        let labels = with_label(selector.clone(), CLUSTER, self.name());
+        let rolling_update = Some(RollingUpdateDeployment {
+            max_unavailable: Some(IntOrString::Int(0)),
+            max_surge: Some(IntOrString::String("25%".into())),
+        });
+        let spec = DeploymentSpec {
+            replicas: Some(allocators.replicas.into()),
+            selector: matching(selector),
+            strategy: Some(DeploymentStrategy { rolling_update, type_: None }),
+            template: template(&allocators.pod, labels, selector, self.allocator_container()),
+            ..Default::default()
+        };
+        let metadata = self.metadata(&self.allocators_name(), "allocator");
+        Deployment { metadata, spec: Some(spec), status: None }
+    }
+
+    fn allocator_container(&self) -> PawlContainer {
+        let ports = self.cluster.spec.sidecar.ports;
         let mut container = self.member("0.0.0.0");
         container
             .port("grpc", ports.doors.grpc)
             .port("http", ports.doors.http)
-            .port("tcp-resp", ports.doors.resp)
-            // Not /readyz: while the store is down, callers still get blocks, UUIDs and the cause.
-            .set("readinessProbe", probe("/healthz", ports, 3))
-            // The doors must answer until the Service has dropped this pod.
-            .set("lifecycle", json!({"preStop": {"sleep": {"seconds": 3}}}));
-        if let Some(secret) = &allocators.token_secret {
-            container
-                .env_from("PAWL_TOKEN", json!({"secretKeyRef": {"name": secret, "key": "token"}}));
+            .port("tcp-resp", ports.doors.resp);
+        // Not /readyz: while the store is down, callers still get blocks, UUIDs and the cause.
+        container.spec.readiness_probe = Some(probe("/healthz", ports, 3));
+        // The servers must answer until the Service has dropped this pod.
+        let sleep = Some(SleepAction { seconds: 3 });
+        let pre_stop = Some(LifecycleHandler { sleep, ..Default::default() });
+        container.spec.lifecycle = Some(Lifecycle { pre_stop, ..Default::default() });
+        if let Some(name) = self.cluster.spec.allocators.token_secret.clone() {
+            let key = SecretKeySelector { name, key: "token".into(), optional: None };
+            let source = EnvVarSource { secret_key_ref: Some(key), ..Default::default() };
+            container.env_from("PAWL_TOKEN", source);
         }
-        let labels = merged(self.labels("allocator"), json!({CLUSTER: self.name()}));
-        json!({
-            "replicas": allocators.replicas,
-            "selector": {"matchLabels": selector},
-            "strategy": {"rollingUpdate": {"maxUnavailable": 0, "maxSurge": "25%"}},
-            "template": self.pod(&allocators.pod, labels, selector, container),
-        })
+        container
     }
 }

@@ -1,10 +1,17 @@
 //! The container that runs Pawl, and its volumes, in each kind of pod.
 
-use k8s_openapi::api::core::v1::ResourceRequirements;
+use k8s_openapi::{
+    api::core::v1::{
+        Capabilities, Container, ContainerPort, EmptyDirVolumeSource, EnvVar, EnvVarSource,
+        HTTPGetAction, Probe, ProjectedVolumeSource, ResourceRequirements, SeccompProfile,
+        SecretVolumeSource, SecurityContext, ServiceAccountTokenProjection, Volume, VolumeMount,
+        VolumeProjection,
+    },
+    apimachinery::pkg::{api::resource::Quantity, util::intstr::IntOrString},
+};
 use pawl_protocol::SetId;
-use serde_json::{Value, json};
 
-use super::{Builder, merged, without_nulls};
+use super::Builder;
 use crate::{
     cluster::Ports,
     identity::AUDIENCE,
@@ -12,7 +19,7 @@ use crate::{
 };
 
 /// The image's user.
-pub(super) const USER: u32 = 65532;
+pub(super) const USER: i64 = 65532;
 
 const TOKEN_DIR: &str = "/var/run/pawl/token";
 /// In memory, and gone with the pod.
@@ -23,35 +30,44 @@ const ETCD_DIR: &str = "/var/run/pawl/etcd";
 pub const ETCD_OWNER: &str = "PAWL_ETCD_OWNER";
 
 /// A container, and the volumes that it needs from its pod.
-pub struct Container {
-    pub spec: Value,
-    pub volumes: Vec<Value>,
+pub struct PawlContainer {
+    pub spec: Container,
+    pub volumes: Vec<Volume>,
     pub(super) peer_port: u16,
 }
 
-impl Container {
-    pub(super) fn set(&mut self, field: &str, value: Value) -> &mut Self {
-        self.spec[field] = value;
-        self
-    }
-
-    pub(super) fn add(&mut self, list: &str, item: Value) -> &mut Self {
-        if let Some(items) = self.spec[list].as_array_mut() {
-            items.push(item);
-        }
-        self
-    }
-
+impl PawlContainer {
     pub(super) fn env(&mut self, name: &str, value: impl ToString) -> &mut Self {
-        self.add("env", json!({"name": name, "value": value.to_string()}))
+        let variable =
+            EnvVar { name: name.into(), value: Some(value.to_string()), value_from: None };
+        self.spec.env.get_or_insert_default().push(variable);
+        self
     }
 
-    pub(super) fn env_from(&mut self, name: &str, source: Value) -> &mut Self {
-        self.add("env", json!({"name": name, "valueFrom": source}))
+    pub(super) fn env_from(&mut self, name: &str, source: EnvVarSource) -> &mut Self {
+        let variable = EnvVar { name: name.into(), value: None, value_from: Some(source) };
+        self.spec.env.get_or_insert_default().push(variable);
+        self
     }
 
     pub(super) fn port(&mut self, name: &str, port: u16) -> &mut Self {
-        self.add("ports", json!({"name": name, "containerPort": port}))
+        let (name, container_port) = (Some(name.into()), port.into());
+        let port = ContainerPort { name, container_port, ..Default::default() };
+        self.spec.ports.get_or_insert_default().push(port);
+        self
+    }
+
+    pub(super) fn mount(&mut self, volume: &str, path: &str) -> &mut Self {
+        let mount =
+            VolumeMount { name: volume.into(), mount_path: path.into(), ..Default::default() };
+        self.spec.volume_mounts.get_or_insert_default().push(mount);
+        self
+    }
+
+    /// Mounts a volume that the pod does not have yet.
+    fn volume(&mut self, volume: Volume, path: &str) -> &mut Self {
+        self.mount(&volume.name, path).volumes.push(volume);
+        self
     }
 
     /// Applies a spec's own image and resources, where it has them.
@@ -59,48 +75,34 @@ impl Container {
         &mut self,
         image: &Option<String>,
         resources: &Option<ResourceRequirements>,
-    ) -> &mut Self {
-        if let Some(image) = image {
-            self.set("image", json!(image));
+    ) {
+        if image.is_some() {
+            self.spec.image.clone_from(image);
         }
-        if let Some(resources) = resources {
-            self.set("resources", json!(resources));
+        if resources.is_some() {
+            self.spec.resources.clone_from(resources);
         }
-        self
     }
-
-    fn mount(&mut self, name: &str, path: &str, source: Value) -> &mut Self {
-        self.volumes.push(merged(json!({"name": name}), source));
-        self.add("volumeMounts", json!({"name": name, "mountPath": path}))
-    }
-}
-
-pub(super) fn probe(path: &str, ports: Ports, failures: u32) -> Value {
-    json!({
-        "httpGet": {"path": path, "port": ports.admin},
-        "periodSeconds": 1,
-        "timeoutSeconds": 2,
-        "failureThreshold": failures,
-    })
 }
 
 impl Builder<'_> {
     /// The native sidecar of an application's pod, whose own user is `pod_user`.
     ///
     /// It has no readiness probe: a store outage must not pull applications from their Services.
-    pub fn sidecar(&self, pod_user: Option<u64>) -> Container {
+    pub fn sidecar(&self, pod_user: Option<u64>) -> PawlContainer {
         let sidecar = &self.cluster.spec.sidecar;
         let mut container = self.member("127.0.0.1");
-        container.tune(&sidecar.image, &sidecar.resources).set("restartPolicy", json!("Always"));
+        container.tune(&sidecar.image, &sidecar.resources);
+        container.spec.restart_policy = Some("Always".into());
         // Any other user is left alone, since platforms such as OpenShift choose it.
         if pod_user == Some(0) {
-            container.spec["securityContext"]["runAsUser"] = json!(USER);
+            container.spec.security_context.get_or_insert_default().run_as_user = Some(USER);
         }
-        Container { spec: without_nulls(container.spec), ..container }
+        container
     }
 
-    /// A member whose doors listen on `host`.
-    pub(super) fn member(&self, host: &str) -> Container {
+    /// A member whose servers listen on `host`.
+    pub(super) fn member(&self, host: &str) -> PawlContainer {
         let spec = &self.cluster.spec;
         let (shape, ports) = (spec.shape(), spec.sidecar.ports);
         let mut container = self.container("sidecar", ports);
@@ -121,8 +123,7 @@ impl Builder<'_> {
         container.env("PAWL_ETCD", etcd.endpoints.join(","));
         container.env(ETCD_OWNER, &self.installation.kubernetes_id);
         if let Some(secret) = &etcd.secret_name {
-            let source = json!({"secret": {"secretName": secret}});
-            container.env("PAWL_ETCD_LOGIN", ETCD_DIR).mount("pawl-etcd", ETCD_DIR, source);
+            container.env("PAWL_ETCD_LOGIN", ETCD_DIR).volume(etcd_volume(secret), ETCD_DIR);
             if etcd.endpoints.iter().any(|url| url.starts_with("https:")) {
                 container.env("PAWL_ETCD_TLS", ETCD_DIR);
             }
@@ -131,35 +132,30 @@ impl Builder<'_> {
     }
 
     /// What every role has: an identity, two ports, and no privileges.
-    pub(super) fn container(&self, role: &str, ports: Ports) -> Container {
+    pub(super) fn container(&self, role: &str, ports: Ports) -> PawlContainer {
         let installation = self.installation;
-        let spec = json!({
-            "name": CONTAINER,
-            "image": installation.image,
-            "args": [role, "--output", installation.log_format],
-            "env": [],
-            "ports": [],
-            "volumeMounts": [],
-            "resources": {"requests": {"cpu": "20m", "memory": "32Mi"}},
-            "startupProbe": probe("/healthz", ports, 120),
-            "terminationMessagePolicy": "FallbackToLogsOnError",
-            "securityContext": {
-                "runAsNonRoot": true,
-                "allowPrivilegeEscalation": false,
-                "readOnlyRootFilesystem": true,
-                "capabilities": {"drop": ["ALL"]},
-                "seccompProfile": {"type": "RuntimeDefault"},
-            },
-        });
-        let token = json!({"audience": AUDIENCE, "expirationSeconds": 3600, "path": "token"});
-        let token = json!({"projected": {"sources": [{"serviceAccountToken": token}]}});
+        let requests = [("cpu", "20m"), ("memory", "32Mi")];
+        let requests = requests.map(|(name, amount)| (name.into(), Quantity(amount.into())));
+        let spec = Container {
+            name: CONTAINER.into(),
+            image: Some(installation.image.clone()),
+            args: Some(vec![role.into(), "--output".into(), installation.log_format.clone()]),
+            resources: Some(ResourceRequirements {
+                requests: Some(requests.into()),
+                ..Default::default()
+            }),
+            startup_probe: Some(probe("/healthz", ports, 120)),
+            termination_message_policy: Some("FallbackToLogsOnError".into()),
+            security_context: Some(unprivileged()),
+            ..Default::default()
+        };
         let issuer = format!("https://{OPERATOR}.{}.svc:{STORE_PORT}", installation.namespace);
-        let mut container = Container { spec, volumes: Vec::new(), peer_port: ports.peer };
+        let mut container = PawlContainer { spec, volumes: Vec::new(), peer_port: ports.peer };
         container
             .port(PEER_PORT, ports.peer)
             .port("pawl-admin", ports.admin)
-            .mount("pawl-token", TOKEN_DIR, token)
-            .mount("pawl-tls", TLS_DIR, json!({"emptyDir": {"medium": "Memory"}}))
+            .volume(token_volume(), TOKEN_DIR)
+            .volume(tls_volume(), TLS_DIR)
             .env("PAWL_CLUSTER", names::of(self.cluster))
             .env("PAWL_PEER", format!("0.0.0.0:{}", ports.peer))
             .env("PAWL_ADMIN", format!("0.0.0.0:{}", ports.admin))
@@ -170,4 +166,50 @@ impl Builder<'_> {
             .env("PAWL_ISSUER_TOKEN_FILE", format!("{TOKEN_DIR}/token"));
         container
     }
+}
+
+pub(super) fn probe(path: &str, ports: Ports, failures: i32) -> Probe {
+    let port = IntOrString::Int(ports.admin.into());
+    Probe {
+        http_get: Some(HTTPGetAction { path: Some(path.into()), port, ..Default::default() }),
+        period_seconds: Some(1),
+        timeout_seconds: Some(2),
+        failure_threshold: Some(failures),
+        ..Default::default()
+    }
+}
+
+fn unprivileged() -> SecurityContext {
+    SecurityContext {
+        run_as_non_root: Some(true),
+        allow_privilege_escalation: Some(false),
+        read_only_root_filesystem: Some(true),
+        capabilities: Some(Capabilities { drop: Some(vec!["ALL".into()]), add: None }),
+        seccomp_profile: Some(SeccompProfile {
+            type_: "RuntimeDefault".into(),
+            localhost_profile: None,
+        }),
+        ..Default::default()
+    }
+}
+
+fn token_volume() -> Volume {
+    let token = ServiceAccountTokenProjection {
+        audience: Some(AUDIENCE.into()),
+        expiration_seconds: Some(3600),
+        path: "token".into(),
+    };
+    let source = VolumeProjection { service_account_token: Some(token), ..Default::default() };
+    let projected = ProjectedVolumeSource { sources: Some(vec![source]), default_mode: None };
+    Volume { name: "pawl-token".into(), projected: Some(projected), ..Default::default() }
+}
+
+fn tls_volume() -> Volume {
+    let memory = EmptyDirVolumeSource { medium: Some("Memory".into()), ..Default::default() };
+    Volume { name: "pawl-tls".into(), empty_dir: Some(memory), ..Default::default() }
+}
+
+fn etcd_volume(secret: &str) -> Volume {
+    let secret = SecretVolumeSource { secret_name: Some(secret.into()), ..Default::default() };
+    Volume { name: "pawl-etcd".into(), secret: Some(secret), ..Default::default() }
 }

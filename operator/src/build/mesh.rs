@@ -1,7 +1,5 @@
 //! Keeping service meshes off the ports on which Pawl speaks its own TLS.
 
-use serde_json::{Value, json};
-
 use crate::names::STORE_PORT;
 
 /// The annotations that list the ports which Istio and Linkerd leave alone.
@@ -12,16 +10,20 @@ const ANNOTATIONS: [&str; 4] = [
     "config.linkerd.io/skip-outbound-ports",
 ];
 
-/// Adds the store's port and `peer` to those that a pod's annotations list already.
-pub fn exclude_from_meshes(annotations: &mut Value, peer: u16) {
-    for key in ANNOTATIONS {
-        let listed = annotations[key].as_str().unwrap_or_default().split(',').map(str::trim);
+/// Each mesh's annotations, with the store's port and `peer` added to those that are `listed`
+/// under the same key already.
+pub fn mesh_exclusions<'a>(
+    peer: u16,
+    listed: impl Fn(&str) -> Option<&'a str>,
+) -> [(String, String); 4] {
+    ANNOTATIONS.map(|key| {
+        let listed = listed(key).unwrap_or_default().split(',').map(str::trim);
         let mut ports: Vec<_> = listed.filter(|port| !port.is_empty()).map(String::from).collect();
         for port in [STORE_PORT, peer].map(|port| port.to_string()) {
             if !ports.contains(&port) {
                 ports.push(port);
             }
         }
-        annotations[key] = json!(ports.join(","));
-    }
+        (key.into(), ports.join(","))
+    })
 }

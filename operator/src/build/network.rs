@@ -2,64 +2,108 @@
 //!
 //! Applications' pods get no policy, since one that selects a pod shuts out all other traffic.
 
-use k8s_openapi::api::networking::v1::NetworkPolicy;
-use serde_json::{Value, json};
+use k8s_openapi::{
+    api::{
+        core::v1::ServicePort,
+        networking::v1::{
+            NetworkPolicy, NetworkPolicyIngressRule, NetworkPolicyPeer, NetworkPolicyPort,
+            NetworkPolicySpec,
+        },
+    },
+    apimachinery::pkg::{
+        apis::meta::v1::{LabelSelector, LabelSelectorRequirement},
+        util::intstr::IntOrString,
+    },
+};
 
-use super::Builder;
+use super::{Builder, labels, matching};
 use crate::{
     cluster::Ports,
-    names::{self, CLUSTER, COMPONENT},
+    names::{self, APPLICATION, CLUSTER, COMPONENT},
 };
 
 impl Builder<'_> {
-    pub(super) fn store_policy(&self) -> Value {
-        let replicas = json!({"podSelector": {"matchLabels": self.selector("store")}});
+    pub(super) fn store_policy(&self) -> NetworkPolicy {
+        let pod_selector = Some(matching(&self.selector("store")));
+        let replicas = NetworkPolicyPeer { pod_selector, ..Default::default() };
         let ingress = self.peers_and_metrics(Ports::default(), Some(replicas));
         self.policy(&format!("{}-store", self.name()), "store", ingress)
     }
 
-    pub(super) fn allocator_policy(&self) -> Value {
+    pub(super) fn allocator_policy(&self) -> NetworkPolicy {
         let ports = self.cluster.spec.sidecar.ports;
+        let namespace_selector = Some(self.joining_namespaces());
+        let callers = NetworkPolicyPeer { namespace_selector, ..Default::default() };
+        let servers = [ports.doors.grpc, ports.doors.http, ports.doors.resp];
         let mut ingress = self.peers_and_metrics(ports, None);
-        ingress.push(json!({
-            "from": [{"namespaceSelector": self.joining_namespaces()}],
-            "ports": [{"port": ports.doors.grpc}, {"port": ports.doors.http}, {"port": ports.doors.resp}],
-        }));
+        ingress.push(allow(Some(vec![callers]), &servers));
         self.policy(&self.allocators_name(), "allocator", ingress)
     }
 
-    fn peers_and_metrics(&self, ports: Ports, also: Option<Value>) -> Vec<Value> {
-        let members = json!({
-            "namespaceSelector": self.joining_namespaces(),
-            "podSelector": {"matchLabels": {CLUSTER: self.name()}},
-        });
-        let operator = json!({
-            "namespaceSelector": named(vec![self.installation.namespace.clone()]),
-            "podSelector": {"matchLabels": {"app.kubernetes.io/name": "pawl", COMPONENT: "operator"}},
-        });
-        let peers: Vec<_> = [members, operator].into_iter().chain(also).collect();
-        vec![
-            json!({"from": peers, "ports": [{"port": ports.peer}]}),
-            json!({"ports": [{"port": ports.admin}]}),
-        ]
+    fn peers_and_metrics(
+        &self,
+        ports: Ports,
+        also: Option<NetworkPolicyPeer>,
+    ) -> Vec<NetworkPolicyIngressRule> {
+        let members = NetworkPolicyPeer {
+            namespace_selector: Some(self.joining_namespaces()),
+            pod_selector: Some(matching(&labels([(CLUSTER, &self.name())]))),
+            ip_block: None,
+        };
+        let operator = NetworkPolicyPeer {
+            namespace_selector: Some(named(vec![self.installation.namespace.clone()])),
+            pod_selector: Some(matching(&labels([(APPLICATION, "pawl"), (COMPONENT, "operator")]))),
+            ip_block: None,
+        };
+        let peers = [members, operator].into_iter().chain(also).collect();
+        vec![allow(Some(peers), &[ports.peer]), allow(None, &[ports.admin])]
     }
 
-    fn joining_namespaces(&self) -> Value {
+    fn joining_namespaces(&self) -> LabelSelector {
         let own = names::of(self.cluster).namespace;
         named([&[own][..], &self.cluster.spec.allowed_namespaces].concat())
     }
 
-    fn policy(&self, name: &str, component: &str, ingress: Vec<Value>) -> Value {
-        let spec = json!({
-            "podSelector": {"matchLabels": self.selector(component)},
-            "policyTypes": ["Ingress"],
-            "ingress": ingress,
-        });
-        self.object::<NetworkPolicy>(name, component, spec)
+    fn policy(
+        &self,
+        name: &str,
+        component: &str,
+        ingress: Vec<NetworkPolicyIngressRule>,
+    ) -> NetworkPolicy {
+        let spec = NetworkPolicySpec {
+            pod_selector: Some(matching(&self.selector(component))),
+            policy_types: Some(vec!["Ingress".into()]),
+            ingress: Some(ingress),
+            egress: None,
+        };
+        NetworkPolicy { metadata: self.metadata(name, component), spec: Some(spec) }
     }
 }
 
-fn named(namespaces: Vec<String>) -> Value {
-    let key = "kubernetes.io/metadata.name";
-    json!({"matchExpressions": [{"key": key, "operator": "In", "values": namespaces}]})
+/// Opens `ports` to these peers or, with `None`, to everybody.
+fn allow(from: Option<Vec<NetworkPolicyPeer>>, ports: &[u16]) -> NetworkPolicyIngressRule {
+    let port = |&port: &u16| NetworkPolicyPort {
+        port: Some(IntOrString::Int(port.into())),
+        ..Default::default()
+    };
+    NetworkPolicyIngressRule { from, ports: Some(ports.iter().map(port).collect()) }
+}
+
+fn named(namespaces: Vec<String>) -> LabelSelector {
+    let requirement = LabelSelectorRequirement {
+        key: "kubernetes.io/metadata.name".into(),
+        operator: "In".into(),
+        values: Some(namespaces),
+    };
+    LabelSelector { match_expressions: Some(vec![requirement]), match_labels: None }
+}
+
+/// A Service's port that leads to the container's port named `target`.
+pub(super) fn service_port(name: &str, port: u16, target: &str) -> ServicePort {
+    ServicePort {
+        name: Some(name.into()),
+        port: port.into(),
+        target_port: Some(IntOrString::String(target.into())),
+        ..Default::default()
+    }
 }

@@ -1,69 +1,86 @@
-//! The template of the pods that a cluster owns.
+//! The template of the pods that a cluster owns, and their disruption budget.
 
-use serde_json::{Value, json};
+use k8s_openapi::{
+    api::{
+        core::v1::{PodSecurityContext, PodSpec, PodTemplateSpec, TopologySpreadConstraint},
+        policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec},
+    },
+    apimachinery::pkg::util::intstr::IntOrString,
+};
+use kube::api::ObjectMeta;
 
 use super::{
-    Builder,
-    container::{Container, USER},
-    exclude_from_meshes, merged,
+    Labels,
+    container::{PawlContainer, USER},
+    matching, mesh_exclusions, with_label,
 };
-use crate::cluster::PodSettings;
+use crate::{
+    cluster::PodSettings,
+    names::{MANAGED_BY, OPERATOR},
+};
 
-impl Builder<'_> {
-    /// A pod with `labels`, spread apart from the others that `selector` matches.
-    pub(super) fn pod(
-        &self,
-        settings: &PodSettings,
-        labels: Value,
-        selector: &Value,
-        mut container: Container,
-    ) -> Value {
-        container.tune(&settings.image, &settings.resources);
-        let mut annotations = json!(settings.annotations);
-        exclude_from_meshes(&mut annotations, container.peer_port);
-        // Pawl's own labels decide which certificate a pod gets.
-        let mut more_labels = settings.labels.clone();
-        more_labels.retain(|key, _| !key.starts_with("pawl.dev/"));
-        let spread = |key: &str, otherwise: &str| {
-            json!({
-                "topologyKey": key,
-                "maxSkew": 1,
-                "whenUnsatisfiable": otherwise,
-                "nodeTaintsPolicy": "Honor",
-                "labelSelector": {"matchLabels": selector},
-            })
-        };
-        json!({
-            "metadata": {
-                "labels": merged(json!(more_labels), labels),
-                "annotations": annotations,
-            },
-            "spec": {
-                "containers": [container.spec],
-                "volumes": container.volumes,
-                "automountServiceAccountToken": false,
-                "enableServiceLinks": false,
-                "securityContext": {"fsGroup": USER, "fsGroupChangePolicy": "OnRootMismatch"},
-                "topologySpreadConstraints": [
-                    // With fewer nodes than pods this still schedules them, evenly.
-                    spread("kubernetes.io/hostname", "DoNotSchedule"),
-                    spread("topology.kubernetes.io/zone", "ScheduleAnyway"),
-                ],
-                "imagePullSecrets": settings.image_pull_secrets,
-                "nodeSelector": settings.node_selector,
-                "tolerations": settings.tolerations,
-                "affinity": settings.affinity,
-                "priorityClassName": settings.priority_class_name,
-            },
-        })
-    }
+/// A pod with `labels`, spread apart from the others that `selector` matches.
+///
+/// [`super::dynamic::workload`] adds the affinity.
+pub(super) fn template(
+    settings: &PodSettings,
+    labels: Labels,
+    selector: &Labels,
+    mut container: PawlContainer,
+) -> PodTemplateSpec {
+    let metadata = metadata(settings, labels, container.peer_port);
+    container.tune(&settings.image, &settings.resources);
+    let spread = |key: &str, otherwise: &str| TopologySpreadConstraint {
+        topology_key: key.into(),
+        max_skew: 1,
+        when_unsatisfiable: otherwise.into(),
+        node_taints_policy: Some("Honor".into()),
+        label_selector: Some(matching(selector)),
+        ..Default::default()
+    };
+    let spec = PodSpec {
+        containers: vec![container.spec],
+        volumes: Some(container.volumes),
+        automount_service_account_token: Some(false),
+        enable_service_links: Some(false),
+        security_context: Some(PodSecurityContext {
+            fs_group: Some(USER),
+            fs_group_change_policy: Some("OnRootMismatch".into()),
+            ..Default::default()
+        }),
+        topology_spread_constraints: Some(vec![
+            // With fewer nodes than pods this still schedules them, evenly.
+            spread("kubernetes.io/hostname", "DoNotSchedule"),
+            spread("topology.kubernetes.io/zone", "ScheduleAnyway"),
+        ]),
+        image_pull_secrets: settings.image_pull_secrets.clone(),
+        node_selector: settings.node_selector.clone(),
+        tolerations: settings.tolerations.clone(),
+        priority_class_name: settings.priority_class_name.clone(),
+        ..Default::default()
+    };
+    PodTemplateSpec { metadata: Some(metadata), spec: Some(spec) }
 }
 
-/// A budget's spec.
-pub(super) fn budget(selector: &Value, spare: u8) -> Value {
-    json!({
-        "selector": {"matchLabels": selector},
-        "maxUnavailable": spare,
-        "unhealthyPodEvictionPolicy": "AlwaysAllow",
-    })
+fn metadata(settings: &PodSettings, own_labels: Labels, peer_port: u16) -> ObjectMeta {
+    // Pawl's own labels decide which certificate a pod gets, so a spec can neither add to them
+    // nor replace them.
+    let mut labels = settings.labels.clone();
+    labels.retain(|key, _| !key.starts_with("pawl.dev/"));
+    labels.extend(with_label(own_labels, MANAGED_BY, OPERATOR));
+    let listed = |key: &str| settings.annotations.get(key).map(String::as_str);
+    let mut annotations = settings.annotations.clone();
+    annotations.extend(mesh_exclusions(peer_port, listed));
+    ObjectMeta { labels: Some(labels), annotations: Some(annotations), ..Default::default() }
+}
+
+/// A budget that lets `spare` of the pods be evicted at once.
+pub(super) fn budget(metadata: ObjectMeta, selector: &Labels, spare: u8) -> PodDisruptionBudget {
+    let spec = PodDisruptionBudgetSpec {
+        selector: Some(matching(selector)),
+        max_unavailable: Some(IntOrString::Int(spare.into())),
+        unhealthy_pod_eviction_policy: Some("AlwaysAllow".into()),
+        min_available: None,
+    };
+    PodDisruptionBudget { metadata, spec: Some(spec), status: None }
 }

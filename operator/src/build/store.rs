@@ -1,83 +1,110 @@
 //! One set's store: a StatefulSet, a Service for each replica, and a budget.
 
-use k8s_openapi::api::{apps::v1::StatefulSet, core::v1::Service, policy::v1::PodDisruptionBudget};
+use k8s_openapi::{
+    api::{
+        apps::v1::{StatefulSet, StatefulSetPersistentVolumeClaimRetentionPolicy, StatefulSetSpec},
+        core::v1::{
+            EnvVarSource, ObjectFieldSelector, PersistentVolumeClaim, PersistentVolumeClaimSpec,
+            Service, ServiceSpec, VolumeResourceRequirements,
+        },
+    },
+    apimachinery::pkg::api::resource::Quantity,
+};
+use kube::api::{DynamicObject, ObjectMeta};
 use pawl_protocol::{Quorums, SetId};
-use serde_json::{Value, json};
 
 use super::{
-    Builder,
-    container::{TLS_DIR, probe},
-    merged,
-    pod::budget,
+    Builder, Labels,
+    container::{PawlContainer, TLS_DIR, probe},
+    dynamic, matching,
+    network::service_port,
+    pod::{budget, template},
+    with_label,
 };
 use crate::{
-    cluster::Ports,
+    cluster::{Ports, Storage},
     names::{self, PEER_PORT, SET, STORE_PORT, THROWAWAY},
 };
 
 const DATA_DIR: &str = "/var/lib/pawl";
+const DATA_VOLUME: &str = "data";
 
 impl Builder<'_> {
-    pub(super) fn store(&self, set: SetId) -> Vec<Value> {
+    pub(super) fn store(&self, set: SetId) -> Vec<DynamicObject> {
         let name = names::store(&self.name(), set);
+        let mut selector = with_label(self.selector("store"), SET, set);
         // A throwaway's successor must not reach the old replicas while they terminate.
-        let own = json!({SET: set.to_string(), THROWAWAY: self.cluster.throwaway_uid()});
-        let selector = merged(self.selector("store"), own);
+        if let Some(uid) = self.cluster.throwaway_uid() {
+            selector.insert(THROWAWAY.into(), uid.into());
+        }
         let Quorums { replicas, read, write } = self.cluster.spec.shape().quorums;
 
         let service = |index| self.replica_service(&format!("{name}-{index}"), &selector);
-        let mut objects: Vec<_> = (0..replicas).map(service).collect();
+        let mut objects: Vec<_> = (0..replicas).map(service).map(dynamic::object).collect();
         // With no replica to spare, a budget would only block every drain for good.
         if let spare @ 1.. = replicas.saturating_sub(read.max(write)) {
-            let spec = budget(&selector, spare);
-            objects.push(self.object::<PodDisruptionBudget>(&name, "store", spec));
+            objects.push(dynamic::object(budget(self.metadata(&name, "store"), &selector, spare)));
         }
-        objects.push(self.object::<StatefulSet>(&name, "store", self.replicas(set, &selector)));
+        let replicas = self.stateful_set(&name, set, &selector);
+        objects.push(dynamic::stateful_set(replicas, &self.cluster.spec.store.pod));
         objects
     }
 
     /// An address that outlives the pod, because DNS would cache a pod's absence past a lease.
-    fn replica_service(&self, pod: &str, selector: &Value) -> Value {
-        let spec = json!({
-            "selector": merged(selector.clone(), json!({"statefulset.kubernetes.io/pod-name": pod})),
+    fn replica_service(&self, pod: &str, selector: &Labels) -> Service {
+        let spec = ServiceSpec {
+            selector: Some(with_label(selector.clone(), "statefulset.kubernetes.io/pod-name", pod)),
             // An empty replica is not ready, and must be reached to be filled.
-            "publishNotReadyAddresses": true,
-            "ports": [{"name": "tcp-peer", "port": STORE_PORT, "targetPort": PEER_PORT}],
-        });
-        self.object::<Service>(pod, "store", spec)
+            publish_not_ready_addresses: Some(true),
+            ports: Some(vec![service_port("tcp-peer", STORE_PORT, PEER_PORT)]),
+            ..Default::default()
+        };
+        Service { metadata: self.metadata(pod, "store"), spec: Some(spec), status: None }
     }
 
-    fn replicas(&self, set: SetId, selector: &Value) -> Value {
+    fn stateful_set(&self, name: &str, set: SetId, selector: &Labels) -> StatefulSet {
         let store = &self.cluster.spec.store;
+        let retention = StatefulSetPersistentVolumeClaimRetentionPolicy {
+            when_deleted: Some(if store.storage.retain { "Retain" } else { "Delete" }.into()),
+            when_scaled: Some("Retain".into()),
+        };
+        let spec = StatefulSetSpec {
+            replicas: Some(store.replicas.into()),
+            selector: matching(selector),
+            // No replica is ready until all are there to be formatted.
+            pod_management_policy: Some("Parallel".into()),
+            // Time for every member to reconnect before the next replica restarts.
+            min_ready_seconds: Some(5),
+            template: template(&store.pod, selector.clone(), selector, self.replica_container(set)),
+            persistent_volume_claim_retention_policy: Some(retention),
+            volume_claim_templates: Some(vec![claim(&store.storage)]),
+            ..Default::default()
+        };
+        StatefulSet { metadata: self.metadata(name, "store"), spec: Some(spec), status: None }
+    }
+
+    fn replica_container(&self, set: SetId) -> PawlContainer {
+        let name = ObjectFieldSelector { field_path: "metadata.name".into(), api_version: None };
         let mut container = self.container("store", Ports::default());
         container
             .env("PAWL_SET", set)
-            .env_from("PAWL_REPLICA", json!({"fieldRef": {"fieldPath": "metadata.name"}}))
+            .env_from("PAWL_REPLICA", EnvVarSource { field_ref: Some(name), ..Default::default() })
             .env("PAWL_DATA", DATA_DIR)
             .env("PAWL_RUN_DIR", TLS_DIR)
-            .add("volumeMounts", json!({"name": "data", "mountPath": DATA_DIR}))
-            .set("readinessProbe", probe("/readyz", Ports::default(), 3));
-        let labels = merged(self.labels("store"), selector.clone());
-        json!({
-            "replicas": store.replicas,
-            "selector": {"matchLabels": selector},
-            // No replica is ready until all are there to be formatted.
-            "podManagementPolicy": "Parallel",
-            // Time for every member to reconnect before the next replica restarts.
-            "minReadySeconds": 5,
-            "template": self.pod(&store.pod, labels, selector, container),
-            "persistentVolumeClaimRetentionPolicy": {
-                "whenDeleted": if store.storage.retain { "Retain" } else { "Delete" },
-                "whenScaled": "Retain",
-            },
-            "volumeClaimTemplates": [{
-                "metadata": {"name": "data"},
-                "spec": {
-                    "accessModes": ["ReadWriteOnce"],
-                    "storageClassName": store.storage.class_name,
-                    "resources": {"requests": {"storage": store.storage.size}},
-                },
-            }],
-        })
+            .mount(DATA_VOLUME, DATA_DIR);
+        container.spec.readiness_probe = Some(probe("/readyz", Ports::default(), 3));
+        container
     }
+}
+
+fn claim(storage: &Storage) -> PersistentVolumeClaim {
+    let requests = Some([("storage".into(), Quantity(storage.size.clone()))].into());
+    let spec = PersistentVolumeClaimSpec {
+        access_modes: Some(vec!["ReadWriteOnce".into()]),
+        storage_class_name: storage.class_name.clone(),
+        resources: Some(VolumeResourceRequirements { requests, limits: None }),
+        ..Default::default()
+    };
+    let metadata = ObjectMeta { name: Some(DATA_VOLUME.into()), ..Default::default() };
+    PersistentVolumeClaim { metadata, spec: Some(spec), status: None }
 }

@@ -47,10 +47,11 @@ impl Issuer {
 
     /// The pod for which Kubernetes made `token`.
     async fn bearer(&self, token: &str) -> Result<Pod, Error> {
-        let review = serde_json::from_value::<TokenReview>(serde_json::json!({
-            "metadata": {},
-            "spec": TokenReviewSpec { audiences: Some(vec![AUDIENCE.into()]), token: token.to_owned().into() },
-        }))?;
+        let spec = TokenReviewSpec {
+            audiences: Some(vec![AUDIENCE.into()]),
+            token: token.to_owned().into(),
+        };
+        let review = TokenReview { spec, ..Default::default() };
         let reviews = Api::<TokenReview>::all(self.client.clone());
         let status = call(reviews.create(&PostParams::default(), &review)).await?.status;
         let user = status

@@ -8,7 +8,6 @@ use kube::{
         ApiResource, DeleteParams, DynamicObject, ObjectMeta, Patch, PatchParams, Preconditions,
     },
 };
-use serde_json::Value;
 use tokio::time::Instant;
 
 use crate::{
@@ -24,7 +23,7 @@ pub const RETRY: Duration = Duration::from_secs(2);
 #[derive(Default)]
 pub struct Applied {
     /// By kind and name: what was last applied, and the revision that it made.
-    objects: HashMap<(String, String), (Value, Revision)>,
+    objects: HashMap<(String, String), (DynamicObject, Revision)>,
     failure: Option<(Instant, String)>,
 }
 
@@ -46,9 +45,13 @@ struct Owned<'a> {
 }
 
 impl Owned<'_> {
-    fn is(&self, desired: &Value) -> bool {
-        desired["kind"] == self.kind.kind && desired["metadata"]["name"] == self.object.name_any()
+    fn is(&self, desired: &DynamicObject) -> bool {
+        is_of_kind(desired, self.kind) && desired.metadata.name == self.object.metadata.name
     }
+}
+
+fn is_of_kind(object: &DynamicObject, kind: &ApiResource) -> bool {
+    object.types.as_ref().is_some_and(|types| types.kind == kind.kind)
 }
 
 fn owned<'a>(cluster: &SequenceCluster, context: &'a Context) -> Vec<Owned<'a>> {
@@ -72,7 +75,7 @@ impl Applied {
     pub async fn apply(
         &mut self,
         cluster: &SequenceCluster,
-        desired: Vec<Value>,
+        desired: Vec<DynamicObject>,
         context: &Context,
     ) {
         if self.failure.as_ref().is_some_and(|(at, _)| at.elapsed() < RETRY) {
@@ -96,15 +99,14 @@ impl Applied {
 
     async fn apply_one(
         &mut self,
-        desired: Value,
+        desired: DynamicObject,
         present: Option<&Owned<'_>>,
         context: &Context,
     ) -> Result<(), Error> {
-        let metadata: ObjectMeta = serde_json::from_value(desired["metadata"].clone())?;
-        let name = metadata.name.clone().unwrap_or_default();
+        let (metadata, name) = (&desired.metadata, desired.name_any());
         let mut kinds = context.watches.owned.iter().map(|(kind, _)| kind);
         let kind =
-            kinds.find(|kind| desired["kind"] == kind.kind).expect("built kinds are watched");
+            kinds.find(|kind| is_of_kind(&desired, kind)).expect("built kinds are watched");
         let key = (kind.kind.clone(), name.clone());
         if let (Some((applied, revision)), Some(present)) = (self.objects.get(&key), present)
             && *applied == desired
@@ -113,10 +115,10 @@ impl Applied {
             return Ok(());
         }
 
-        let api = api(kind, &metadata, context);
+        let api = api(kind, metadata, context);
         let identity = |it| [MANAGED_BY, INSTANCE].map(|label| names::label(it, label));
         let other = if present.is_none() { call(api.get_opt(&name)).await? } else { None };
-        if other.as_ref().is_some_and(|other| identity(&other.metadata) != identity(&metadata)) {
+        if other.as_ref().is_some_and(|other| identity(&other.metadata) != identity(metadata)) {
             return Err(Error::Refused(format!(
                 "the {} {name} belongs to something else; delete it, or use another name",
                 kind.kind
