@@ -1,10 +1,11 @@
 //! Pawl's Kubernetes operator.
 //!
 //! ```text
-//!                    ┌─▶ build ─▶ apply ─▶ StatefulSets, Services, budgets, policies
-//! watches ─▶ reconcile ─▶ arbitrate ◀─▶ the ledger, the store and the members
-//!                    ├─▶ lineage ◀─▶ the ledgers of earlier clusters
-//!                    └─▶ report ─▶ status, events, metrics
+//!                                    ┌─▶ lineage ◀─▶ the ledgers of earlier clusters
+//! watches ─▶ controller ─▶ reconcile ┼─▶ build ─▶ apply ─▶ StatefulSets, Services, policies
+//!    │                        │      └─▶ report ─▶ status, events, metrics
+//!    │                        ▼ the spec
+//!    └─────── the pods ──▶ arbiter ◀─▶ the ledger, the store and the members
 //!
 //! HTTPS ─▶ the injector, for the API server
 //!       └▶ the certificate issuer, for pods
@@ -17,6 +18,7 @@
 pub mod arbiter;
 mod build;
 pub mod cluster;
+mod controller;
 mod election;
 mod error;
 mod etcd_secret;

@@ -20,13 +20,14 @@ use tokio::{sync::watch, time::sleep};
 use crate::{
     Error,
     build::Installation,
+    controller,
     election::Election,
     identity::{authority::Authority, issuer::Issuer},
     kubernetes, ledger,
     metrics::Metrics,
     names::OPERATOR,
-    reconcile, reference_clock, server,
-    watches::Watches,
+    reference_clock, server,
+    watches::{Triggers, Watches},
 };
 
 /// How often the webhook's configuration is checked, since a deployment tool may replace it.
@@ -83,14 +84,18 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(),
     let mut election = Election::new(leases, &options.pod, own_address);
     let work = async {
         let (listener, _) = accept::bind("--https", options.https).await?;
-        let context = Arc::new(Context::new(client, &options, metrics).await?);
-        vouch(&context).await;
+        let authority = Authority::load(&client, &options.namespace).await?;
+        let kubernetes_id = kubernetes::id(&client).await?;
+        // This may take long, and the controller's watches would go stale meanwhile.
+        vouch(&authority, &client).await;
+        let (context, triggers) =
+            Context::new(client, &options, authority, kubernetes_id, metrics).await;
         started.set(()).ok();
         tracing::info!(release = RELEASE, "the operator is ready");
         tokio::select! {
             failed = server::serve(listener, context.clone()) => failed,
             never = election.run(&context) => Ok(never),
-            never = reconcile::every_cluster(&context) => Ok(never),
+            never = controller::run(triggers, context.clone()) => Ok(never),
             never = ledger::sweep(&context) => Ok(never),
             never = reference_clock::follow(&context) => Ok(never),
             never = keep_vouching(&context) => Ok(never),
@@ -107,30 +112,38 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(),
 }
 
 impl Context {
-    async fn new(client: Client, options: &Options, metrics: Arc<Metrics>) -> Result<Self, Error> {
-        let authority = Authority::load(&client, &options.namespace).await?;
+    /// Returns once the watches have read their lists.
+    pub async fn new(
+        client: Client,
+        options: &Options,
+        authority: Authority,
+        kubernetes_id: String,
+        metrics: Arc<Metrics>,
+    ) -> (Arc<Self>, Triggers) {
+        let (watches, triggers) = Watches::start(&client, &options.namespace).await;
         let reporter =
             Reporter { controller: OPERATOR.into(), instance: Some(options.pod.clone()) };
-        Ok(Self {
+        let context = Self {
             installation: Installation {
                 namespace: options.namespace.clone(),
                 image: options.image.clone(),
                 log_format: options.log_format.clone(),
                 authority: authority.certificate.clone(),
-                kubernetes_id: kubernetes::id(&client).await?,
+                kubernetes_id,
             },
             issuer: Issuer {
                 client: client.clone(),
                 authority,
                 lifetime: options.certificate_lifetime,
             },
-            watches: Watches::start(&client, &options.namespace).await,
+            watches,
             leading: watch::Sender::new(false),
             events: Recorder::new(client.clone(), reporter),
             reference_clock: Mutex::new(reference_clock::read(&client).await),
             metrics,
             client,
-        })
+        };
+        (Arc::new(context), triggers)
     }
 
     pub fn leads(&self) -> bool {
@@ -139,9 +152,9 @@ impl Context {
 }
 
 /// Returns once the API server trusts the webhook. Helm makes its configuration after this pod.
-async fn vouch(context: &Context) {
+async fn vouch(authority: &Authority, client: &Client) {
     let mut pause = VOUCH_RETRY;
-    while let Err(error) = context.issuer.authority.vouch_for_webhook(&context.client).await {
+    while let Err(error) = authority.vouch_for_webhook(client).await {
         tracing::warn!(%error, "cannot set the webhook's caBundle");
         sleep(pause).await;
         pause = VOUCH_EVERY.min(pause * 2);
@@ -151,6 +164,6 @@ async fn vouch(context: &Context) {
 async fn keep_vouching(context: &Context) -> Infallible {
     loop {
         sleep(VOUCH_EVERY).await;
-        vouch(context).await;
+        vouch(&context.issuer.authority, &context.client).await;
     }
 }

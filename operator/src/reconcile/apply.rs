@@ -105,8 +105,7 @@ impl Applied {
     ) -> Result<(), Error> {
         let (metadata, name) = (&desired.metadata, desired.name_any());
         let mut kinds = context.watches.owned.iter().map(|(kind, _)| kind);
-        let kind =
-            kinds.find(|kind| is_of_kind(&desired, kind)).expect("built kinds are watched");
+        let kind = kinds.find(|kind| is_of_kind(&desired, kind)).expect("built kinds are watched");
         let key = (kind.kind.clone(), name.clone());
         if let (Some((applied, revision)), Some(present)) = (self.objects.get(&key), present)
             && *applied == desired

@@ -169,7 +169,8 @@ impl Arbitration {
 
 /// Passes on the pods and the leadership. Failover needs them, so this waits for no API call.
 async fn feed(uid: String, brief: watch::Sender<Brief>, context: Arc<Context>) -> Infallible {
-    let (mut changes, mut leading) = (context.watches.changes(), context.leading.subscribe());
+    let (mut changes, mut leading) =
+        (context.watches.membership_changes(), context.leading.subscribe());
     let mut last_readable = None;
     loop {
         last_readable = context.watches.cluster(&uid).filter(|it| it.0.is_ok()).or(last_readable);
