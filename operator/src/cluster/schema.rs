@@ -9,6 +9,8 @@ use super::{
     manifest::{Additions, SegmentAdditions},
 };
 
+#[cfg(test)]
+mod agreement;
 mod rules;
 
 const SCHEMA: &str = "/spec/versions/0/schema/openAPIV3Schema";

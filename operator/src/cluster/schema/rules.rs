@@ -1,4 +1,5 @@
-//! What the API server refuses. `Settings::check` and `check_follows` are the same in Rust.
+//! What the API server refuses. `Settings::check` and `check_follows` are the same in Rust,
+//! and the tests in `agreement.rs` hold the two together.
 
 use pawl_protocol::{
     settings::{

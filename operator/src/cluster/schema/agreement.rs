@@ -1,0 +1,245 @@
+//! Tests that the API server and the operator refuse the same specs.
+//!
+//! Each rule is written twice: in the definition, so that `kubectl apply` fails at once, and in
+//! Rust, which also checks files and has the last word. Every difference is listed here.
+
+use std::sync::LazyLock;
+
+use kube::core::cel::{CompiledSchema, ErrorKind, Validator, apply_defaults, compile_schema};
+use pawl_protocol::{
+    Settings, WallTime,
+    arbiter::{Terms, succession},
+    table::{Contents, size},
+};
+use serde_json::{Value, json};
+
+use crate::cluster::Manifest;
+
+static SCHEMA: LazyLock<Value> = LazyLock::new(super::of_resource);
+thread_local! {
+    static RULES: CompiledSchema = compile_schema(&SCHEMA);
+}
+
+/// Specs, and values to put in place of `$`: those on both sides of each bound.
+const BOUNDARIES: &[(&str, &str)] = &[
+    ("sets: $", "0, 1, 16, 17"),
+    ("sections: $", "0, 1, 16384, 16385"),
+    ("sectionSize: $", "0, 1, 9223372036854775807"),
+    ("step: $", "0, 1, 1000000000, 1000000001"),
+    ("floor: $, maxValue: 100", "-1, 0, 99, 100"),
+    ("maxValue: $", "0, 1, 9223372036854775807"),
+    ("headroom: $, step: 10", "9, 10, 9223372036854775807"),
+    ("randomIncrement: $", "0, 1, 1000000, 1000001"),
+    ("lease: $", "499ms, 500ms, 1.5s, 1m, 60001ms, soon"),
+    ("maxOwners: $", "0, 1, 1024, 1025"),
+    ("maxClockSkew: $", "999ms, 1s, 1h, 1h1s"),
+    ("clockFloor: $", "0, 1"),
+    ("store: {replicas: $}", "0, 1, 2, 7, 8"),
+    ("store: {replicas: 1, readQuorum: $}", "0, 1, 2"),
+    ("store: {readQuorum: $, writeQuorum: 3}", "1, 2, 3, 4"),
+    ("store: {readQuorum: 3, writeQuorum: $}", "1, 2, 3, 4"),
+    ("store: {replicas: 5, readQuorum: 2, writeQuorum: $}", "3, 4"),
+    ("sidecar: {deadline: $}", "9ms, 10ms, 5m, 301s"),
+    (
+        "sidecar: {counterMemory: '$'}",
+        "1048575, 1048576, 1023Ki, 1Mi, 1M, 2M, 1024Gi, 1025Gi, 1.5Gi, 1Ti",
+    ),
+    ("segments: [{tag: $}]", "'', a"),
+    ("segments: [{tag: a, start: $}], maxValue: 100", "0, 1, 100, 101"),
+    ("segments: [{tag: a, start: $, maxValue: 200}], maxValue: 100", "200, 201"),
+    ("segments: [{tag: a, maxValue: $}]", "0, 1, 9223372036854775807"),
+    ("segments: [{tag: a, blockSize: $}]", "0, 1, 1000000, 1000001"),
+    ("segments: [{tag: a, headroom: $}]", "999, 1000"),
+    ("segments: [{tag: a, randomIncrement: $}]", "0, 1, 1000000, 1000001"),
+    ("segments: [{tag: a, clockFloor: $}]", "0, 1"),
+    ("segments: [{tag: a, period: day, retain: $}]", "0, 1, 400, 401"),
+    ("segments: [{tag: a, retain: 1, $: day}]", "period, description"),
+    ("segments: [{tag: a, timeZone: UTC, $: day}]", "period, description"),
+    ("snowflakes: [{name: $}]", "'', a"),
+    ("snowflakes: [{name: a, timeUnit: $}]", "0ms, 1ms, 1.5ms, 999ms, 1000ms, 1s, 1001ms"),
+    ("snowflakes: [{name: a, timeBits: $, workerBits: 1}]", "19, 20, 48, 49"),
+    ("snowflakes: [{name: a, timeBits: 20, workerBits: $}]", "0, 1, 16, 17"),
+    ("snowflakes: [{name: a, timeBits: 20, sequenceBits: $}]", "0, 1, 24, 25"),
+    ("snowflakes: [{name: a, timeBits: $}]", "41, 42"),
+    ("snowflakes: [{name: a, workerIds: {min: $}}]", "1023, 1024"),
+    ("snowflakes: [{name: a, workerIds: {min: 5, max: $}}]", "4, 5, 1023, 1024"),
+];
+
+/// Specs, and values to put in place of `$`. Each is edited into each of the others.
+const EDITS: &[(&str, &str)] = &[
+    ("sets: $", "1, 2"),
+    ("sections: $", "1, 2"),
+    ("sectionSize: $", "1, 2"),
+    ("floor: $", "1, 2"),
+    ("step: $, maxOwners: $, randomIncrement: $, lease: $s, maxValue: $000", "1, 2"),
+    ("store: {replicas: $}", "3, 5"),
+    ("store: {$}", "replicas: 3, readQuorum: 2, readQuorum: 3, writeQuorum: 2, writeQuorum: 3"),
+    ("segments: [{tag: a, start: $}]", "1, 2"),
+    ("segments: [{tag: a, blockSize: $}]", "1, 2"),
+    ("segments: [{tag: a, ordered: $}]", "false, true"),
+    ("segments: [{tag: a, $}]", "start: 1, period: day, period: month"),
+    ("segments: [{tag: a, period: day, $}]", "retain: 1, timeZone: UTC, timeZone: Asia/Tokyo"),
+    ("snowflakes: [{name: a, epoch: '$-01-01T00:00:00Z'}]", "2020, 2021"),
+    ("snowflakes: [{name: a, notBefore: '$-01-01T00:00:00Z'}]", "2020, 2021"),
+    ("snowflakes: [{name: a, timeUnit: $}]", "1ms, 2ms"),
+    ("snowflakes: [{name: a, timeBits: $}]", "40, 41"),
+    ("snowflakes: [{name: a, workerBits: $}]", "9, 10"),
+    ("snowflakes: [{name: a, sequenceBits: $}]", "11, 12"),
+    ("snowflakes: [{name: a, workerIds: {min: $}}]", "1, 2"),
+];
+
+fn specs(template: &str, values: &str) -> Vec<String> {
+    values.split(", ").map(|value| template.replace('$', value)).collect()
+}
+
+fn resource(spec: &str) -> Value {
+    let spec: Value = serde_yaml::from_str(&format!("{{{spec}}}")).unwrap();
+    let (version, kind) = ("pawl.dev/v1alpha1", "SequenceCluster");
+    json!({"apiVersion": version, "kind": kind, "metadata": {"name": "ids"}, "spec": spec})
+}
+
+/// Whether the definition's bounds and CEL rules accept `spec`, as new or in place of `old`.
+fn api_accepts(spec: &str, old: Option<&str>) -> bool {
+    let (new, old) = (apply_defaults(&SCHEMA, &resource(spec)), old.map(resource));
+    if !is_within_bounds(&SCHEMA, &new) {
+        return false;
+    }
+    let checked = RULES.with(|rules| Validator::new().validate_compiled(rules, &new, old.as_ref()));
+    let Err(errors) = checked else { return true };
+    // A rule that cannot be evaluated must not pass for one that refuses.
+    let refused = errors.as_slice().iter().any(|it| it.kind == ErrorKind::ValidationFailure);
+    assert!(refused, "{spec}: {errors:?}");
+    false
+}
+
+/// The schema's keywords for numbers and lengths, which the CEL validator leaves out.
+fn is_within_bounds(schema: &Value, value: &Value) -> bool {
+    let within = |low: &str, measure: i64, high: &str| {
+        let (low, high) = (schema[low].as_i64(), schema[high].as_i64());
+        (low.unwrap_or(i64::MIN)..=high.unwrap_or(i64::MAX)).contains(&measure)
+    };
+    match value {
+        Value::Number(number) => within("minimum", number.as_i64().unwrap(), "maximum"),
+        Value::String(text) => within("minLength", text.chars().count() as i64, "maxLength"),
+        Value::Array(items) => {
+            within("minItems", items.len() as i64, "maxItems")
+                && items.iter().all(|item| is_within_bounds(&schema["items"], item))
+        }
+        Value::Object(fields) => {
+            fields.iter().all(|(name, field)| is_within_bounds(&schema["properties"][name], field))
+        }
+        Value::Null | Value::Bool(_) => true,
+    }
+}
+
+/// What the operator makes of `spec`, unless it refuses it.
+fn settings(spec: &str) -> Option<Settings> {
+    let manifest: Manifest = serde_json::from_value(resource(spec)).ok()?;
+    manifest.terms().and(manifest.spec.settings()).ok()
+}
+
+fn operator_accepts_edit(old: &str, new: &str) -> bool {
+    settings(new).unwrap().check_follows(&settings(old).unwrap()).is_ok()
+}
+
+/// A list of `count` items with distinct names, each of which is `bytes` long.
+fn named(key: &str, count: usize, bytes: usize) -> String {
+    Vec::from_iter((0..count).map(|n| format!("{{{key}: '{n:0bytes$}'}}"))).join(", ")
+}
+
+#[test]
+fn both_draw_each_bound_in_the_same_place() {
+    let mut groups = Vec::from_iter(BOUNDARIES.iter().map(|(spec, values)| specs(spec, values)));
+    for (list, key, most) in [("segments", "tag", 1000), ("snowflakes", "name", 8)] {
+        let of_length = |bytes: usize| format!("{list}: [{{{key}: {}}}]", "é".repeat(bytes / 2));
+        groups.push([512, 514].map(of_length).into());
+        groups.push([most, most + 1].map(|n| format!("{list}: [{}]", named(key, n, 4))).into());
+    }
+    for group in groups {
+        let api = Vec::from_iter(group.iter().map(|spec| api_accepts(spec, None)));
+        let operator = Vec::from_iter(group.iter().map(|spec| settings(spec).is_some()));
+        assert_eq!(api, operator, "{group:?}");
+        assert!(api.contains(&true) && api.contains(&false), "no bound is among {group:?}");
+    }
+}
+
+#[test]
+fn both_refuse_the_same_edits() {
+    for (spec, values) in EDITS {
+        let specs = specs(spec, values);
+        for (old, new) in specs.iter().flat_map(|old| specs.iter().map(move |new| (old, new))) {
+            let operator = operator_accepts_edit(old, new);
+            assert_eq!(api_accepts(new, Some(old)), operator, "from {old} to {new}");
+        }
+    }
+}
+
+#[test]
+fn both_refuse_a_table_from_the_same_size() {
+    let arbiter_accepts = |spec: &str| {
+        // The arbiter takes up an heir's settings as it does any others.
+        let settings = settings(spec).unwrap();
+        let empty = Settings { tags: Vec::new(), layouts: Vec::new(), ..settings.clone() };
+        let (empty, now) = (Contents::new(empty).seal(), WallTime(1_800_000_000_000));
+        succession::check_heir(&empty, &settings, &Terms::default(), now).is_ok()
+    };
+    let (tags, layouts) = (named("tag", 200, 500), named("name", 8, 1));
+    let taken = 200 * (size::NAME_COPIES * 500 + size::TAG_BYTES)
+        + 8 * size::LAYOUT_BYTES
+        + 64 * size::OWNER_BYTES;
+    let most = (size::MAX_BYTES - taken) / size::SECTION_BYTES;
+    for (sections, fits) in [(most, true), (most + 1, false)] {
+        let spec = format!("sections: {sections}, segments: [{tags}], snowflakes: [{layouts}]");
+        assert_eq!((api_accepts(&spec, None), arbiter_accepts(&spec)), (fits, fits));
+    }
+}
+
+#[test]
+fn only_the_operator_knows_time_zones_and_the_range_of_times() {
+    for spec in [
+        "segments: [{tag: a, period: day, timeZone: Mars}]",
+        "snowflakes: [{name: a, epoch: '1969-01-01T00:00:00Z'}]",
+        "snowflakes: [{name: a, notBefore: '1969-01-01T00:00:00Z'}]",
+    ] {
+        assert!(api_accepts(spec, None) && settings(spec).is_none(), "{spec}");
+    }
+}
+
+#[test]
+fn only_the_api_server_checks_spelling_and_what_is_not_a_setting() {
+    for spec in [
+        // Files have always been free to spell durations in more ways.
+        "lease: 2sec",
+        "snowflakes: [{name: a, timeUnit: 0.5s}]",
+        // These describe pods and connections, which no table carries.
+        "sidecar: {ports: {grpc: 1023}}",
+        "sidecar: {ports: {grpc: 7411}}",
+        "allocators: {service: {ports: {grpc: 7411}}}",
+        "store: {storage: {size: large}}",
+        "store: {etcd: {endpoints: []}}",
+        "store: {etcd: {endpoints: [etcd]}}",
+        // With etcd, the operator ignores the replicas.
+        "store: {replicas: 8, etcd: {endpoints: ['http://a']}}",
+    ] {
+        assert!(!api_accepts(spec, None) && settings(spec).is_some(), "{spec}");
+    }
+}
+
+#[test]
+fn only_the_api_server_refuses_some_edits() {
+    let one_replica = "store: {replicas: 1}";
+    for (old, new) in [
+        // No table says where it is stored.
+        ("", "store: {storage: {size: 2Gi}}"),
+        (one_replica, "store: {replicas: 1, etcd: {endpoints: ['http://a']}}"),
+        ("store: {etcd: {endpoints: ['http://a']}}", "store: {etcd: {endpoints: ['http://b']}}"),
+        // The arbiter checks this one against its table, since it is not among the settings.
+        ("clockFloor: 2", "clockFloor: 1"),
+        ("segments: [{tag: a, clockFloor: 2}]", "segments: [{tag: a}]"),
+        // These change the text, and not its meaning.
+        ("snowflakes: [{name: a, timeUnit: 1s}]", "snowflakes: [{name: a, timeUnit: 1000ms}]"),
+        ("segments: [{tag: a, period: day}]", "segments: [{tag: a, period: day, ordered: true}]"),
+    ] {
+        assert!(!api_accepts(new, Some(old)) && operator_accepts_edit(old, new), "{new}");
+    }
+}
