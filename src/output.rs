@@ -42,9 +42,20 @@ impl Output {
             return ExitCode::FAILURE;
         }
         match self {
-            Self::Text => eprintln!("error: {error:#}"),
-            Self::Json => eprintln!("{}", serde_json::json!({ "error": format!("{error:#}") })),
+            Self::Text => eprintln!("error: {}", with_causes(&error)),
+            Self::Json => eprintln!("{}", serde_json::json!({ "error": with_causes(&error) })),
         }
         ExitCode::FAILURE
     }
+}
+
+/// The error and its causes on one line, without those that a message has quoted already.
+fn with_causes(error: &anyhow::Error) -> String {
+    let mut line = error.to_string();
+    for cause in error.chain().skip(1).map(ToString::to_string) {
+        if !line.ends_with(&cause) {
+            line = format!("{line}: {cause}");
+        }
+    }
+    line
 }

@@ -2,7 +2,12 @@
 
 use std::time::Duration;
 
+/// An error that led to another.
+pub(crate) type Cause = Box<dyn std::error::Error + Send + Sync>;
+
 /// Why the operator could not start, or could not finish a step that it will try again.
+///
+/// A message ends with that of its source, since a status or a log shows only the one line.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each message says what its variant means")]
@@ -13,6 +18,7 @@ pub enum Error {
     Kubernetes(Box<kube::Error>),
     #[error("cannot make a certificate: {0}")]
     Certificate(#[from] rcgen::Error),
+    /// The operator itself reports this as [`Self::Failed`], which keeps the cause.
     #[error("cannot use a certificate: {0}")]
     Tls(String),
     #[error("{0}")]
@@ -21,6 +27,9 @@ pub enum Error {
     Json(#[from] serde_json::Error),
     #[error("{0}")]
     Refused(String),
+    #[error("{what}: {source}")]
+    #[non_exhaustive]
+    Failed { what: String, source: Cause },
 }
 
 impl From<kube::Error> for Error {
@@ -37,8 +46,12 @@ fn describe(error: &kube::Error) -> String {
 }
 
 impl Error {
-    pub(crate) fn tls(error: impl std::fmt::Display) -> Self {
-        Self::Tls(error.to_string())
+    pub(crate) fn failed(what: impl Into<String>, source: impl Into<Cause>) -> Self {
+        Self::Failed { what: what.into(), source: source.into() }
+    }
+
+    pub(crate) fn tls(source: impl Into<Cause>) -> Self {
+        Self::failed("cannot use a certificate", source)
     }
 
     /// Whether somebody else wrote the object first.

@@ -29,15 +29,10 @@ pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T
 
 /// The Kubernetes cluster's id. It has none of its own, so the uid of `kube-system` is the custom.
 pub async fn id(client: &Client) -> Result<String, Error> {
-    let unknown = |cause: String| {
-        Error::Refused(format!(
-            "cannot read the uid of the Namespace kube-system, which the chart's ClusterRole must \
-             allow: {cause}"
-        ))
-    };
+    const UNKNOWN: &str = "cannot read the uid of the Namespace kube-system, which the chart's ClusterRole must allow";
     let namespace = call(Api::<Namespace>::all(client.clone()).get("kube-system")).await;
-    let namespace = namespace.map_err(|error| unknown(error.to_string()))?;
-    namespace.metadata.uid.ok_or_else(|| unknown("it has none".into()))
+    let namespace = namespace.map_err(|error| Error::failed(UNKNOWN, error))?;
+    namespace.metadata.uid.ok_or_else(|| Error::failed(UNKNOWN, "it has none"))
 }
 
 /// Reads a cluster from the API server itself, since a watch may lag behind it.

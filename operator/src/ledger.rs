@@ -121,7 +121,7 @@ impl ConfigMapLedger {
     }
 
     fn error(&self, error: Error) -> LedgerError {
-        LedgerError::new(format_args!("ConfigMap {}: {error}", self.key.name))
+        LedgerError::caused_by(format_args!("ConfigMap {}", self.key.name), error)
     }
 }
 

@@ -1,10 +1,16 @@
 //! Where a set's newest table is decided.
 
-use std::{fmt::Display, sync::Arc};
+use std::{
+    fmt::Display,
+    panic::{RefUnwindSafe, UnwindSafe},
+    sync::Arc,
+};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use pawl_protocol::{Table, evidence::LedgerEntry};
+
+use crate::error::Cause;
 
 /// One set's ledger. Every method ends within a deadline of its own.
 #[async_trait]
@@ -51,13 +57,25 @@ fn outrun() -> LedgerError {
 
 /// Why a ledger was not read, or is not known to have been written.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct LedgerError(String);
+#[error("{message}")]
+pub struct LedgerError {
+    message: String,
+    source: Option<Cause>,
+}
+
+// Released as such, which a boxed source would undo. Nothing in it is ever changed.
+impl UnwindSafe for LedgerError {}
+impl RefUnwindSafe for LedgerError {}
 
 impl LedgerError {
     /// An error that reads as `cause` does.
     pub fn new(cause: impl Display) -> Self {
-        Self(cause.to_string())
+        Self { message: cause.to_string(), source: None }
+    }
+
+    /// An error that names the `ledger`, and keeps its source.
+    pub(crate) fn caused_by(ledger: impl Display, source: crate::Error) -> Self {
+        Self { message: format!("{ledger}: {source}"), source: Some(source.into()) }
     }
 }
 

@@ -1,5 +1,7 @@
 //! Reading a `SequenceCluster` from a file, as strictly as the API server would.
 
+use std::panic::{RefUnwindSafe, UnwindSafe};
+
 use kube::Resource;
 use serde::Deserialize;
 use serde_json::Value;
@@ -11,8 +13,23 @@ use super::{
 
 /// Why a text is not a `SequenceCluster`.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct BadDocument(String);
+#[error("{message}")]
+pub struct BadDocument {
+    message: String,
+    source: Option<serde_yaml::Error>,
+}
+
+// Released as such, which the parser's error would undo. Nothing in it is ever changed.
+impl UnwindSafe for BadDocument {}
+impl RefUnwindSafe for BadDocument {}
+
+fn bad(message: String) -> BadDocument {
+    BadDocument { message, source: None }
+}
+
+fn malformed(source: serde_yaml::Error) -> BadDocument {
+    BadDocument { message: source.to_string(), source: Some(source) }
+}
 
 #[derive(Deserialize)]
 struct Document<Spec> {
@@ -39,18 +56,17 @@ impl std::str::FromStr for Manifest {
 
 fn read(text: &str) -> Result<Manifest, BadDocument> {
     let text = text.trim_start_matches('\u{feff}');
-    let malformed = |error: serde_yaml::Error| BadDocument(error.to_string());
     let value: Value = serde_yaml::from_str(text).map_err(malformed)?;
     let (version, kind) = (SequenceCluster::api_version(&()), SequenceCluster::kind(&()));
     if value["apiVersion"] != *version || value["kind"] != *kind {
-        return Err(BadDocument(format!("expected apiVersion: {version} and kind: {kind}")));
+        return Err(bad(format!("expected apiVersion: {version} and kind: {kind}")));
     }
     let schema = schema::of_resource();
     for (name, part) in value.as_object().into_iter().flatten() {
         match name.as_str() {
             "apiVersion" | "kind" | "metadata" | "status" => {}
             "spec" => only_known(part, &schema["properties"]["spec"], "spec")?,
-            _ => return Err(BadDocument(format!("unknown field {name}; settings go under spec"))),
+            _ => return Err(bad(format!("unknown field {name}; settings go under spec"))),
         }
     }
     let Document::<SequenceClusterSpec> { metadata, spec, status } =
@@ -69,7 +85,7 @@ fn only_known(value: &Value, schema: &Value, path: &str) -> Result<(), BadDocume
         (Value::Object(fields), Some(known)) => fields.iter().try_for_each(|(name, field)| {
             let Some(schema) = known.get(name) else {
                 let names = known.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-                return Err(BadDocument(format!("unknown field {path}.{name}; expected {names}")));
+                return Err(bad(format!("unknown field {path}.{name}; expected {names}")));
             };
             only_known(field, schema, &format!("{path}.{name}"))
         }),
@@ -94,6 +110,12 @@ mod tests {
         for rest in ["", "spec:", "spec: {}"] {
             assert_eq!(parse(&format!("{HEAD}{rest}")).unwrap().spec, Default::default());
         }
+    }
+
+    #[test]
+    fn the_parsers_error_is_kept_as_the_source() {
+        let error = parse("[").unwrap_err();
+        assert!(std::error::Error::source(&error).unwrap().is::<serde_yaml::Error>());
     }
 
     #[test]

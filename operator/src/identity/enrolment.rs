@@ -89,8 +89,8 @@ impl Enrolment {
 
     // The issuer answers as an API server does, so kube's client is all that a pod needs.
     fn client(&self) -> Result<kube::Client, Error> {
-        let url = self.issuer.parse();
-        let url = url.map_err(|_| Error::Refused("the issuer's address is not a URL".into()))?;
+        let url = self.issuer.parse::<http::Uri>();
+        let url = url.map_err(|error| Error::failed("the issuer's address is not a URL", error))?;
         let authority = CertificateDer::from_pem_slice(self.authority.as_bytes());
         let mut config = kube::Config::new(url);
         config.root_cert = Some(vec![authority.map_err(Error::tls)?.to_vec()]);

@@ -24,7 +24,7 @@ pub const RETRY: Duration = Duration::from_secs(2);
 pub struct Applied {
     /// By kind and name: what was last applied, and the revision that it made.
     objects: HashMap<(String, String), (DynamicObject, Revision)>,
-    failure: Option<(Instant, String)>,
+    failure: Option<(Instant, Error)>,
 }
 
 /// Changes when somebody else edits or replaces an object, but not with its status.
@@ -89,12 +89,12 @@ impl Applied {
             let present = owned.iter().find(|owned| owned.is(&object));
             outcome = outcome.and(self.apply_one(object, present, context).await);
         }
-        self.failure = outcome.err().map(|error| (Instant::now(), error.to_string()));
+        self.failure = outcome.err().map(|error| (Instant::now(), error));
     }
 
     /// Why the last attempt failed, if it did.
     pub fn failure(&self) -> Option<String> {
-        self.failure.as_ref().map(|(_, failure)| failure.clone())
+        self.failure.as_ref().map(|(_, failure)| failure.to_string())
     }
 
     async fn apply_one(

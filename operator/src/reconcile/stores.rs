@@ -25,7 +25,7 @@ const RETRY: Duration = Duration::from_secs(3);
 #[derive(Default)]
 pub struct Credentials {
     secret: Option<EtcdSecret>,
-    failure: Option<String>,
+    failure: Option<Arc<Error>>,
     due: Option<Instant>,
 }
 
@@ -43,15 +43,17 @@ impl Credentials {
             let secrets = Api::namespaced(context.client.clone(), &names::of(cluster).namespace);
             match read(&secrets, name).await {
                 Ok(secret) => changed = self.secret.replace(secret.clone()) != Some(secret),
-                Err(error) => self.failure = Some(error.to_string()),
+                Err(error) => self.failure = Some(Arc::new(error)),
             }
             self.due = Some(Instant::now() + if self.secret.is_some() { REREAD } else { RETRY });
         }
         match (&self.secret, &self.failure) {
-            (None, Some(failure)) => Err(Error::Refused(format!(
-                "cannot read the Secret {name}, which the chart's etcdSecretNames must list: \
-                 {failure}"
-            ))),
+            (None, Some(failure)) => {
+                let what = format!(
+                    "cannot read the Secret {name}, which the chart's etcdSecretNames must list"
+                );
+                Err(Error::failed(what, failure.clone()))
+            }
             _ => Ok(changed),
         }
     }
@@ -97,7 +99,7 @@ fn store(
     let secret = credentials.secret.clone().unwrap_or_default();
     let etcd = Etcd { endpoints: etcd.endpoints.clone(), tls: secret.tls()? };
     let mut store = EtcdStore::new(&etcd, &names::of(cluster), set)
-        .map_err(|error| Error::Refused(error.to_string()))?;
+        .map_err(|error| Error::failed("cannot use the etcd", error))?;
     if let Some(login) = secret.login() {
         store = store.with_login(&login);
     }
