@@ -153,6 +153,7 @@ struct Census {
 
 impl Census {
     async fn take(&mut self, panel: &Arc<Panel>, sets: &[Set]) {
+        // The tables first, so that a new arbiter leaves each pod in the set where it owns sections.
         for (id, set) in (0..).map(SetId).zip(sets) {
             if let Ok(Some(table)) = set.ledger.read().await {
                 self.homes.learn(id, &table);

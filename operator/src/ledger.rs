@@ -112,6 +112,8 @@ impl ConfigMapLedger {
             let placeholder = format::placeholder(self.metadata.clone());
             present = call(self.api.create(&params, &placeholder)).await?.metadata;
         }
+        // The uid and resource version under which `old` was read make this a compare-and-swap. Of
+        // two arbiters that decided from one table only one succeeds, so a version has one table.
         let ObjectMeta { uid, resource_version, annotations, .. } = present;
         let metadata = ObjectMeta { uid, resource_version, annotations, ..self.metadata.clone() };
         let object = format::encode(metadata, new);

@@ -129,6 +129,8 @@ impl Reporter {
         {
             return Ok(());
         }
+        // With the resource version, so that ceilings from an old view never replace higher ones,
+        // which a recovery must start above.
         let metadata =
             json!({"resourceVersion": cluster.resource_version(), "annotations": {CEILINGS: text}});
         let params =

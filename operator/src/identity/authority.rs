@@ -39,6 +39,8 @@ impl Authority {
         let secrets = Api::<Secret>::namespaced(client.clone(), namespace);
         let secret = match call(secrets.get_opt(SECRET)).await? {
             Some(secret) => secret,
+            // Created and never replaced: replicas that start together must end up with one
+            // authority, or their pods would not trust one another.
             None => match call(secrets.create(&PostParams::default(), &generate()?)).await {
                 Err(error) if error.is_conflict() => call(secrets.get(SECRET)).await?,
                 created => created?,

@@ -54,6 +54,8 @@ impl Issuer {
         let review = TokenReview { spec, ..Default::default() };
         let reviews = Api::<TokenReview>::all(self.client.clone());
         let status = call(reviews.create(&PostParams::default(), &review)).await?.status;
+        // An authenticator that ignores audiences accepts any token, and shows that by not naming
+        // ours. Without this check, whoever holds a pod's token for another service could join.
         let user = status
             .filter(|status| status.authenticated == Some(true))
             .filter(|status| status.audiences.iter().flatten().any(|it| it == AUDIENCE))
@@ -63,6 +65,7 @@ impl Issuer {
         };
         let pod =
             call(Api::<Pod>::namespaced(self.client.clone(), namespace).get_opt(name)).await?;
+        // A later pod of the same name may have other labels, which this token must not speak for.
         pod.filter(|pod| pod.metadata.uid.as_deref() == Some(uid))
             .ok_or_else(|| refused("the token's pod is gone"))
     }
@@ -101,6 +104,7 @@ fn entitled(pod: &Pod, role: Role, cluster: &SequenceCluster) -> bool {
         Role::Member => pod.namespace().is_some_and(|namespace| cluster.admits(&namespace)),
         Role::Store => (pod.owner_references().iter())
             .any(|owner| owner.kind == "StatefulSet" && is_store(&owner.name)),
+        // An arbiter can format a store, so only the operator, which signs its own, is ever one.
         Role::Arbiter => false,
     }
 }

@@ -116,6 +116,8 @@ impl Applied {
 
         let api = api(kind, metadata, context);
         let identity = |it| [MANAGED_BY, INSTANCE].map(|label| names::label(it, label));
+        // A forced apply takes over whatever has the name, such as another cluster's Service, whose
+        // callers would then get this cluster's values.
         let other = if present.is_none() { call(api.get_opt(&name)).await? } else { None };
         if other.as_ref().is_some_and(|other| identity(&other.metadata) != identity(metadata)) {
             return Err(Error::Refused(format!(
@@ -131,6 +133,7 @@ impl Applied {
 }
 
 async fn delete(Owned { kind, object }: &Owned<'_>, context: &Context) -> Result<(), Error> {
+    // The watch may lag, and by now the name may be that of an object which is wanted.
     let preconditions = Preconditions { uid: object.uid(), resource_version: None };
     let params = DeleteParams::background().preconditions(preconditions);
     match call(api(kind, &object.metadata, context).delete(&object.name_any(), &params)).await {

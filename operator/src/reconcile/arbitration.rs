@@ -63,6 +63,7 @@ impl Asked {
     async fn of_ledger(cluster: &SequenceCluster, context: &Context) -> Option<Self> {
         let table = ConfigMapLedger::new(cluster, SetId(0), context).read().await.ok()??;
         let (settings, mut terms) = (table.settings.clone(), Terms::default());
+        // Held, because an invalid spec cannot say what a new store would have to start above.
         (terms.clock_floor, terms.held) = (table.annex().clock_floor.clone(), true);
         (settings.shape == cluster.spec.shape()).then_some(Self {
             settings,
@@ -111,6 +112,8 @@ impl Arbitration {
                 *brief != before
             });
         } else if can_start {
+            // The first brief has the pods already. With none, the first round would take every
+            // owner for dead and move its sections.
             let mut brief = Brief::default();
             edit(&mut brief);
             brief.inputs.pods = members::of(cluster, &context.watches.pods.state());
@@ -173,6 +176,7 @@ async fn feed(uid: String, brief: watch::Sender<Brief>, context: Arc<Context>) -
         (context.watches.membership_changes(), context.leading.subscribe());
     let mut last_readable = None;
     loop {
+        // A cluster that has become unreadable keeps its members, so that failover goes on.
         last_readable = context.watches.cluster(&uid).filter(|it| it.0.is_ok()).or(last_readable);
         let cluster = last_readable.as_ref().and_then(|cluster| cluster.0.as_ref().ok());
         let pods = cluster.map(|cluster| members::of(cluster, &context.watches.pods.state()));
