@@ -127,32 +127,32 @@ pub async fn arbitrate_on(
     });
     outlook.send_modify(|outlook| outlook.sets.resize_with(sets.len(), Default::default));
     notices.send_replace(vec![Vec::new(); sets.len()]);
-    let mut census = Census { brief, homes: Homes::default(), probers: Probers::new(members) };
+    let mut tracker = PodTracker { brief, homes: Homes::default(), probers: Probers::new(members) };
     // Before any round, which would take an unlisted owner for a dead one.
-    census.take(&panel, &sets).await;
+    tracker.update(&panel, &sets).await;
     let rounds =
         ids.zip(&sets).map(|(id, set)| Rounds::new(id, set, &panel).run(&outlook, &notices));
     let rounds = join_all(rounds.collect::<Vec<_>>());
-    let censuses = async {
-        while census.brief.changed().await.is_ok() {
-            census.take(&panel, &sets).await;
+    let tracking = async {
+        while tracker.brief.changed().await.is_ok() {
+            tracker.update(&panel, &sets).await;
         }
     };
     tokio::select! {
         _ = rounds => {}
-        () = censuses => {}
+        () = tracking => {}
     }
 }
 
 /// Keeps the rosters and the probers in step with the list of pods.
-struct Census {
+struct PodTracker {
     brief: watch::Receiver<Brief>,
     homes: Homes,
     probers: Probers,
 }
 
-impl Census {
-    async fn take(&mut self, panel: &Arc<Panel>, sets: &[Set]) {
+impl PodTracker {
+    async fn update(&mut self, panel: &Arc<Panel>, sets: &[Set]) {
         // The tables first, so that a new arbiter leaves each pod in the set where it owns sections.
         for (id, set) in (0..).map(SetId).zip(sets) {
             if let Ok(Some(table)) = set.ledger.read().await {

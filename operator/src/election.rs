@@ -62,7 +62,7 @@ impl Election {
         let leading = &context.leading;
         let mut renewed = Instant::now();
         loop {
-            let leads = match self.stand().await {
+            let leads = match self.acquire_or_renew().await {
                 Ok(leads) => {
                     renewed = Instant::now();
                     leads
@@ -107,7 +107,7 @@ impl Election {
         Ok(())
     }
 
-    async fn stand(&mut self) -> Result<bool, Error> {
+    async fn acquire_or_renew(&mut self) -> Result<bool, Error> {
         let spec = Some(LeaseSpec {
             holder_identity: Some(self.candidate.clone()),
             lease_duration_seconds: TERM.as_secs().try_into().ok(),

@@ -21,7 +21,7 @@ mod volumes;
 
 use apply::Applied;
 pub use apply::RETRY;
-use arbitration::{Arbitration, Asked};
+use arbitration::{Arbitration, Desired};
 
 /// What is kept between one cluster's passes. None of it needs to survive a restart.
 pub struct Reconciler {
@@ -49,16 +49,16 @@ impl Reconciler {
             // Its arbiter, if it has one, carries on with what it was last told.
             Err(unreadable) => return self.reporter.unreadable(unreadable).await,
         };
-        let (asked, lineage, invalid) = match self.observe(cluster, context).await {
-            Ok((asked, lineage)) => (Some(asked), lineage, None),
+        let (desired, lineage, invalid) = match self.observe(cluster, context).await {
+            Ok((desired, lineage)) => (Some(desired), lineage, None),
             Err(invalid) => (None, Lineage::default(), Some(invalid)),
         };
         // Before the objects, so that failover does not wait for the API server to take them.
-        let arbiter = self.arbitration.steer(cluster, asked, context).await;
+        let arbiter = self.arbitration.steer(cluster, desired, context).await;
         // An invalid spec builds nothing, so that a typo neither rolls nor deletes a running store.
         if invalid.is_none() && context.leads() {
-            let desired = Builder { cluster, installation: &context.installation }.objects();
-            self.applied.apply(cluster, desired, context).await;
+            let objects = Builder { cluster, installation: &context.installation }.objects();
+            self.applied.apply(cluster, objects, context).await;
         }
         self.report(cluster, &lineage, invalid, arbiter.err(), context).await
     }
@@ -68,13 +68,13 @@ impl Reconciler {
         &self,
         cluster: &Manifest,
         context: &Context,
-    ) -> Result<(Asked, Lineage), BadSetting> {
+    ) -> Result<(Desired, Lineage), BadSetting> {
         let (settings, terms) = (cluster.spec.settings()?, cluster.terms()?);
         let tables = Vec::from_iter(self.arbitration.outlook().sets.into_iter().map(|it| it.table));
         // The lineage goes to the arbiter together with the settings. Told those alone, it would
         // format a new store from nothing, below the values of the cluster that this one continues.
         let lineage = lineage::trace(cluster, (&settings, &terms), &tables, context).await;
-        Ok((Asked::new(&settings, &terms, &lineage), lineage))
+        Ok((Desired::new(&settings, &terms, &lineage), lineage))
     }
 
     async fn report(

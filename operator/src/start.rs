@@ -31,8 +31,8 @@ use crate::{
 };
 
 /// How often the webhook's configuration is checked, since a deployment tool may replace it.
-const VOUCH_EVERY: Duration = Duration::from_secs(15);
-const VOUCH_RETRY: Duration = Duration::from_millis(500);
+const CA_BUNDLE_EVERY: Duration = Duration::from_secs(15);
+const CA_BUNDLE_RETRY: Duration = Duration::from_millis(500);
 
 /// How one replica of the operator runs.
 #[derive(Clone, Debug)]
@@ -87,7 +87,7 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(),
         let authority = Authority::load(&client, &options.namespace).await?;
         let kubernetes_id = kubernetes::id(&client).await?;
         // This may take long, and the controller's watches would go stale meanwhile.
-        vouch(&authority, &client).await;
+        make_webhook_trusted(&authority, &client).await;
         let (context, triggers) =
             Context::new(client, &options, authority, kubernetes_id, metrics).await;
         started.set(()).ok();
@@ -98,7 +98,7 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(),
             never = controller::run(triggers, context.clone()) => Ok(never),
             never = ledger::sweep(&context) => Ok(never),
             never = reference_clock::follow(&context) => Ok(never),
-            never = keep_vouching(&context) => Ok(never),
+            never = keep_webhook_trusted(&context) => Ok(never),
         }
     };
     tokio::select! {
@@ -152,18 +152,18 @@ impl Context {
 }
 
 /// Returns once the API server trusts the webhook. Helm makes its configuration after this pod.
-async fn vouch(authority: &Authority, client: &Client) {
-    let mut pause = VOUCH_RETRY;
-    while let Err(error) = authority.vouch_for_webhook(client).await {
+async fn make_webhook_trusted(authority: &Authority, client: &Client) {
+    let mut pause = CA_BUNDLE_RETRY;
+    while let Err(error) = authority.set_webhook_ca_bundle(client).await {
         tracing::warn!(%error, "cannot set the webhook's caBundle");
         sleep(pause).await;
-        pause = VOUCH_EVERY.min(pause * 2);
+        pause = CA_BUNDLE_EVERY.min(pause * 2);
     }
 }
 
-async fn keep_vouching(context: &Context) -> Infallible {
+async fn keep_webhook_trusted(context: &Context) -> Infallible {
     loop {
-        sleep(VOUCH_EVERY).await;
-        vouch(&context.issuer.authority, &context.client).await;
+        sleep(CA_BUNDLE_EVERY).await;
+        make_webhook_trusted(&context.issuer.authority, &context.client).await;
     }
 }

@@ -80,7 +80,7 @@ impl Authority {
     }
 
     /// Makes the API server trust the webhook, unless it does already.
-    pub async fn vouch_for_webhook(&self, client: &Client) -> Result<(), Error> {
+    pub async fn set_webhook_ca_bundle(&self, client: &Client) -> Result<(), Error> {
         let configurations = Api::<MutatingWebhookConfiguration>::all(client.clone());
         let bundle = ByteString(self.certificate.clone().into_bytes());
         let webhooks = call(configurations.get(OPERATOR)).await?.webhooks.unwrap_or_default();

@@ -38,20 +38,20 @@ impl Enrolment {
         let cached = fs::read(self.cache.join(CACHE));
         let mut fresh_for = match cached.map(|pem| identity.set_certificate(&pem, &pem)) {
             Ok(Ok(())) => Duration::ZERO,
-            _ => self.persist(&identity).await,
+            _ => self.renew_until_issued(&identity).await,
         };
         let renewed = identity.clone();
         tokio::spawn(async move {
             loop {
                 sleep(fresh_for).await;
-                fresh_for = self.persist(&renewed).await;
+                fresh_for = self.renew_until_issued(&renewed).await;
             }
         });
         Ok(identity)
     }
 
     /// Asks until there is a new certificate, and returns the time until the next is due.
-    async fn persist(&self, identity: &Identity) -> Duration {
+    async fn renew_until_issued(&self, identity: &Identity) -> Duration {
         let mut pause = FIRST_RETRY;
         loop {
             let outcome = timeout(DEADLINE, self.renew(identity)).await;

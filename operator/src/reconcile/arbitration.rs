@@ -13,7 +13,7 @@ use tracing::Instrument;
 
 use super::{
     stores::{self, Credentials},
-    volumes::OnVolumes,
+    volumes::StoreWithVolumes,
 };
 use crate::{
     Context, Error,
@@ -33,10 +33,10 @@ const PACE: Duration = Duration::from_millis(25);
 #[derive(Default)]
 pub struct Arbitration {
     credentials: Credentials,
-    running: Option<Running>,
+    running: Option<RunningArbiter>,
 }
 
-struct Running {
+struct RunningArbiter {
     brief: watch::Sender<Brief>,
     outlook: watch::Receiver<Outlook>,
     notices: watch::Receiver<Notices>,
@@ -45,14 +45,14 @@ struct Running {
 }
 
 /// What a valid spec asks of the arbiter.
-pub struct Asked {
+pub struct Desired {
     settings: Settings,
     terms: Terms,
     /// Ceilings that are remembered by something else than the resource.
     remembered: Option<Bounds>,
 }
 
-impl Asked {
+impl Desired {
     pub fn new(settings: &Settings, terms: &Terms, lineage: &Lineage) -> Self {
         let mut terms = terms.clone();
         (terms.estate, terms.held) = (lineage.estate.clone(), lineage.hold.is_some());
@@ -76,24 +76,24 @@ impl Asked {
 impl Arbitration {
     /// Starts the arbiter if need be, and hands it what people have asked for.
     ///
-    /// With nothing `asked` it carries on with the last good settings: a typo must not stop failover.
+    /// With nothing `desired` it carries on with the last good settings: a typo must not stop failover.
     pub async fn steer(
         &mut self,
         cluster: &Manifest,
-        mut asked: Option<Asked>,
+        mut desired: Option<Desired>,
         context: &Arc<Context>,
     ) -> Result<(), Error> {
         let renewed = self.credentials.refresh(cluster, context).await?;
         self.running.take_if(|running| renewed || running.task.is_finished());
-        if asked.is_none() && self.running.is_none() {
-            asked = Asked::of_ledger(cluster, context).await;
+        if desired.is_none() && self.running.is_none() {
+            desired = Desired::of_ledger(cluster, context).await;
         }
         let remembered = cluster.remembered();
-        let can_start = asked.is_some();
+        let can_start = desired.is_some();
         let edit = |brief: &mut Brief| {
             brief.inputs.approval = names::annotation(&cluster.metadata, RECOVER).map(String::from);
             brief.inputs.remembered = remembered.as_ref().ok().cloned().flatten();
-            if let Some(Asked { settings, terms, remembered }) = asked {
+            if let Some(Desired { settings, terms, remembered }) = desired {
                 (brief.inputs.settings, brief.terms) = (settings, terms);
                 if let Some(more) = remembered {
                     brief.inputs.remembered.get_or_insert_default().lift(&more);
@@ -128,27 +128,28 @@ impl Arbitration {
         cluster: &SequenceCluster,
         brief: Brief,
         context: &Arc<Context>,
-    ) -> Result<Running, Error> {
+    ) -> Result<RunningArbiter, Error> {
         let links = stores::links(cluster, context)?;
         let mut sets = stores::sets(cluster, &links, &self.credentials, context)?;
         if cluster.spec.store.etcd.is_none() {
             for (id, set) in (0..).map(SetId).zip(&mut sets) {
                 let (store, client) = (set.store.clone(), context.client.clone());
-                set.store = Arc::new(OnVolumes::new(store, client, names::of(cluster), id));
+                set.store = Arc::new(StoreWithVolumes::new(store, client, names::of(cluster), id));
             }
         }
-        let (brief, heeded) = watch::channel(brief);
-        let (told, outlook) = watch::channel(Outlook::default());
-        let (noted, notices) = watch::channel(Notices::default());
-        let fed = feed(cluster.uid().unwrap_or_default(), brief.clone(), context.clone());
+        let (brief, brief_receiver) = watch::channel(brief);
+        let (outlook_sender, outlook) = watch::channel(Outlook::default());
+        let (notices_sender, notices) = watch::channel(Notices::default());
+        let forwarding =
+            forward_members(cluster.uid().unwrap_or_default(), brief.clone(), context.clone());
         let task = async move {
             tokio::select! {
-                _ = arbitrate_on(sets, Arc::new(links), heeded, told, noted) => {}
-                _ = fed => {}
+                _ = arbitrate_on(sets, Arc::new(links), brief_receiver, outlook_sender, notices_sender) => {}
+                _ = forwarding => {}
             }
         };
         let task = AbortOnDropHandle::new(tokio::spawn(task.in_current_span()));
-        Ok(Running { brief, outlook, notices, since: Instant::now(), task })
+        Ok(RunningArbiter { brief, outlook, notices, since: Instant::now(), task })
     }
 
     pub fn notices(&self) -> Notices {
@@ -171,7 +172,11 @@ impl Arbitration {
 }
 
 /// Passes on the pods and the leadership. Failover needs them, so this waits for no API call.
-async fn feed(uid: String, brief: watch::Sender<Brief>, context: Arc<Context>) -> Infallible {
+async fn forward_members(
+    uid: String,
+    brief: watch::Sender<Brief>,
+    context: Arc<Context>,
+) -> Infallible {
     let (mut changes, mut leading) =
         (context.watches.membership_changes(), context.leading.subscribe());
     let mut last_readable = None;

@@ -24,7 +24,7 @@ const RETRY: Duration = Duration::from_secs(5);
 /// A set's store, whose replicas' standings name their PersistentVolumes.
 ///
 /// A restored copy is a new PersistentVolume, while a kept one is the same under any claim.
-pub struct OnVolumes {
+pub struct StoreWithVolumes {
     store: Arc<dyn Store>,
     client: Client,
     cluster: ClusterName,
@@ -40,7 +40,7 @@ struct LookUp {
     uid: Option<String>,
 }
 
-impl OnVolumes {
+impl StoreWithVolumes {
     pub fn new(store: Arc<dyn Store>, client: Client, cluster: ClusterName, set: SetId) -> Self {
         Self { store, client, cluster, set, known: Mutex::default() }
     }
@@ -69,7 +69,7 @@ impl OnVolumes {
 }
 
 #[async_trait]
-impl Store for OnVolumes {
+impl Store for StoreWithVolumes {
     async fn examine(&self) -> Vec<Inspection> {
         let with_volume = |mut found: Inspection| async {
             if let Some(standing) = &mut found.standing {
