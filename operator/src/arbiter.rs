@@ -79,15 +79,16 @@ impl From<Inputs> for Brief {
 pub type Notices = Vec<Vec<Notice>>;
 
 /// What the probers and the rounds share.
-struct Panel {
+struct SharedState {
     brief: watch::Receiver<Brief>,
-    sets: Vec<Chair>,
+    sets: Vec<SetArbiter>,
     /// Each set's table, for the members that lack it.
     tables: watch::Sender<Vec<Option<Arc<Table>>>>,
     releases: probes::Releases,
 }
 
-struct Chair {
+/// One set's state machine, which its rounds and every prober feed.
+struct SetArbiter {
     arbiter: Mutex<Arbiter>,
     /// Fires when a round should not wait for its turn.
     news: Notify,
@@ -118,10 +119,11 @@ pub async fn arbitrate_on(
     notices: watch::Sender<Notices>,
 ) {
     let ids = (0..sets.len() as u16).map(SetId);
-    let chair = |set| Chair { arbiter: Mutex::new(Arbiter::new(set)), news: Notify::new() };
-    let panel = Arc::new(Panel {
+    let set_arbiter =
+        |set| SetArbiter { arbiter: Mutex::new(Arbiter::new(set)), news: Notify::new() };
+    let shared = Arc::new(SharedState {
         brief: brief.clone(),
-        sets: ids.clone().map(chair).collect(),
+        sets: ids.clone().map(set_arbiter).collect(),
         tables: watch::Sender::new(vec![None; sets.len()]),
         releases: Default::default(),
     });
@@ -129,13 +131,13 @@ pub async fn arbitrate_on(
     notices.send_replace(vec![Vec::new(); sets.len()]);
     let mut tracker = PodTracker { brief, homes: Homes::default(), probers: Probers::new(members) };
     // Before any round, which would take an unlisted owner for a dead one.
-    tracker.update(&panel, &sets).await;
+    tracker.update(&shared, &sets).await;
     let rounds =
-        ids.zip(&sets).map(|(id, set)| Rounds::new(id, set, &panel).run(&outlook, &notices));
+        ids.zip(&sets).map(|(id, set)| Rounds::new(id, set, &shared).run(&outlook, &notices));
     let rounds = join_all(rounds.collect::<Vec<_>>());
     let tracking = async {
         while tracker.brief.changed().await.is_ok() {
-            tracker.update(&panel, &sets).await;
+            tracker.update(&shared, &sets).await;
         }
     };
     tokio::select! {
@@ -152,7 +154,7 @@ struct PodTracker {
 }
 
 impl PodTracker {
-    async fn update(&mut self, panel: &Arc<Panel>, sets: &[Set]) {
+    async fn update(&mut self, shared: &Arc<SharedState>, sets: &[Set]) {
         // The tables first, so that a new arbiter leaves each pod in the set where it owns sections.
         for (id, set) in (0..).map(SetId).zip(sets) {
             if let Ok(Some(table)) = set.ledger.read().await {
@@ -161,11 +163,11 @@ impl PodTracker {
         }
         let pods = self.brief.borrow_and_update().inputs.pods.clone();
         self.homes.settle(&pods, sets.len() as u16);
-        for (id, chair) in (0..).map(SetId).zip(&panel.sets) {
+        for (id, set_arbiter) in (0..).map(SetId).zip(&shared.sets) {
             let is_home = |pod: &Pod| self.homes.is_home(pod, id);
-            chair.arbiter.lock().roster.list(clock::moment(), &pods, is_home);
-            chair.news.notify_one();
+            set_arbiter.arbiter.lock().roster.list(clock::moment(), &pods, is_home);
+            set_arbiter.news.notify_one();
         }
-        self.probers.follow(&pods, panel);
+        self.probers.follow(&pods, shared);
     }
 }

@@ -13,7 +13,7 @@ use pawl_protocol::{SetId, Table, arbiter::Pod, member::Report};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::Panel;
+use super::SharedState;
 
 const DEADLINE: Duration = Duration::from_secs(1);
 /// The pause after a probe that got no answer.
@@ -82,38 +82,38 @@ impl Probers {
         Self { members, tasks: BTreeMap::new() }
     }
 
-    pub fn follow(&mut self, pods: &[Pod], panel: &Arc<Panel>) {
+    pub fn follow(&mut self, pods: &[Pod], shared: &Arc<SharedState>) {
         let mut old = std::mem::take(&mut self.tasks);
         for Pod { address, .. } in pods {
             let start = || {
-                let prober = watch(self.members.at(address), address.clone(), panel.clone());
+                let prober = watch(self.members.at(address), address.clone(), shared.clone());
                 AbortOnDropHandle::new(tokio::spawn(prober))
             };
             let task = || old.remove(address).unwrap_or_else(start);
             self.tasks.entry(address.clone()).or_insert_with(task);
         }
-        panel.releases.lock().retain(|address, _| self.tasks.contains_key(address));
+        shared.releases.lock().retain(|address, _| self.tasks.contains_key(address));
     }
 }
 
-async fn watch(member: Arc<dyn Probe>, address: String, panel: Arc<Panel>) {
-    let mut tables = panel.tables.subscribe();
+async fn watch(member: Arc<dyn Probe>, address: String, shared: Arc<SharedState>) {
+    let mut tables = shared.tables.subscribe();
     let mut last = Vec::<Report>::new();
     let mut eagerness = Duration::from_millis(2);
     loop {
-        let leading = panel.brief.borrow().inputs.leading;
+        let leading = shared.brief.borrow().inputs.leading;
         let lacking = lacking(&tables.borrow_and_update(), &last);
-        let probed = hear(&*member, &address, &panel, &lacking, leading);
+        let probed = hear(&*member, &address, &shared, &lacking, leading);
         let probed = timeout(DEADLINE, probed).await.ok().flatten();
         let mut pause = RETRY;
         if let Some(Probed { release, reports }) = probed {
-            panel.releases.lock().insert(address.clone(), release);
+            shared.releases.lock().insert(address.clone(), release);
             pause = Duration::MAX;
-            for (index, (chair, report)) in panel.sets.iter().zip(&reports).enumerate() {
-                let mut arbiter = chair.arbiter.lock();
+            for (index, (set_arbiter, report)) in shared.sets.iter().zip(&reports).enumerate() {
+                let mut arbiter = set_arbiter.arbiter.lock();
                 pause = pause.min(arbiter.roster.heard(clock::now(), &address, report.clone()));
                 if last.get(index).is_none_or(|last| is_news(last, report)) {
-                    chair.news.notify_one();
+                    set_arbiter.news.notify_one();
                 }
             }
             // A member that has only just started is a moment away from its lease.
@@ -133,15 +133,15 @@ async fn watch(member: Arc<dyn Probe>, address: String, panel: Arc<Panel>) {
 async fn hear(
     member: &dyn Probe,
     address: &str,
-    panel: &Panel,
+    shared: &SharedState,
     tables: &[(SetId, Arc<Table>)],
     leading: bool,
 ) -> Option<Probed> {
     let Testimony { probed, acknowledged, .. } = member.question(tables, leading).await?;
-    if probed.reports.len() != panel.sets.len() {
+    if probed.reports.len() != shared.sets.len() {
         return None;
     }
-    let arbiter = |set: SetId| Some(panel.sets.get(usize::from(set.0))?.arbiter.lock());
+    let arbiter = |set: SetId| Some(shared.sets.get(usize::from(set.0))?.arbiter.lock());
     for (set, replica, position) in acknowledged {
         arbiter(set)?.roster.heard_acknowledged(replica, position);
     }

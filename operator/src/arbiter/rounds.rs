@@ -17,7 +17,8 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    Brief, Chair, MemberOutlook, Notices, Outlook, Panel, Set, SetOutlook, outlook::approved,
+    Brief, MemberOutlook, Notices, Outlook, Set, SetArbiter, SetOutlook, SharedState,
+    outlook::approved,
 };
 
 /// The pause between rounds, unless there is news. It is part of every failover.
@@ -31,7 +32,7 @@ type Trouble = Box<dyn std::error::Error + Send + Sync>;
 pub(super) struct Rounds<'a> {
     id: SetId,
     set: &'a Set,
-    panel: &'a Panel,
+    shared: &'a SharedState,
     seen: SetOutlook,
     notices: Vec<Notice>,
     /// The newest floor known to be on a write quorum, and when no lease from before it can run.
@@ -41,14 +42,14 @@ pub(super) struct Rounds<'a> {
 }
 
 impl<'a> Rounds<'a> {
-    pub fn new(id: SetId, set: &'a Set, panel: &'a Panel) -> Self {
+    pub fn new(id: SetId, set: &'a Set, shared: &'a SharedState) -> Self {
         let (seen, notices) = Default::default();
-        Self { id, set, panel, seen, notices, floor: None, recovery: None }
+        Self { id, set, shared, seen, notices, floor: None, recovery: None }
     }
 
     pub async fn run(mut self, outlook: &watch::Sender<Outlook>, notices: &watch::Sender<Notices>) {
         loop {
-            let leading = self.panel.brief.borrow().inputs.leading;
+            let leading = self.shared.brief.borrow().inputs.leading;
             let outcome = self.round(leading).await;
             let wrote = matches!(outcome, Ok(true));
             self.note_trouble(outcome.err());
@@ -64,7 +65,7 @@ impl<'a> Rounds<'a> {
             sleep(BREATH).await;
             if !wrote {
                 let pause = if leading { LEADING } else { WATCHING };
-                drop(timeout(pause - BREATH, self.chair().news.notified()).await);
+                drop(timeout(pause - BREATH, self.set_arbiter().news.notified()).await);
             }
         }
     }
@@ -82,10 +83,10 @@ impl<'a> Rounds<'a> {
         let mut facts = Facts::new(now, &wishes, &terms, ledger.as_ref(), &inspections);
         facts.reference = reference.map(|then| then.wall + now.moment.since(then.moment));
         if !leading {
-            self.seen.store = Some(self.chair().arbiter.lock().watch(&facts));
+            self.seen.store = Some(self.set_arbiter().arbiter.lock().watch(&facts));
             return Ok(false);
         }
-        let ruling = self.chair().arbiter.lock().rule(&facts);
+        let ruling = self.set_arbiter().arbiter.lock().rule(&facts);
         self.record(ledger.as_ref(), &ruling).await?;
         let Ruling { decision, admit, seal, .. } = ruling;
         let Some(table) = self.seen.table.clone() else { return Ok(false) };
@@ -96,13 +97,13 @@ impl<'a> Rounds<'a> {
         let done = self.carry_out(decision.task, &table).await;
         // A restored ledger that waits to be rebuilt has nothing to say to members.
         if decision.write.is_some() || ledger.is_some_and(|ledger| !ledger.is_copy) {
-            self.panel.tables.send_if_modified(|tables| {
+            self.shared.tables.send_if_modified(|tables| {
                 tables[usize::from(self.id.0)].replace(table.clone()).as_ref() != Some(&table)
             });
         }
         if let Some(call) = seal {
             let answer = self.set.store.call(&call).await?;
-            self.chair().arbiter.lock().sealed(&table, &answer);
+            self.set_arbiter().arbiter.lock().sealed(&table, &answer);
         }
         done.map(|()| decision.write.is_some())
     }
@@ -127,7 +128,7 @@ impl<'a> Rounds<'a> {
             Some(Task::Publish) => {
                 store.call(&Call::Publish(table.clone())).await?;
                 let now = clock::moment();
-                self.chair().arbiter.lock().published(now, table);
+                self.set_arbiter().arbiter.lock().published(now, table);
                 if self.floor.is_none_or(|(floor, _)| floor != table.floors.sequences) {
                     self.floor = Some((table.floors.sequences, now + table.wait));
                 }
@@ -160,7 +161,7 @@ impl<'a> Rounds<'a> {
             self.seen.floor = Some(floor.0);
         }
         let Some(table) = &self.seen.table else { return };
-        let releases = self.panel.releases.lock().clone();
+        let releases = self.shared.releases.lock().clone();
         let member = |seen: &Seen| MemberOutlook {
             pod: seen.pod.name.clone(),
             member: seen.report.member,
@@ -169,7 +170,7 @@ impl<'a> Rounds<'a> {
             version: seen.report.version,
             skew: Duration::from_millis(time::millis(seen.skew) / 100 * 100),
         };
-        let arbiter = self.chair().arbiter.lock();
+        let arbiter = self.set_arbiter().arbiter.lock();
         let view = arbiter.roster.view(now, table, &BTreeSet::new());
         self.seen.served = table.owned().filter(|(it, fence)| view.serves(*it, *fence)).count();
         self.seen.members = view.members.values().map(member).collect();
@@ -185,7 +186,7 @@ impl<'a> Rounds<'a> {
     }
 
     fn asked(&self) -> (Wishes, Terms, Option<Now>) {
-        let Brief { inputs, terms, reference } = &*self.panel.brief.borrow();
+        let Brief { inputs, terms, reference } = &*self.shared.brief.borrow();
         let (approved, headrooms) =
             inputs.approval.as_deref().and_then(approved).unwrap_or_default();
         let (settings, remembered) = (inputs.settings.clone(), inputs.remembered.clone());
@@ -194,7 +195,7 @@ impl<'a> Rounds<'a> {
         (Wishes { settings, remembered, approved }, terms, *reference)
     }
 
-    fn chair(&self) -> &'a Chair {
-        &self.panel.sets[usize::from(self.id.0)]
+    fn set_arbiter(&self) -> &'a SetArbiter {
+        &self.shared.sets[usize::from(self.id.0)]
     }
 }
