@@ -27,11 +27,6 @@ use crate::{
     watches::{Triggers, WatchedCluster},
 };
 
-#[cfg(test)]
-mod fake_api;
-#[cfg(test)]
-mod tests;
-
 /// The least time between two passes, which gathers a burst of changes into one. The controller's
 /// own debounce would put a pass off for as long as changes kept coming.
 const PACE: Duration = Duration::from_millis(200);

@@ -113,7 +113,7 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(),
 
 impl Context {
     /// Returns once the watches have read their lists.
-    pub async fn new(
+    async fn new(
         client: Client,
         options: &Options,
         authority: Authority,
