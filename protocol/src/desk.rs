@@ -17,6 +17,10 @@ use crate::{
     *,
 };
 
+mod batch;
+
+pub use batch::LeasedBatch;
+
 /// One member's sections and worker ids in one set.
 ///
 /// Each section has its own lock, so ending it and taking a value from it exclude each other.
@@ -65,8 +69,9 @@ impl Desk {
         if now < self.lease_until() { Ok(Leased(self)) } else { Err(Miss::NoLease) }
     }
 
-    /// The sections without the check, for [`sabotage::Break::SectionBeforeLease`].
+    /// The sections without the check.
     #[cfg(feature = "sabotage")]
+    #[deprecated = "a `LeasedBatch` that shares the desk can be kept across a stall"]
     pub fn unchecked(&self) -> Leased<'_> {
         Leased(self)
     }

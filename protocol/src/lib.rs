@@ -22,6 +22,7 @@
 pub mod arbiter;
 mod call;
 mod desk;
+pub mod driver;
 pub mod evidence;
 pub mod history;
 mod key;
@@ -44,7 +45,7 @@ pub mod time;
 mod words;
 
 pub use call::{Answer, Call, Reply};
-pub use desk::{Desk, Leased};
+pub use desk::{Desk, Leased, LeasedBatch};
 pub use key::{BadKey, Counter, Key, MAX_KEY_BYTES, Period, Place};
 pub use record::{Limits, Record, RecordId};
 pub use section::{Demand, Handover, Memory, Miss, Op};

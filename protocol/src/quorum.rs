@@ -7,6 +7,10 @@ use crate::{
     *,
 };
 
+mod client;
+
+pub use client::Client;
+
 /// One sending of one call to every replica. A retry is a new round, and starts from nothing.
 #[derive(Debug)]
 pub struct Round {

@@ -282,13 +282,25 @@ impl Replica {
 /// Gathers other replicas' states until they hold all that an empty one may have promised.
 #[derive(Debug, Default)]
 pub struct Recovery {
+    /// The replica that is being refilled, if it is known.
+    empty: Option<ReplicaId>,
     donors: BTreeSet<ReplicaId>,
     merged: Option<State>,
 }
 
 impl Recovery {
+    /// The refill of this replica, whose own donation does not count.
+    pub fn of(empty: ReplicaId) -> Self {
+        Self { empty: Some(empty), ..Self::default() }
+    }
+
     /// Takes in one [`Replica::donate`]. With enough of them, returns the state to install.
     pub fn hear(&mut self, donor: ReplicaId, state: State) -> Option<State> {
+        // The donors must meet every quorum that the lost disk was in, and their number is reckoned
+        // among the other replicas. This one can donate too, if another refill has reached it since.
+        if self.empty == Some(donor) {
+            return None;
+        }
         let needed = state.table.settings.shape.quorums.donors();
         self.donors.insert(donor);
         match &mut self.merged {

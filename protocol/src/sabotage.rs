@@ -18,7 +18,6 @@ pub enum Break {
     /// `current` is answered before the first `Raise` is done.
     CurrentBeforeRaise,
     /// The lease is checked after the value is taken.
-    #[cfg(feature = "sabotage")]
     SectionBeforeLease,
     /// A member takes up a fence again after it has released it, with the limits that it had.
     FenceTakenTwice,
@@ -68,6 +67,10 @@ pub enum Flaw {
     EvictionLiftsToHighest,
     /// Entering a period closes all that are `retain` before it, whichever have counters.
     HorizonByCalendar,
+    /// A call is served though an earlier one of its batch, on the same counter, has missed.
+    BatchOvertaken,
+    /// A floor counts as enforced as soon as it is published, while older leases still run.
+    FloorBeforeWait,
 }
 
 impl From<Break> for Flaw {

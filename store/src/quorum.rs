@@ -1,19 +1,13 @@
 //! A client of N replicas. It calls them all, and returns as soon as a quorum has answered.
 
-use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering::Relaxed},
-    },
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use futures::{StreamExt, stream::FuturesUnordered};
 use pawl_api::{link::Links, peer::wire::store_call};
 use pawl_protocol::{
     evidence::{Inspection, Position},
-    quorum::{Progress, Round},
+    quorum::{Client, Progress, Round},
     replica::{Recovery, State, Status},
     *,
 };
@@ -25,22 +19,18 @@ mod remote;
 
 use remote::Remote;
 
-/// How often a call is sent while replies are of mixed generations. Twice is nearly always enough.
-const MAX_ROUNDS: usize = 4;
-
 /// One set's replicas.
 pub struct QuorumStore {
     quorums: Quorums,
     replicas: Vec<Arc<Remote>>,
-    /// The newest generation seen, which every call spreads.
-    generation: AtomicU64,
+    client: Client,
 }
 
 impl QuorumStore {
     /// A client of the replicas at `addresses`, which are in the order of their ids.
     pub fn new(links: &Links, set: SetId, quorums: Quorums, addresses: &[String]) -> Self {
         let replicas = addresses.iter().map(|address| Remote::new(links, set, address).into());
-        Self { quorums, replicas: replicas.collect(), generation: AtomicU64::new(0) }
+        Self { quorums, replicas: replicas.collect(), client: Client::new(quorums) }
     }
 
     /// Starts `ask` on each replica. It runs to its end even if nobody waits, so slow ones keep up.
@@ -56,18 +46,20 @@ impl QuorumStore {
     }
 
     /// One sending of `call`. `None` means that it must be sent again.
-    async fn round(&self, call: &Call) -> Result<Option<Answer>, StoreError> {
+    async fn round(
+        &self,
+        call: &Call,
+        mut round: Round,
+        generation: Generation,
+    ) -> Result<Option<Answer>, StoreError> {
         let message = store_call::Call::from(call);
-        let generation = Generation(self.generation.load(Relaxed));
         let mut replies = self.ask_all(|it| it.call(generation, message.clone(), call.writes()));
-        let mut round = Round::new(self.quorums);
         let mut failures = Vec::new();
         while let Some((index, reply)) = replies.next().await {
-            match &reply {
-                Ok(reply) => _ = self.generation.fetch_max(reply.generation.0, Relaxed),
-                Err(error) => failures.push((index, error.clone())),
+            if let Err(error) = &reply {
+                failures.push((index, error.clone()));
             }
-            match round.hear(call, reply.ok()) {
+            match self.client.hear(&mut round, call, reply.ok()) {
                 Progress::Pending => {}
                 Progress::Done(answer) => return Ok(Some(answer)),
                 Progress::Again(_) => return Ok(None),
@@ -92,8 +84,8 @@ fn too_few(purpose: &str, mut failures: Vec<(usize, StoreError)>) -> StoreError 
 #[async_trait]
 impl Store for QuorumStore {
     async fn call(&self, call: &Call) -> Result<Answer, StoreError> {
-        for _ in 0..MAX_ROUNDS {
-            if let Some(answer) = self.round(call).await? {
+        for (round, generation) in (0..).map_while(|earlier| self.client.round(earlier)) {
+            if let Some(answer) = self.round(call, round, generation).await? {
                 return Ok(answer);
             }
         }
@@ -145,10 +137,9 @@ impl Store for QuorumStore {
         generation: Generation,
     ) -> Result<(), StoreError> {
         let mut donations = self.ask_all(|replica| replica.donate(generation));
-        let (mut recovery, mut failures) = (Recovery::default(), Vec::new());
+        let (mut recovery, mut failures) = (Recovery::of(id), Vec::new());
         while let Some((index, donation)) = donations.next().await {
             match donation {
-                Ok((donor, _)) if donor == id => {}
                 Ok((donor, state)) => {
                     if let Some(state) = recovery.hear(donor, state) {
                         return self.install(id, boot, state).await;

@@ -9,15 +9,11 @@ use pawl_api::{
     link::{Links, cause},
     peer::{MemberLink, Probed, Testimony},
 };
-use pawl_protocol::{SetId, Table, arbiter::Pod, member::Report};
+use pawl_protocol::{SetId, Table, arbiter::Pod, driver::Prober, member::Report};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::SharedState;
-
-const DEADLINE: Duration = Duration::from_secs(1);
-/// The pause after a probe that got no answer.
-const RETRY: Duration = Duration::from_millis(200);
 
 /// The release that each address last answered with.
 pub(super) type Releases = Mutex<BTreeMap<String, String>>;
@@ -98,30 +94,26 @@ impl Probers {
 
 async fn watch(member: Arc<dyn Probe>, address: String, shared: Arc<SharedState>) {
     let mut tables = shared.tables.subscribe();
-    let mut last = Vec::<Report>::new();
-    let mut eagerness = Duration::from_millis(2);
+    let mut prober = Prober::default();
     loop {
         let leading = shared.brief.borrow().inputs.leading;
-        let lacking = lacking(&tables.borrow_and_update(), &last);
+        let lacking = prober.lacking(&tables.borrow_and_update());
         let probed = hear(&*member, &address, &shared, &lacking, leading);
-        let probed = timeout(DEADLINE, probed).await.ok().flatten();
-        let mut pause = RETRY;
+        let probed = timeout(Prober::DEADLINE, probed).await.ok().flatten();
+        let mut pause = Prober::RETRY;
         if let Some(Probed { release, reports }) = probed {
             shared.releases.lock().insert(address.clone(), release);
-            pause = Duration::MAX;
-            for (index, (set_arbiter, report)) in shared.sets.iter().zip(&reports).enumerate() {
-                let mut arbiter = set_arbiter.arbiter.lock();
-                pause = pause.min(arbiter.roster.heard(clock::now(), &address, report.clone()));
-                if last.get(index).is_none_or(|last| is_news(last, report)) {
+            let mut interval = Duration::MAX;
+            for (set, (set_arbiter, report)) in
+                (0..).map(SetId).zip(shared.sets.iter().zip(&reports))
+            {
+                let roster = &mut set_arbiter.arbiter.lock().roster;
+                interval = interval.min(roster.heard(clock::now(), &address, report.clone()));
+                if prober.is_news(set, report) {
                     set_arbiter.news.notify_one();
                 }
             }
-            // A member that has only just started is a moment away from its lease.
-            if reports.iter().any(|report| !report.leased) {
-                pause = pause.min(eagerness);
-                eagerness = RETRY.min(eagerness * 2);
-            }
-            last = reports;
+            pause = prober.answered(reports, interval);
         }
         drop(timeout(pause, tables.changed()).await);
     }
@@ -153,16 +145,4 @@ async fn hear(
         arbiter(set)?.roster.heard_table(&table);
     }
     Some(probed)
-}
-
-fn lacking(tables: &[Option<Arc<Table>>], reports: &[Report]) -> Vec<(SetId, Arc<Table>)> {
-    let newer = |(set, (table, report)): (u16, (&Option<Arc<Table>>, &Report))| {
-        Some((SetId(set), table.clone().filter(|table| table.version > report.version)?))
-    };
-    (0..).zip(tables.iter().zip(reports)).filter_map(newer).collect()
-}
-
-fn is_news(old: &Report, new: &Report) -> bool {
-    (old.member, old.leased, old.leaving, &old.ended)
-        != (new.member, new.leased, new.leaving, &new.ended)
 }

@@ -6,6 +6,7 @@ use futures::future::join_all;
 use pawl_api::clock;
 use pawl_protocol::{
     arbiter::{Facts, Notice, Ruling, Seen, Task, Terms, Wishes},
+    driver::{FloorWatch, rounds},
     evidence::LedgerEntry,
     replica::State,
     *,
@@ -21,12 +22,6 @@ use super::{
     outlook::approved,
 };
 
-/// The pause between rounds, unless there is news. It is part of every failover.
-const LEADING: Duration = Duration::from_millis(100);
-const WATCHING: Duration = Duration::from_secs(1);
-/// The least pause, however much news there is.
-const BREATH: Duration = Duration::from_millis(10);
-
 type Trouble = Box<dyn std::error::Error + Send + Sync>;
 
 pub(super) struct Rounds<'a> {
@@ -35,16 +30,15 @@ pub(super) struct Rounds<'a> {
     shared: &'a SharedState,
     seen: SetOutlook,
     notices: Vec<Notice>,
-    /// The newest floor known to be on a write quorum, and when no lease from before it can run.
-    floor: Option<(Limit, Moment)>,
+    floor: FloorWatch,
     /// It runs beside the rounds, since a failover must not wait for it.
     recovery: Option<AbortOnDropHandle<()>>,
 }
 
 impl<'a> Rounds<'a> {
     pub fn new(id: SetId, set: &'a Set, shared: &'a SharedState) -> Self {
-        let (seen, notices) = Default::default();
-        Self { id, set, shared, seen, notices, floor: None, recovery: None }
+        let (seen, notices, floor) = Default::default();
+        Self { id, set, shared, seen, notices, floor, recovery: None }
     }
 
     pub async fn run(mut self, outlook: &watch::Sender<Outlook>, notices: &watch::Sender<Notices>) {
@@ -62,10 +56,9 @@ impl<'a> Rounds<'a> {
                 let shown = &mut outlook.sets[usize::from(self.id.0)];
                 std::mem::replace(shown, self.seen.clone()) != self.seen
             });
-            sleep(BREATH).await;
-            if !wrote {
-                let pause = if leading { LEADING } else { WATCHING };
-                drop(timeout(pause - BREATH, self.set_arbiter().news.notified()).await);
+            sleep(rounds::LEAST_PAUSE).await;
+            if let Some(wait) = rounds::wait_for_news(leading, wrote) {
+                drop(timeout(wait, self.set_arbiter().news.notified()).await);
             }
         }
     }
@@ -94,9 +87,9 @@ impl<'a> Rounds<'a> {
         let admissions = admit.into_iter().map(|(id, boot)| self.set.store.admit(id, boot));
         // One that fails is still waiting in the next round.
         join_all(admissions.collect::<Vec<_>>()).await;
+        let may_push = rounds::may_push(ledger.as_ref(), &decision);
         let done = self.carry_out(decision.task, &table).await;
-        // A restored ledger that waits to be rebuilt has nothing to say to members.
-        if decision.write.is_some() || ledger.is_some_and(|ledger| !ledger.is_copy) {
+        if may_push {
             self.shared.tables.send_if_modified(|tables| {
                 tables[usize::from(self.id.0)].replace(table.clone()).as_ref() != Some(&table)
             });
@@ -129,9 +122,7 @@ impl<'a> Rounds<'a> {
                 store.call(&Call::Publish(table.clone())).await?;
                 let now = clock::moment();
                 self.set_arbiter().arbiter.lock().published(now, table);
-                if self.floor.is_none_or(|(floor, _)| floor != table.floors.sequences) {
-                    self.floor = Some((table.floors.sequences, now + table.wait));
-                }
+                self.floor.published(now, table);
             }
             Some(Task::Format(replicas)) => {
                 let format = |(id, boot)| store.install(id, boot, State::formatted(table.clone()));
@@ -157,7 +148,7 @@ impl<'a> Rounds<'a> {
     /// Brings the outlook up to date with the roster.
     fn look(&mut self) {
         let now = clock::now();
-        if let Some((floor, _)) = self.floor.filter(|(_, enforced)| now.moment >= *enforced) {
+        if let Some(floor) = self.floor.enforced(now.moment) {
             self.seen.floor = Some(floor.0);
         }
         let Some(table) = &self.seen.table else { return };

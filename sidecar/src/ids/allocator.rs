@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 use pawl_api::link::Links;
 use pawl_protocol::{
     MemberId, Memory, Place, Section, SetId, Shape, Table,
+    driver::{Departure, DepartureStep},
     member::{self, Event, Report},
 };
 use pawl_store::Store;
@@ -21,11 +22,6 @@ use crate::{
     metrics::Metrics,
     routing::{Call, MemberDriver, Router, Shared},
 };
-
-/// The longest that a leaving member waits for its sections to be taken over.
-const MAX_LINGER: Duration = Duration::from_secs(10);
-/// How long a leaving member that owns nothing waits to be heard by the arbiter.
-const MAX_UNHEARD: Duration = Duration::from_secs(2);
 
 /// What an allocator is started with.
 pub struct Config {
@@ -45,8 +41,8 @@ pub struct Allocator {
     pub(crate) router: Arc<Router>,
     pub(crate) block_caches: BlockCaches,
     pub(crate) memory: Arc<Memory>,
-    /// Once it is leaving, how many of the leading arbiter's probes have been told so.
-    probes_since_leaving: Mutex<Option<u32>>,
+    /// Set once it is leaving.
+    departure: Mutex<Option<Departure>>,
     _tickers: JoinSet<()>,
 }
 
@@ -68,7 +64,7 @@ impl Allocator {
             router: Arc::new(Router { shape, drivers, shared }),
             block_caches: BlockCaches::default(),
             memory,
-            probes_since_leaving: Mutex::default(),
+            departure: Mutex::default(),
         })
     }
 
@@ -79,8 +75,8 @@ impl Allocator {
                 driver.handle(Event::Table(table.clone()));
             }
         }
-        if let Some(probes) = self.probes_since_leaving.lock().as_mut() {
-            *probes += u32::from(leading);
+        if let Some(departure) = self.departure.lock().as_mut() {
+            departure.probed(leading);
         }
         self.router.drivers.iter().map(|driver| driver.report()).collect()
     }
@@ -102,23 +98,23 @@ impl Allocator {
     /// cannot know whether a pod is starting in its place.
     pub async fn leave(&self) {
         self.router.drivers.iter().for_each(|driver| driver.handle(Event::Leave));
-        self.probes_since_leaving.lock().get_or_insert(0);
         let began = Instant::now();
-        while began.elapsed() < MAX_LINGER {
-            // The second probe brings any table that was decided before the first was answered.
-            let heard =
-                *self.probes_since_leaving.lock() >= Some(2) || began.elapsed() >= MAX_UNHEARD;
-            if heard && self.router.drivers.iter().all(|driver| driver.has_handed_over()) {
-                return self.wait_until_served(MAX_LINGER.saturating_sub(began.elapsed())).await;
+        let has_handed_over = || self.router.drivers.iter().all(|driver| driver.has_handed_over());
+        loop {
+            let departure = *self.departure.lock().get_or_insert_default();
+            match departure.step(began.elapsed(), has_handed_over) {
+                DepartureStep::Stay(pause) => sleep(pause).await,
+                DepartureStep::AwaitTakers(deadline) => {
+                    return self.wait_until_served(deadline).await;
+                }
+                _ => break,
             }
-            sleep(Duration::from_millis(20)).await;
         }
-        tracing::info!("nobody took over in {MAX_LINGER:?}; the next owner will outwait the lease");
+        let waited = Departure::MAX_LINGER;
+        tracing::info!("nobody took over in {waited:?}; the next owner will outwait the lease");
     }
 
     /// Waits until the sets in which this member gave sections away are served.
-    ///
-    /// A release that has been sent may not have been read yet, and an exit can reset it away.
     async fn wait_until_served(&self, deadline: Duration) {
         let drivers = self.router.drivers.iter().filter(|driver| driver.report().keeping);
         let sections = || (0..self.router.shape.sections).map(Section);
@@ -154,7 +150,7 @@ impl Allocator {
     }
 
     pub(crate) fn is_leaving(&self) -> bool {
-        self.probes_since_leaving.lock().is_some()
+        self.departure.lock().is_some()
     }
 
     pub(crate) fn metrics(&self) -> &Metrics {

@@ -1,15 +1,11 @@
 //! Serving one batch of calls on this member's sections, for its own callers or for a peer.
 
-use std::collections::BTreeMap;
-
 use pawl_protocol::*;
 
-/// One batch's use of a desk, under one check of the lease.
+/// A [`LeasedBatch`] whose values take the random steps that the table asks for.
 pub struct LocalBatch<'a> {
-    leased: Result<Leased<'a>, Miss>,
+    batch: LeasedBatch<&'a Desk>,
     table: &'a Table,
-    /// Once a call has missed, later ones on its counter miss too, or they would overtake it.
-    missed: BTreeMap<Counter, Miss>,
 }
 
 impl<'a> LocalBatch<'a> {
@@ -19,35 +15,24 @@ impl<'a> LocalBatch<'a> {
     /// `now` must have been read after the batch's bytes were.
     #[inline]
     pub fn new(desk: &'a Desk, table: &'a Table, now: Moment) -> Self {
-        Self { leased: desk.leased(now), table, missed: BTreeMap::new() }
+        Self { batch: LeasedBatch::new(desk, now), table }
     }
 
     /// Returns the last value taken, or the current one.
     #[inline(always)]
     pub fn take(&mut self, section: Section, counter: Counter, count: u32) -> Result<u64, Miss> {
-        let leased = self.leased?;
-        if let Some(miss) = self.missed.get(&counter) {
-            return Err(*miss);
-        }
-        let skip = if count > 0 { random_skip(self.increment(counter)) } else { 0 };
-        let taken = leased.take(section, Op { counter, count, skip });
-        if let Err(miss) = taken
-            && !miss.is_final()
-        {
-            self.missed.insert(counter, miss);
-        }
-        taken
+        let skip = || if count > 0 { random_skip(increment(self.table, counter)) } else { 0 };
+        self.batch.take(section, counter, count, skip)
     }
+}
 
-    #[inline]
-    fn increment(&self, counter: Counter) -> u32 {
-        match counter {
-            Counter::Key(_) => self.table.settings.random_increment,
-            // A block's holder spaces out its values itself.
-            Counter::Tag(tag, _) => {
-                let tag = self.table.tag(tag).filter(|tag| !tag.in_blocks());
-                tag.map_or(1, |tag| tag.random_increment)
-            }
+#[inline]
+fn increment(table: &Table, counter: Counter) -> u32 {
+    match counter {
+        Counter::Key(_) => table.settings.random_increment,
+        // A block's holder spaces out its values itself.
+        Counter::Tag(tag, _) => {
+            table.tag(tag).filter(|tag| !tag.in_blocks()).map_or(1, |tag| tag.random_increment)
         }
     }
 }

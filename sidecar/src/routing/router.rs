@@ -4,8 +4,8 @@ use std::{sync::Arc, time::Duration};
 
 use futures::future::join_all;
 use pawl_api::{clock, peer::wire};
-use pawl_protocol::{Miss, Place, SetId, Settings, Shape, Version};
-use tokio::time::{Instant, sleep, sleep_until};
+use pawl_protocol::{Miss, Place, SetId, Settings, Shape, Version, driver::Hold};
+use tokio::time::{Instant, sleep};
 
 use super::{
     call::{Call, State},
@@ -14,13 +14,6 @@ use super::{
     local_batch::LocalBatch,
     routes::Route,
 };
-
-/// The pauses between a held call's attempts, which double. News cuts them short.
-const FIRST_PAUSE: Duration = Duration::from_millis(1);
-const LAST_PAUSE: Duration = Duration::from_millis(50);
-/// How long an owner has to answer before a newer table takes its calls elsewhere. Giving up at
-/// once would turn values that were on their way into gaps.
-const GRACE: Duration = Duration::from_secs(1);
 
 pub struct Router {
     pub shape: Shape,
@@ -78,7 +71,7 @@ impl Router {
 
     async fn forward_and_retry(&self, calls: &mut [Call], deadline: Option<Duration>) {
         let (began, until) = (Instant::now(), self.until(deadline));
-        let (mut pause, mut held) = (FIRST_PAUSE, None);
+        let (mut hold, mut held) = (Hold::default(), None);
         loop {
             let changed = self.shared.changed.notified();
             self.forward(calls, until).await;
@@ -86,17 +79,15 @@ impl Router {
             if open == 0 {
                 break;
             }
-            // An attempt with no time left for its reply would only hide the cause.
-            if Instant::now() + pause * 2 >= until {
+            let Some(pause) = hold.next_pause(until - Instant::now()) else {
                 self.fail(calls, |_| true);
                 break;
-            }
+            };
             held.get_or_insert_with(|| self.shared.metrics.hold(open));
             tokio::select! {
                 () = changed => {}
                 () = sleep(pause) => {}
             }
-            pause = LAST_PAUSE.min(pause * 2);
             if self.serve_here(calls) == 0 {
                 break;
             }
@@ -152,9 +143,10 @@ impl Router {
 
     /// Returns when a batch that was routed by table `version` is no longer worth waiting for.
     async fn give_up(&self, driver: &MemberDriver, version: Version, until: Instant) {
-        sleep_until(until.min(Instant::now() + GRACE)).await;
-        while Instant::now() < until && driver.table().is_some_and(|it| it.version == version) {
-            sleep(LAST_PAUSE).await;
+        let has_changed = || driver.table().is_none_or(|table| table.version != version);
+        sleep(Hold::first_wait(until - Instant::now())).await;
+        while let Some(wait) = Hold::further_wait(until - Instant::now(), has_changed()) {
+            sleep(wait).await;
         }
     }
 

@@ -27,6 +27,8 @@ pub enum Want {
     /// The sidecar's own call for its next block.
     Block(u32),
     Snowflake(LayoutId),
+    /// A leaving sidecar's own read, which is answered once somebody serves the section.
+    Served(Section),
 }
 
 impl Want {
@@ -60,13 +62,38 @@ impl Want {
         }
     }
 
+    /// Mostly one call. Else a pipeline, in which several are on one key: some take so many values
+    /// that they must wait for a raise, and those behind them need not.
+    pub fn draw_batch(dice: &mut Dice, scenario: &Scenario, wall: WallTime) -> Vec<Self> {
+        if !dice.one_in(8) {
+            return vec![Self::draw(dice, scenario, wall)];
+        }
+        let (uid, length) = (dice.pick(&scenario.first_uids), dice.within(2..6));
+        let draw = |_| match dice.below(4) {
+            0 => Self::draw(dice, scenario, wall),
+            1 => Self::key(uid, dice.within(1..2 * scenario.settings.step) as u32),
+            _ => Self::key(uid, dice.pick(&[0, 1, 1])),
+        };
+        (0..length).map(draw).collect()
+    }
+
     /// What the owner of a section is asked, unless none is.
     pub fn op(self) -> Option<Op> {
         match self {
             Self::Counter(op) => Some(op),
             Self::Block(size) => Self::tag(BLOCK_TAG, Period::ALWAYS, size).op(),
+            Self::Served(_) => Self::key(0, 0).op(),
             Self::FromBlock | Self::Snowflake(_) => None,
         }
+    }
+
+    /// The section whose owner is asked, unless none is.
+    pub fn section(self, shape: Shape) -> Option<Section> {
+        Some(match (self, self.op()?.counter) {
+            (Self::Served(section), _) => section,
+            (_, Counter::Key(uid)) => shape.place(Key::Uid(uid)).section,
+            (_, Counter::Tag(tag, _)) => shape.place_tag(tag).section,
+        })
     }
 
     pub fn name(self) -> &'static str {
@@ -77,13 +104,16 @@ impl Want {
             Self::Counter(_) => "daily tag",
             Self::FromBlock | Self::Block(_) => "block tag",
             Self::Snowflake(_) => "Snowflake",
+            Self::Served(_) => unreachable!("no application makes this call"),
         }
     }
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Request {
+    /// Tickets rise within a batch.
     pub ticket: Ticket,
+    pub batch: Ticket,
     pub want: Want,
     pub start: Micros,
 }
@@ -103,7 +133,7 @@ pub struct Witness(pub Vec<Returned>);
 impl Witness {
     pub fn history(&self) -> History {
         let mut history = History::default();
-        for &Returned { request: Request { ticket, want, start }, end, outcome } in &self.0 {
+        for &Returned { request: Request { ticket, want, start, .. }, end, outcome } in &self.0 {
             let answer = match (want, outcome.map(u128::from)) {
                 (_, Err(_)) => history::Answer::Failed,
                 (Want::Counter(Op { count: 0, .. }), Ok(value)) => history::Answer::Current(value),
@@ -136,5 +166,6 @@ fn subject(want: Want) -> Subject {
         },
         Want::FromBlock | Want::Block(_) => Subject::Tag(BLOCK_TAG.into(), None),
         Want::Snowflake(layout) => Subject::Layout(layout.to_string()),
+        Want::Served(_) => unreachable!("no application makes this call"),
     }
 }

@@ -1,10 +1,12 @@
 //! All that a simulated process can touch outside its own memory.
 
+use std::{collections::BTreeMap, time::Duration};
+
 use pawl_protocol::{Generation, Moment, Now, evidence::Position, replica::State};
 
 use crate::{
     agenda::{Agenda, Micros},
-    callers::Witness,
+    callers::{Request, Want, Witness},
     clock::Clock,
     counts::{Counts, Load},
     dice::Dice,
@@ -68,6 +70,8 @@ pub struct Io {
     /// By replica: what it has noted in its pod's own folder.
     pub memos: Vec<Option<Position>>,
     pub witness: Witness,
+    /// Each floor that an operator has shown as enforced, and when it first did.
+    pub floors: BTreeMap<u64, Micros>,
     pub counts: Counts,
     pub load: Option<Load>,
     /// The process that is running, and its machine's clocks.
@@ -88,6 +92,7 @@ impl Io {
             disks: vec![Disk::empty(0); replicas],
             memos: vec![None; replicas],
             witness: Witness::default(),
+            floors: BTreeMap::new(),
             counts: Counts::default(),
             load: None,
             me: Node::Kubernetes,
@@ -109,6 +114,12 @@ impl Io {
     pub fn ticket(&mut self) -> Ticket {
         self.tickets += 1;
         Ticket(self.tickets)
+    }
+
+    /// A batch of calls that begin now.
+    pub fn requests(&mut self, wants: &[Want]) -> Vec<Request> {
+        let (batch, start) = (self.ticket(), self.time());
+        wants.iter().map(|&want| Request { ticket: self.ticket(), batch, want, start }).collect()
     }
 
     pub fn send(&mut self, to: Node, message: Message) {
@@ -141,6 +152,16 @@ impl Io {
         let ticket = self.ticket();
         self.remind(delay, Message::Timer(ticket));
         ticket
+    }
+
+    /// A [`Self::timer`] that runs by the process's own clock.
+    pub fn sleep(&mut self, span: Duration) -> Ticket {
+        self.timer(self.span(span))
+    }
+
+    /// The true time in which the running process's clock counts this much.
+    pub fn span(&self, span: Duration) -> Micros {
+        self.clock.until(self.time(), self.now().moment + span)
     }
 
     pub fn befall(&mut self, delay: Micros, fault: Fault) {

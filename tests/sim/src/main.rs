@@ -4,8 +4,8 @@
 //! seed ─▶ scenario ─▶ storm of calls and faults ─▶ calm: all must be served ─▶ history checked
 //! ```
 //!
-//! The state machines are the shipping ones of `pawl-protocol`. Their drivers in [`process`], the
-//! network, the disks and Kubernetes are models, so this says nothing of the real drivers' bugs.
+//! The state machines and their drivers' decisions are the shipping ones of `pawl-protocol`. The
+//! I/O around them in [`process`], the network, the disks and Kubernetes are models.
 
 mod agenda;
 mod callers;
@@ -20,6 +20,7 @@ mod kubernetes;
 mod message;
 mod network;
 mod process;
+mod promises;
 mod run;
 mod scenario;
 #[cfg(test)]

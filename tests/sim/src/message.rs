@@ -29,6 +29,8 @@ pub struct Ticket(pub u64);
 pub enum Message {
     /// The time is up for whatever has this ticket.
     Timer(Ticket),
+    /// No process listens where the probe or the batch with this ticket went.
+    Refused(Ticket),
 
     Call(Ticket, Generation, Rc<Call>),
     /// That to a write says how far the replica's disk is.
@@ -46,19 +48,18 @@ pub enum Message {
         new: LedgerEntry,
     },
     Swapped(Ticket, bool),
-    Probe(Option<Arc<Table>>),
-    Testimony(Box<Testimony>),
+    Probe(Ticket, Option<Arc<Table>>),
+    Testimony(Ticket, Box<Testimony>),
 
     Tick,
     Terminate,
     Release(Ticket, Release),
     Released(Ticket, Vec<(Section, Handover)>),
 
-    Request(Request),
+    /// Calls that a sidecar reads together.
+    Requests(Vec<Request>),
     Forward(Journey),
-    Forwarded(Ticket, Outcome, Option<Arc<Table>>),
-    /// A thread of this member goes on from where it was descheduled.
-    Resume(MemberId, Journey, Halfway),
+    Forwarded(Ticket, Vec<Outcome>, Option<Arc<Table>>),
 }
 
 /// What the arbiter can learn from a member.
@@ -70,21 +71,13 @@ pub struct Testimony {
     pub table: Option<Arc<Table>>,
 }
 
-/// A request on its way to whoever can answer it.
-#[derive(Clone, Copy, Debug)]
+/// Calls on their way to the member that can answer them.
+#[derive(Clone, Debug)]
 pub struct Journey {
     pub ticket: Ticket,
-    pub want: Want,
+    pub wants: Vec<Want>,
     /// The sidecar that was called, and the version of its table.
     pub origin: (Node, Version),
-}
-
-/// Which half of answering a call is done.
-#[derive(Clone, Copy, Debug)]
-pub enum Halfway {
-    Leased,
-    /// Only when the rule is broken does this come first.
-    Taken(Outcome),
 }
 
 impl Message {
@@ -93,7 +86,7 @@ impl Message {
         let table = match self {
             Self::Call(_, _, call) => call.table(),
             Self::Reply(_, Some(Reply { answer: Answer::Renewed { table, .. }, .. }), _)
-            | Self::Probe(table)
+            | Self::Probe(_, table)
             | Self::Forwarded(_, _, table) => table.as_ref(),
             Self::Swap { new, .. } => Some(&new.table),
             _ => None,

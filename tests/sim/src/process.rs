@@ -1,9 +1,11 @@
-//! The simulated processes. Each drives a shipping state machine as its documentation says.
+//! The simulated processes. Each does the I/O for the shipping state machines, and keeps their timers.
 
 mod operator;
+mod probes;
 mod quorum;
 mod replica;
 mod routing;
+mod serving;
 mod sidecar;
 
 pub use operator::Operator;
@@ -49,7 +51,7 @@ impl Process {
             Self::Sidecar(sidecar) => sidecar.handle(io, from, message),
             Self::Replica(replica) => replica.handle(io, from, message),
             Self::Operator(operator) => {
-                operator.handle(io, from, message);
+                operator.handle(io, message);
                 Fate::Runs
             }
         }

@@ -14,6 +14,7 @@ use crate::{
     clock::{DAY_MILLIS, true_wall},
     counts::Counts,
     dice::Dice,
+    promises,
     scenario::{Climate, Scenario},
     world::World,
 };
@@ -45,6 +46,8 @@ pub const BREAKS: &[(&str, Flaw)] = &[
     ("lone-clock-trusted", Flaw::LoneClockTrusted),
     ("ceiling-past-clock", Flaw::CeilingPastClock),
     ("no-seal", Flaw::NoSeal),
+    ("batch-overtaken", Flaw::BatchOvertaken),
+    ("floor-before-wait", Flaw::FloorBeforeWait),
 ];
 
 /// A run in which all was well.
@@ -57,6 +60,8 @@ pub struct Passed {
 #[derive(Debug, PartialEq, Eq)]
 pub enum Failure {
     Breach(Box<Breach>),
+    /// A batch was out of order, or a value was under a floor that had been shown as enforced.
+    BrokenPromise(String),
     /// The ceiling on time followed a wrong clock, and stands this many days ahead.
     TimeRanAway(u64),
     /// A person was asked to approve a recovery, though nothing was lost.
@@ -88,7 +93,9 @@ impl Run {
 
     /// The breach of a guarantee that shows this run's broken rule. Getting stuck does not count.
     pub fn breach(self) -> Option<Failure> {
-        self.verdict().err().filter(|it| matches!(it, Failure::Breach(_) | Failure::TimeRanAway(_)))
+        self.verdict().err().filter(|it| {
+            matches!(it, Failure::Breach(_) | Failure::BrokenPromise(_) | Failure::TimeRanAway(_))
+        })
     }
 
     fn simulate(self) -> Result<Passed, Failure> {
@@ -108,6 +115,11 @@ impl Run {
         let options = Options { unique_only: climate.is_wild(), max_skew: 0 };
         if let Some(breach) = witness.history().check(options).breaches.into_iter().next() {
             return Err(Failure::Breach(breach.into()));
+        }
+        // Like Ordered, these rest on leases.
+        if !options.unique_only {
+            promises::check_batches(&witness.0).map_err(Failure::BrokenPromise)?;
+            promises::check_floors(&witness.0, &world.io.floors).map_err(Failure::BrokenPromise)?;
         }
         // The ceiling is itself a day past the time that it follows.
         if ahead > time::millis(MAX_LONE_JUMP) + 2 * DAY_MILLIS as u64 {
@@ -131,6 +143,7 @@ impl fmt::Display for Failure {
                 let (first, second) = (breach.first.id, breach.second.id);
                 write!(f, "{breach} (tickets {first} and {second})")
             }
+            Self::BrokenPromise(how) => write!(f, "{how}"),
             Self::TimeRanAway(days) => write!(f, "the ceiling on time is {days} days ahead"),
             Self::NeedlessRecovery => write!(f, "a recovery was asked for, with nothing lost"),
             Self::Stuck(lack) => write!(f, "long after the last fault, {lack}"),

@@ -13,7 +13,7 @@ mod stories;
 const FIXED_SEEDS: u64 = 180;
 
 /// For each of [`BREAKS`], a seed that catches it. `cargo xtask sim --breaks` lists new ones.
-const CATCHING_SEEDS: [u64; BREAKS.len()] = [0; 23];
+const CATCHING_SEEDS: [u64; BREAKS.len()] = [0; 25];
 /// How many seeds are tried from there, since any change to a run's messages moves the catches.
 const SEARCH: u64 = 5_000;
 

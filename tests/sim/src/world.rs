@@ -6,13 +6,13 @@ use pawl_protocol::Moment;
 
 use crate::{
     agenda::{MS, Micros, SECOND},
-    callers::{Request, Want},
+    callers::Want,
     clock::{Clock, SOUND_RATES},
     dice::Dice,
     faults::{Ambush, Backup, Fault},
     io::{Happening, Io},
     kubernetes::Kubernetes,
-    message::{Message, Node, Ticket},
+    message::{Journey, Message, Node, Ticket},
     process::{Fate, Process, Sidecar},
     scenario::Scenario,
 };
@@ -88,10 +88,15 @@ impl World {
 
     /// Makes a call to a pod's sidecar. The witness hears of it if it returns.
     pub fn call(&mut self, pod: Node, want: Want) -> Ticket {
-        let request = Request { ticket: self.io.ticket(), want, start: self.io.time() };
-        let message = Message::Request(request);
+        self.pipeline(pod, &[want])
+    }
+
+    /// Makes several calls as one batch. Returns the ticket of the first.
+    fn pipeline(&mut self, pod: Node, wants: &[Want]) -> Ticket {
+        let requests = self.io.requests(wants);
+        let (first, message) = (requests[0].ticket, Message::Requests(requests));
         self.io.agenda.after(1, Happening::Delivery { from: pod, to: pod, message });
-        request.ticket
+        first
     }
 
     /// Draws calls and faults for a while.
@@ -130,8 +135,8 @@ impl World {
         agenda.after(dice.within(0..CALL_GAP), Happening::Traffic);
         let pod = dice.pick(&pods);
         let wall = self.hosts[&pod].clock.read(agenda.time()).wall;
-        let want = Want::draw(dice, &self.scenario, wall);
-        self.call(pod, want);
+        let wants = Want::draw_batch(dice, &self.scenario, wall);
+        self.pipeline(pod, &wants);
     }
 
     fn start(&mut self, node: Node) {
@@ -168,7 +173,12 @@ impl World {
             }
             return io.send(from, Message::Swapped(ticket, done));
         }
-        let Some(Host { clock, process: Some(process), .. }) = host else { return };
+        let Some(Host { clock, process: Some(process), .. }) = host else {
+            if let Message::Probe(ticket, _) | Message::Forward(Journey { ticket, .. }) = message {
+                io.send(from, Message::Refused(ticket));
+            }
+            return;
+        };
         io.clock = *clock;
         match process.handle(io, from, message) {
             Fate::Runs => {}

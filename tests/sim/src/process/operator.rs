@@ -1,62 +1,62 @@
-//! An operator that believes it leads: the arbiter's rounds, and its probes.
+//! An operator that believes it leads: the arbiter's rounds.
 
-use std::{collections::BTreeMap, mem, rc::Rc, sync::Arc, time::Instant};
+use std::{
+    mem,
+    rc::Rc,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use pawl_protocol::{
     arbiter::{Arbiter, Facts, Ruling, StoreState, Task},
+    driver::{FloorWatch, rounds},
     evidence::{Inspection, LedgerEntry},
     replica::{Recovery, State},
     *,
 };
 
-use super::quorum::{DEADLINE, StoreClient};
+use super::{
+    probes::Probes,
+    quorum::{DEADLINE, StoreClient},
+};
 use crate::{
     agenda::{MS, Micros, SECOND},
     clock::true_wall,
     faults::Fault,
     io::Io,
     kubernetes::Objects,
-    message::{Message, Node, Testimony, Ticket},
+    message::{Message, Node, Ticket},
 };
 
-/// The pause between rounds, and the shorter one after a write or on news from a member.
-const ROUND: Micros = 100 * MS;
-const BREATH: Micros = 10 * MS;
 /// How long a round waits for a silent replica.
 const INSPECTION: Micros = 200 * MS;
-/// How soon a probe that got no answer is sent again.
-const PROBE_AGAIN: Micros = 300 * MS;
 
 pub struct Operator {
     arbiter: Arbiter,
     /// The watches' caches.
     objects: Rc<Objects>,
     ledger: Option<LedgerEntry>,
-    /// The table that members are being given, whether or not the store has it.
-    pushed: Option<Arc<Table>>,
+    /// The table to give the members once the round's task has ended.
+    to_push: Option<Arc<Table>>,
+    /// Whether this round has written a table.
+    wrote: bool,
+    floor: FloorWatch,
     store: StoreClient<Arc<Table>>,
     pub store_state: StoreState,
     stage: Stage,
     /// The stage's, whose timer ends it.
     ticket: Ticket,
-    sweep: Ticket,
-    probes: BTreeMap<usize, Probed>,
-    /// Whether the next round should follow at once.
+    probes: Probes,
+    /// Whether there is news that no round has been brought forward for.
     news: bool,
     /// It runs beside the rounds.
     recovery: Option<(Ticket, ReplicaId, BootId, Recovery)>,
 }
 
-/// When to probe a pod next, and what it last said.
-#[derive(Default)]
-struct Probed {
-    due: Micros,
-    version: Version,
-    standing: (MemberId, bool, bool),
-}
-
 enum Stage {
-    Resting,
+    /// The least pause, and how long to wait for news after it.
+    Pausing(Option<Duration>),
+    AwaitingNews,
     Inspecting(Vec<Inspection>),
     Swapping(Box<Ruling>),
     Calling,
@@ -68,26 +68,40 @@ impl Operator {
             arbiter: Arbiter::new(SetId(0)),
             objects: Rc::default(),
             ledger: None,
-            pushed: None,
-            store: StoreClient::new(),
+            to_push: None,
+            wrote: false,
+            floor: FloorWatch::default(),
+            store: StoreClient::new(io),
             store_state: StoreState::Formatting,
-            stage: Stage::Resting,
+            stage: Stage::Pausing(None),
             ticket: io.timer(0),
-            sweep: io.timer(MS),
-            probes: BTreeMap::new(),
+            probes: Probes::default(),
             news: false,
             recovery: None,
         }
     }
 
-    pub fn handle(&mut self, io: &mut Io, from: Node, message: Message) {
+    pub fn handle(&mut self, io: &mut Io, message: Message) {
         match (message, &mut self.stage) {
-            (Message::Timer(ticket), _) if ticket == self.sweep => {
-                self.probe(io, false);
-                self.sweep = io.timer(ROUND);
+            (Message::Timer(ticket), _) if self.probes.awaits(ticket) => {
+                self.probes.time_out(io, ticket)
             }
-            (Message::Testimony(testimony), _) => self.heard(io, from, *testimony),
-            (Message::Timer(ticket), Stage::Resting) if ticket == self.ticket => self.inspect(io),
+            (Message::Refused(ticket), _) => self.probes.time_out(io, ticket),
+            (Message::Testimony(ticket, testimony), _) => {
+                self.news |= self.probes.heard(io, &mut self.arbiter.roster, ticket, *testimony);
+                if matches!(self.stage, Stage::AwaitingNews) && mem::take(&mut self.news) {
+                    self.inspect(io);
+                }
+            }
+            (Message::Timer(ticket), &mut Stage::Pausing(wait)) if ticket == self.ticket => {
+                match wait.filter(|_| !mem::take(&mut self.news)) {
+                    Some(wait) => (self.stage, self.ticket) = (Stage::AwaitingNews, io.sleep(wait)),
+                    None => self.inspect(io),
+                }
+            }
+            (Message::Timer(ticket), Stage::AwaitingNews) if ticket == self.ticket => {
+                self.inspect(io)
+            }
             (Message::Timer(ticket), Stage::Inspecting(_)) if ticket == self.ticket => {
                 self.decide(io);
             }
@@ -107,14 +121,16 @@ impl Operator {
             }
             (Message::Swapped(ticket, true), Stage::Swapping(ruling)) if ticket == self.ticket => {
                 let ruling = Ruling::clone(ruling);
-                (self.ledger, self.news) = (ruling.entry.clone(), ruling.decision.write.is_some());
                 self.perform(io, ruling);
             }
             (Message::Swapped(ticket, false), _) if ticket == self.ticket => self.rest(io),
             (Message::Reply(ticket, reply, _), _) => {
                 if let Some((table, answer)) = self.store.hear(io, ticket, reply) {
                     match answer {
-                        Some(Answer::Published) => self.arbiter.published(io.now().moment, &table),
+                        Some(Answer::Published) => {
+                            self.arbiter.published(io.now().moment, &table);
+                            self.floor.published(io.now().moment, &table);
+                        }
                         Some(answer) => self.arbiter.sealed(&table, &answer),
                         None => {}
                     }
@@ -133,18 +149,25 @@ impl Operator {
         self.ticket
     }
 
+    /// Ends a round.
     fn rest(&mut self, io: &mut Io) {
-        let table = self.ledger.as_ref().filter(|it| !it.is_copy).map(|it| it.table.clone());
-        if self.pushed != table {
-            self.pushed = table;
-            self.probe(io, true);
+        self.push(io);
+        if let Some(floor) = self.floor.enforced(io.now().moment) {
+            let time = io.time();
+            io.floors.entry(floor.0).or_insert(time);
         }
-        self.enter(io, Stage::Resting, if self.news { BREATH } else { ROUND });
+        let wait = rounds::wait_for_news(true, mem::take(&mut self.wrote));
+        (self.stage, self.ticket) = (Stage::Pausing(wait), io.sleep(rounds::LEAST_PAUSE));
+    }
+
+    fn push(&mut self, io: &mut Io) {
+        if let Some(table) = self.to_push.take() {
+            self.probes.push(io, table);
+        }
     }
 
     /// Begins a round.
     fn inspect(&mut self, io: &mut Io) {
-        self.news = false;
         let connected = io.network.lag(io.time(), Node::Kubernetes, io.me) == Some(0);
         if connected && !io.dice.one_in(io.network.noise.late) {
             self.ledger = io.kubernetes.ledger_of(io.me).clone();
@@ -152,7 +175,7 @@ impl Operator {
                 self.objects = io.kubernetes.objects.clone();
                 let pods = Vec::from_iter(self.objects.pods.values().cloned());
                 self.arbiter.roster.list(io.now().moment, &pods, |_| true);
-                self.probes.retain(|pod, _| self.objects.pods.contains_key(pod));
+                self.probes.follow(io, &self.objects.pods);
             }
         }
         // Until its watches have begun, an operator does nothing.
@@ -164,7 +187,7 @@ impl Operator {
     }
 
     fn decide(&mut self, io: &mut Io) {
-        let Stage::Inspecting(found) = mem::replace(&mut self.stage, Stage::Resting) else {
+        let Stage::Inspecting(found) = mem::replace(&mut self.stage, Stage::Calling) else {
             return;
         };
         let (Objects { wishes, terms, .. }, ledger) = (&*self.objects, self.ledger.as_ref());
@@ -184,7 +207,10 @@ impl Operator {
         }
     }
 
-    fn perform(&mut self, io: &mut Io, Ruling { decision, admit, seal, .. }: Ruling) {
+    fn perform(&mut self, io: &mut Io, Ruling { decision, entry, admit, seal, .. }: Ruling) {
+        let may_push = rounds::may_push(self.ledger.as_ref(), &decision);
+        self.ledger = entry.or(self.ledger.take());
+        self.wrote = decision.write.is_some();
         if let StoreState::Lost { token } = decision.store
             && decision.store != self.store_state
         {
@@ -199,8 +225,12 @@ impl Operator {
         let Some(table) = self.ledger.as_ref().map(|it| it.table.clone()) else {
             return self.rest(io);
         };
+        self.to_push = may_push.then(|| table.clone());
         match (seal, decision.task) {
-            (Some(call), _) => self.call(io, call, table),
+            (Some(call), _) => {
+                self.push(io);
+                self.call(io, call, table);
+            }
             (None, Some(task)) => self.carry_out(io, task, table),
             (None, None) => self.rest(io),
         }
@@ -223,7 +253,7 @@ impl Operator {
             }
             Task::Recover(replica, boot, generation) => {
                 let ticket = io.ticket();
-                self.recovery = Some((ticket, replica, boot, Recovery::default()));
+                self.recovery = Some((ticket, replica, boot, Recovery::of(replica)));
                 io.send_to_replicas(&Message::Donate(ticket, generation));
                 self.rest(io);
             }
@@ -237,44 +267,6 @@ impl Operator {
             io.counts.note("replica recovered");
             io.send(Node::Replica(empty.0.into()), Message::Install(*boot, state));
             self.recovery = None;
-        }
-    }
-
-    /// Probes the pods that are due, and with a new table all of them.
-    fn probe(&mut self, io: &mut Io, all: bool) {
-        for pod in self.objects.pods.keys() {
-            let probed = self.probes.entry(*pod).or_default();
-            if all || probed.due <= io.time() {
-                probed.due = io.time() + PROBE_AGAIN;
-                let newer = self.pushed.clone().filter(|table| table.version > probed.version);
-                io.send(Node::Pod(*pod), Message::Probe(newer));
-            }
-        }
-    }
-
-    fn heard(
-        &mut self,
-        io: &mut Io,
-        from: Node,
-        Testimony { report, acknowledged, table }: Testimony,
-    ) {
-        let Node::Pod(index) = from else { return };
-        let Some(pod) = self.objects.pods.get(&index) else { return };
-        let roster = &mut self.arbiter.roster;
-        acknowledged.into_iter().for_each(|(id, position)| roster.heard_acknowledged(id, position));
-        if let Some(table) = table.filter(|_| roster.lacks_table(&pod.address, &report)) {
-            roster.heard_table(&table);
-        }
-        let (version, standing) = (report.version, (report.member, report.leased, report.leaving));
-        let interval = self.arbiter.roster.heard(io.now(), &pod.address, report);
-        // The sweep nearest to when it is due.
-        let due = io.time() + interval.as_micros() as Micros - ROUND / 2;
-        let last = self.probes.insert(index, Probed { due, version, standing });
-        if last.is_none_or(|last| last.standing != standing)
-            && !mem::replace(&mut self.news, true)
-            && matches!(self.stage, Stage::Resting)
-        {
-            self.rest(io);
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, rc::Rc};
 
 use pawl_protocol::{
-    quorum::{Progress, Round},
+    quorum::{Client, Progress, Round},
     *,
 };
 
@@ -18,20 +18,32 @@ pub const DEADLINE: Micros = SECOND;
 
 /// The calls on their way, each with a `T` that says what it is for.
 pub struct StoreClient<T> {
-    generation: Generation,
-    rounds: BTreeMap<Ticket, (Rc<Call>, Round, T)>,
+    client: Client,
+    calls: BTreeMap<Ticket, Sending<T>>,
+}
+
+struct Sending<T> {
+    call: Rc<Call>,
+    purpose: T,
+    round: Round,
+    earlier_rounds: usize,
 }
 
 impl<T> StoreClient<T> {
-    pub fn new() -> Self {
-        Self { generation: Generation(0), rounds: BTreeMap::new() }
+    pub fn new(io: &Io) -> Self {
+        let client = Client::new(io.kubernetes.settings().shape.quorums);
+        Self { client, calls: BTreeMap::new() }
     }
 
     pub fn call(&mut self, io: &mut Io, call: Rc<Call>, purpose: T) {
+        let (round, generation) = self.client.round(0).expect("every call has a first round");
+        self.send(io, generation, Sending { call, purpose, round, earlier_rounds: 0 });
+    }
+
+    fn send(&mut self, io: &mut Io, generation: Generation, sending: Sending<T>) {
         let ticket = io.timer(DEADLINE);
-        io.send_to_replicas(&Message::Call(ticket, self.generation, call.clone()));
-        let round = Round::new(io.kubernetes.settings().shape.quorums);
-        self.rounds.insert(ticket, (call, round, purpose));
+        io.send_to_replicas(&Message::Call(ticket, generation, sending.call.clone()));
+        self.calls.insert(ticket, sending);
     }
 
     /// Counts a reply. Returns the call's purpose and answer if that ends it.
@@ -41,16 +53,19 @@ impl<T> StoreClient<T> {
         ticket: Ticket,
         reply: Option<Reply>,
     ) -> Option<(T, Option<Answer>)> {
-        let (call, round, _) = self.rounds.get_mut(&ticket)?;
-        let answer = match round.hear(call, reply) {
+        let Sending { call, round, .. } = self.calls.get_mut(&ticket)?;
+        let answer = match self.client.hear(round, call, reply) {
             Progress::Pending => return None,
             Progress::Done(answer) => Some(answer),
             Progress::Failed => None,
-            Progress::Again(generation) => {
+            Progress::Again(_) => {
                 io.counts.note("mixed generations");
-                self.generation = self.generation.max(generation);
-                let (call, _, purpose) = self.rounds.remove(&ticket)?;
-                self.call(io, call, purpose);
+                let last = self.calls.remove(&ticket)?;
+                let earlier_rounds = last.earlier_rounds + 1;
+                let Some((round, generation)) = self.client.round(earlier_rounds) else {
+                    return Some((last.purpose, None));
+                };
+                self.send(io, generation, Sending { round, earlier_rounds, ..last });
                 return None;
             }
         };
@@ -59,6 +74,6 @@ impl<T> StoreClient<T> {
 
     /// Ends the call with this ticket, if there is one.
     pub fn give_up(&mut self, ticket: Ticket) -> Option<T> {
-        self.rounds.remove(&ticket).map(|(_, _, purpose)| purpose)
+        self.calls.remove(&ticket).map(|sending| sending.purpose)
     }
 }

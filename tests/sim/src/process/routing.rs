@@ -1,174 +1,202 @@
-//! A sidecar's callers: each is answered here, forwarded, or held and tried again.
+//! A sidecar's callers: the messages and timers of one [`Hold`] for each batch.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
-use pawl_protocol::{
-    sabotage::{Break, broken},
-    segment::Blocks,
-    *,
-};
+use pawl_protocol::{driver::Hold, segment::Blocks, *};
 
 use super::Sidecar;
 use crate::{
-    agenda::{MS, Micros, SECOND},
+    agenda::{MS, Micros},
     callers::{Outcome, Request, Returned, Want},
     io::Io,
-    message::{Halfway, Journey, Message, Node, Ticket},
+    message::{Journey, Message, Ticket},
     scenario::BLOCK_TAG,
 };
 
-/// How long a call is held, and how often it is tried meanwhile.
+/// Most batches' deadline.
 pub const PATIENCE: Micros = 600 * MS;
-const RETRY: Micros = 150 * MS;
 
 #[derive(Default)]
 pub struct Calls {
-    held: BTreeMap<Ticket, Request>,
+    held: BTreeMap<Ticket, Held>,
+    /// The batch that each pause belongs to.
+    pauses: BTreeMap<Ticket, Ticket>,
+    trips: BTreeMap<Ticket, Trip>,
     blocks: Blocks,
 }
 
+/// A batch that has not ended.
+struct Held {
+    open: Vec<Request>,
+    hold: Hold,
+    until: Moment,
+    /// How many owners the present attempt waits for.
+    trips: usize,
+}
+
+/// The part of an attempt that went to one owner, which may be this member.
+struct Trip {
+    batch: Ticket,
+    requests: Vec<Request>,
+    /// The table that it was routed by.
+    version: Version,
+}
+
+impl Calls {
+    pub fn holds(&self, batch: Ticket) -> bool {
+        self.held.contains_key(&batch)
+    }
+}
+
 impl Sidecar {
-    pub(super) fn accept(&mut self, io: &mut Io, request: Request) {
-        self.calls.held.insert(request.ticket, request);
-        self.attempt(io, request);
+    pub(super) fn accept(&mut self, io: &mut Io, requests: Vec<Request>) {
+        // Some wait long enough for a new table to take them from a silent owner.
+        let deadline = io.dice.pick(&[PATIENCE, PATIENCE, PATIENCE, 3 * PATIENCE]);
+        self.hold(io, requests, Duration::from_micros(deadline));
     }
 
-    /// Tries a held call again, unless its time is up.
-    pub(super) fn route(&mut self, io: &mut Io, ticket: Ticket) {
-        match self.calls.held.get(&ticket) {
-            Some(request) if io.time() < request.start + PATIENCE => self.attempt(io, *request),
-            Some(_) => self.finish(io, ticket, Err(Miss::NotServed)),
-            None => {}
+    /// Answers each call, or fails it by the deadline. Returns the batch's ticket.
+    pub(super) fn hold(&mut self, io: &mut Io, open: Vec<Request>, deadline: Duration) -> Ticket {
+        let (batch, until) = (open[0].batch, io.now().moment + deadline);
+        self.calls.held.insert(batch, Held { open, hold: Hold::default(), until, trips: 0 });
+        self.attempt(io, batch);
+        batch
+    }
+
+    /// Ends every pause.
+    pub(super) fn wake_held(&mut self, io: &mut Io) {
+        for batch in std::mem::take(&mut self.calls.pauses).into_values() {
+            self.attempt(io, batch);
         }
     }
 
-    fn attempt(&mut self, io: &mut Io, Request { ticket, want, .. }: Request) {
-        if let Some(table) = self.member.table().cloned() {
-            let journey = Journey { ticket, want, origin: (io.me, table.version) };
-            match (want, want.op()) {
-                (_, Some(op)) => match table.owner(section(&table, op)) {
-                    Some(owner) if owner == self.id => self.serve(io, journey),
-                    Some(owner) => forward(io, &table, owner, journey),
-                    None => {}
-                },
-                (Want::Snowflake(layout), _) => match self.mint(io, layout) {
-                    Err(Miss::NotServed) => self.forward_to_holder(io, &table, layout, journey),
-                    outcome => self.settle(io, ticket, outcome),
-                },
-                _ => self.take_from_block(io, &table, ticket),
+    /// Ends the pause or the wait for an owner that has this ticket, if any does.
+    pub(super) fn route(&mut self, io: &mut Io, ticket: Ticket) {
+        if let Some(batch) = self.calls.pauses.remove(&ticket) {
+            self.attempt(io, batch);
+        } else if let Some(trip) = self.calls.trips.get(&ticket) {
+            let left = self.calls.held[&trip.batch].until.since(io.now().moment);
+            let has_changed = self.member.table().is_none_or(|it| it.version != trip.version);
+            match Hold::further_wait(left, has_changed) {
+                Some(wait) => io.remind(io.span(wait), Message::Timer(ticket)),
+                None => self.end_trip(io, ticket, Vec::new()),
             }
         }
-        if self.calls.held.contains_key(&ticket) {
-            io.remind(RETRY, Message::Timer(ticket));
+    }
+
+    fn attempt(&mut self, io: &mut Io, batch: Ticket) {
+        let Some(table) = self.member.table().cloned() else { return self.pause(io, batch) };
+        let mut loads = BTreeMap::<MemberId, Vec<Request>>::new();
+        for request in self.held(batch).open.clone() {
+            if let Some(owner) = self.answer_or_route(io, &table, request) {
+                loads.entry(owner).or_default().push(request);
+            }
+        }
+        if loads.is_empty() {
+            return self.pause(io, batch);
+        }
+        self.held(batch).trips = loads.len();
+        let wait = Hold::first_wait(self.held(batch).until.since(io.now().moment));
+        for (owner, requests) in loads {
+            // Nothing gives up on this member's own thread.
+            let ticket = if owner == self.id { io.ticket() } else { io.sleep(wait) };
+            let wants = requests.iter().map(|request| request.want).collect();
+            let journey = Journey { ticket, wants, origin: (io.me, table.version) };
+            self.calls.trips.insert(ticket, Trip { batch, requests, version: table.version });
+            if owner == self.id {
+                self.serve(io, journey);
+            } else {
+                let to = io.kubernetes.resolve(&table.peers[&owner].address);
+                io.send(to, Message::Forward(journey));
+            }
         }
     }
 
-    fn mint(&self, io: &mut Io, layout: LayoutId) -> Outcome {
-        self.member.desk().snowflake(io.now(), layout, io.dice.id() as u32)
+    /// Answers a call that needs no owner, or says which member to ask, if there is one.
+    fn answer_or_route(
+        &mut self,
+        io: &mut Io,
+        table: &Table,
+        request: Request,
+    ) -> Option<MemberId> {
+        match request.want {
+            Want::Snowflake(layout) => match self.mint(io, layout) {
+                Err(Miss::NotServed) => return self.any_holder(io, table, layout),
+                outcome => self.settle(io, request, outcome),
+            },
+            Want::FromBlock => self.take_from_block(io, table, request),
+            want => return table.owner(want.section(table.settings.shape)?),
+        }
+        None
     }
 
-    fn forward_to_holder(&self, io: &mut Io, table: &Table, layout: LayoutId, journey: Journey) {
-        let holders = table.pools.get(&layout).into_iter().flat_map(|pool| pool.holders.keys());
+    fn any_holder(&self, io: &mut Io, table: &Table, layout: LayoutId) -> Option<MemberId> {
         let listed = |holder: &MemberId| *holder != self.id && table.peers.contains_key(holder);
-        let holders = Vec::from_iter(holders.copied().filter(listed));
-        if !holders.is_empty() {
-            let holder = io.dice.pick(&holders);
-            forward(io, table, holder, journey);
-        }
+        let holders =
+            Vec::from_iter(table.pools.get(&layout)?.holders.keys().copied().filter(listed));
+        (!holders.is_empty()).then(|| io.dice.pick(&holders))
     }
 
-    fn take_from_block(&mut self, io: &mut Io, table: &Table, ticket: Ticket) {
+    fn take_from_block(&mut self, io: &mut Io, table: &Table, request: Request) {
         let Some(tag) = table.tag(TagId::of(BLOCK_TAG)) else { return };
         let floor = table.tag_floor(tag, Period::ALWAYS);
         if let Some(value) = self.calls.blocks.take(floor, io.dice.pick(&[0, 0, 0, 2])) {
-            self.finish(io, ticket, Ok(value));
+            self.finish(io, request, Ok(value));
         }
-        let fetching = self.calls.held.values().any(|it| matches!(it.want, Want::Block(_)));
-        if self.calls.blocks.wants_more() && !fetching {
+        let mut open = self.calls.held.values().flat_map(|held| &held.open);
+        if self.calls.blocks.wants_more() && !open.any(|it| matches!(it.want, Want::Block(_))) {
             let want = Want::Block(self.calls.blocks.next_size(io.now().moment, tag));
-            let request = Request { ticket: io.ticket(), want, start: io.time() };
-            self.accept(io, request);
+            let requests = io.requests(&[want]);
+            self.accept(io, requests);
         }
     }
 
-    /// Does the first half of answering from the desk. Anything may happen before the second.
-    pub(super) fn serve(&mut self, io: &mut Io, journey: Journey) {
-        if let Want::Snowflake(layout) = journey.want {
-            let outcome = self.mint(io, layout);
-            return self.reply(io, journey, outcome);
+    /// Takes in an owner's reply, which is empty if the link failed or the owner was given up.
+    pub(super) fn end_trip(&mut self, io: &mut Io, ticket: Ticket, outcomes: Vec<Outcome>) {
+        let Some(Trip { batch, requests, .. }) = self.calls.trips.remove(&ticket) else { return };
+        for (request, outcome) in requests.into_iter().zip(outcomes) {
+            self.settle(io, request, outcome);
         }
-        let halfway = if broken(Break::SectionBeforeLease) {
-            Halfway::Taken(self.take(journey.want))
-        } else if let Err(miss) = self.check_lease(io) {
-            return self.reply(io, journey, Err(miss));
-        } else {
-            Halfway::Leased
-        };
-        if io.dice.one_in(io.network.noise.stalled) {
-            let longest = io.dice.pick(&[5 * MS, PATIENCE, PATIENCE, 3 * SECOND]);
-            let stall = io.dice.within(0..longest);
-            io.remind(stall, Message::Resume(self.id, journey, halfway));
-        } else {
-            self.resume(io, journey, halfway);
+        self.held(batch).trips -= 1;
+        if self.held(batch).trips == 0 {
+            self.pause(io, batch);
         }
     }
 
-    pub(super) fn resume(&mut self, io: &mut Io, journey: Journey, halfway: Halfway) {
-        let outcome = match halfway {
-            Halfway::Leased => self.take(journey.want),
-            Halfway::Taken(outcome) => self.check_lease(io).and(outcome),
-        };
-        self.reply(io, journey, outcome);
-    }
-
-    fn check_lease(&self, io: &Io) -> Result<(), Miss> {
-        self.member.desk().leased(io.now().moment).map(drop)
-    }
-
-    fn take(&self, want: Want) -> Outcome {
-        let (table, op) = self.member.table().zip(want.op()).ok_or(Miss::NotServed)?;
-        // A `Leased` borrows the desk, so it cannot wait on the agenda between the halves.
-        self.member.desk().unchecked().take(section(table, op), op)
-    }
-
-    fn reply(&mut self, io: &mut Io, journey: Journey, outcome: Outcome) {
-        match journey.origin {
-            (origin @ Node::Pod(_), version) if origin != io.me => {
-                let newer = self.member.table().filter(|table| table.version > version).cloned();
-                io.send(origin, Message::Forwarded(journey.ticket, outcome, newer));
-            }
-            _ => self.settle(io, journey.ticket, outcome),
+    /// Ends an attempt, and the batch too if it has no calls or no time left.
+    fn pause(&mut self, io: &mut Io, batch: Ticket) {
+        let Held { open, hold, until, .. } = self.held(batch);
+        if let Some(pause) = hold.next_pause(until.since(io.now().moment))
+            && !open.is_empty()
+        {
+            self.calls.pauses.insert(io.sleep(pause), batch);
+            return;
         }
+        for request in open.clone() {
+            self.finish(io, request, Err(Miss::NotServed));
+        }
+        self.calls.held.remove(&batch);
     }
 
     /// Ends a call, unless trying again may help.
-    pub(super) fn settle(&mut self, io: &mut Io, ticket: Ticket, outcome: Outcome) {
+    fn settle(&mut self, io: &mut Io, request: Request, outcome: Outcome) {
         match outcome {
             Err(Miss::Ceiling) => io.counts.note("held at a ceiling"),
             Err(miss) if !miss.is_final() => {}
-            _ => self.finish(io, ticket, outcome),
+            _ => self.finish(io, request, outcome),
         }
     }
 
-    fn finish(&mut self, io: &mut Io, ticket: Ticket, outcome: Outcome) {
-        let Some(request) = self.calls.held.remove(&ticket) else { return };
+    fn finish(&mut self, io: &mut Io, request: Request, outcome: Outcome) {
+        self.held(request.batch).open.retain(|open| open.ticket != request.ticket);
         match (request.want, outcome) {
             (Want::Block(size), Ok(last)) => self.calls.blocks.add(io.now().moment, size, last),
-            (Want::Block(_), Err(_)) => {}
+            (Want::Block(_) | Want::Served(_), _) => {}
             _ => io.witness.0.push(Returned { request, end: io.time(), outcome }),
         }
     }
-}
 
-fn section(table: &Table, op: Op) -> Section {
-    let shape = table.settings.shape;
-    match op.counter {
-        Counter::Key(uid) => shape.place(Key::Uid(uid)).section,
-        Counter::Tag(tag, _) => shape.place_tag(tag).section,
+    fn held(&mut self, batch: Ticket) -> &mut Held {
+        self.calls.held.get_mut(&batch).expect("a batch is held until its last attempt has ended")
     }
-}
-
-fn forward(io: &mut Io, table: &Table, member: MemberId, journey: Journey) {
-    let to = io.kubernetes.resolve(&table.peers[&member].address);
-    io.send(to, Message::Forward(journey));
 }

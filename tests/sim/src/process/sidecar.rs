@@ -9,6 +9,7 @@ use std::{
 };
 
 use pawl_protocol::{
+    driver::{Departure, DepartureStep},
     evidence::Position,
     member::{Action, Config, Errand, Event, Member, Release},
     *,
@@ -18,9 +19,11 @@ use super::{
     Fate,
     quorum::{DEADLINE, StoreClient},
     routing::Calls,
+    serving::Thread,
 };
 use crate::{
     agenda::Micros,
+    callers::Want,
     faults::Cue,
     io::Io,
     message::{Message, Node, Testimony, Ticket},
@@ -31,6 +34,10 @@ pub struct Sidecar {
     pub id: MemberId,
     pub member: Member,
     pub(super) calls: Calls,
+    /// The threads that are descheduled in the middle of a batch.
+    pub(super) stalled: BTreeMap<Ticket, Thread>,
+    /// Whether the member has had an event since the held calls were last woken.
+    changed: bool,
     /// The counters' memory, if it is to be kept full.
     squeezed: Option<Arc<Memory>>,
     woken: Arc<AtomicBool>,
@@ -39,6 +46,17 @@ pub struct Sidecar {
     acknowledged: BTreeMap<ReplicaId, Position>,
     asks: BTreeMap<Ticket, Release>,
     pub leaving: bool,
+    exit: Exit,
+}
+
+/// How near the process is to its end.
+enum Exit {
+    Unasked,
+    /// It was told to leave at this moment, and looks again on this timer.
+    Staying(Departure, Moment, Ticket),
+    /// It exits once this batch of its own has ended.
+    AwaitingTakers(Ticket),
+    Due,
 }
 
 impl Sidecar {
@@ -53,31 +71,39 @@ impl Sidecar {
             id,
             member: Member::new(config, move || wake.store(true, Relaxed)),
             calls: Calls::default(),
+            stalled: BTreeMap::new(),
+            changed: false,
             squeezed,
             woken,
             tick_at: 0,
-            store: StoreClient::new(),
+            store: StoreClient::new(io),
             acknowledged: BTreeMap::new(),
             asks: BTreeMap::new(),
             leaving: false,
+            exit: Exit::Unasked,
         }
     }
 
     pub fn handle(&mut self, io: &mut Io, from: Node, message: Message) -> Fate {
         match message {
             Message::Tick => self.drive(io, Event::Tick),
+            Message::Terminate if self.leaving => {}
             Message::Terminate => {
                 self.leaving = true;
                 self.drive(io, Event::Leave);
+                self.depart(io, Departure::default(), io.now().moment);
             }
-            Message::Probe(table) => {
+            Message::Probe(ticket, table) => {
                 self.adopt(io, table);
+                if let Exit::Staying(departure, ..) = &mut self.exit {
+                    departure.probed(true);
+                }
                 let testimony = Testimony {
                     report: self.member.report(io.now()),
                     acknowledged: self.acknowledged.clone().into_iter().collect(),
                     table: self.member.table().cloned(),
                 };
-                io.send(from, Message::Testimony(testimony.into()));
+                io.send(from, Message::Testimony(ticket, testimony.into()));
             }
             Message::Reply(ticket, reply, position) => {
                 if let Some((reply, position)) = reply.as_ref().zip(position) {
@@ -102,22 +128,40 @@ impl Sidecar {
                 }
             }
             Message::Timer(ticket) => self.time_out(io, ticket),
-            Message::Request(request) => self.accept(io, request),
+            Message::Requests(requests) => self.accept(io, requests),
             Message::Forward(journey) => self.serve(io, journey),
-            Message::Resume(member, journey, halfway) if member == self.id => {
-                self.resume(io, journey, halfway);
-            }
-            Message::Resume(..) => {}
-            Message::Forwarded(ticket, outcome, table) => {
+            Message::Forwarded(ticket, outcomes, table) => {
                 self.adopt(io, table);
-                self.settle(io, ticket, outcome);
+                self.end_trip(io, ticket, outcomes);
             }
+            Message::Refused(ticket) => self.end_trip(io, ticket, Vec::new()),
             other => unreachable!("a sidecar got {other:?}"),
+        }
+        if std::mem::take(&mut self.changed) {
+            self.wake_held(io);
         }
         if self.woken.swap(false, Relaxed) {
             io.remind(100, Message::Tick);
         }
-        if self.leaving && self.member.has_handed_over() { Fate::Exits } else { Fate::Runs }
+        match self.exit {
+            Exit::AwaitingTakers(batch) if !self.calls.holds(batch) => Fate::Exits,
+            Exit::Due => Fate::Exits,
+            _ => Fate::Runs,
+        }
+    }
+
+    fn depart(&mut self, io: &mut Io, departure: Departure, began: Moment) {
+        let now = io.now();
+        self.exit = match departure.step(now.moment.since(began), || self.member.has_handed_over())
+        {
+            DepartureStep::Stay(pause) => Exit::Staying(departure, began, io.sleep(pause)),
+            DepartureStep::AwaitTakers(deadline) if self.member.report(now).keeping => {
+                let sections = (0..io.kubernetes.settings().shape.sections).map(Section);
+                let reads = io.requests(&Vec::from_iter(sections.map(Want::Served)));
+                Exit::AwaitingTakers(self.hold(io, reads, deadline))
+            }
+            _ => Exit::Due,
+        };
     }
 
     fn time_out(&mut self, io: &mut Io, ticket: Ticket) {
@@ -125,13 +169,21 @@ impl Sidecar {
             self.drive(io, Event::Answered(errand, None));
         } else if let Some(asked) = self.asks.remove(&ticket) {
             self.drive(io, Event::Released(asked, None));
+        } else if let Some(thread) = self.stalled.remove(&ticket) {
+            self.resume(io, thread);
+        } else if let Exit::Staying(departure, began, timer) = self.exit
+            && timer == ticket
+        {
+            self.depart(io, departure, began);
         } else {
             self.route(io, ticket);
         }
     }
 
     fn adopt(&mut self, io: &mut Io, table: Option<Arc<Table>>) {
-        table.into_iter().for_each(|table| self.drive(io, Event::Table(table)));
+        if let Some(table) = table {
+            self.drive(io, Event::Table(table));
+        }
     }
 
     fn drive(&mut self, io: &mut Io, event: Event) {
@@ -150,7 +202,10 @@ impl Sidecar {
             }
         }
         // After each event, since a new table sets the cap again.
-        self.squeezed.iter().for_each(|memory| memory.set_cap(0));
+        if let Some(memory) = &self.squeezed {
+            memory.set_cap(0);
+        }
+        self.changed = true;
         let (time, next) = (io.time(), self.member.next_tick(now.moment));
         let delay = io.clock.until(time, next);
         if self.tick_at <= time || time + delay < self.tick_at {

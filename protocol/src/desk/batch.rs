@@ -1,0 +1,56 @@
+//! Serving a batch of calls under one check of the lease, in their order.
+
+use std::{collections::BTreeMap, ops::Deref};
+
+use super::Leased;
+use crate::{
+    sabotage::{Break, Flaw, broken, flawed},
+    *,
+};
+
+/// One batch's use of a member's sections, which `D` borrows or shares.
+pub struct LeasedBatch<D> {
+    desk: D,
+    lease: Result<(), Miss>,
+    /// The counters on which a call has missed, and will be tried again.
+    missed: BTreeMap<Counter, Miss>,
+}
+
+impl<D: Deref<Target = Desk>> LeasedBatch<D> {
+    /// Checks the lease. `now` must have been read after all of the batch's bytes were.
+    ///
+    /// One check is enough however long the thread then stalls. Every call here began while the
+    /// lease ran, and so before any successor that outwaited it returned a value. A successor that
+    /// got a release instead has emptied the section, under the lock that each call takes.
+    #[inline]
+    pub fn new(desk: D, now: Moment) -> Self {
+        let lease =
+            if broken(Break::SectionBeforeLease) { Ok(()) } else { desk.leased(now).map(drop) };
+        Self { desk, lease, missed: BTreeMap::new() }
+    }
+
+    /// Returns the last value taken, or the current one. `skip` says how many to pass over first.
+    #[inline(always)]
+    pub fn take(
+        &mut self,
+        section: Section,
+        counter: Counter,
+        count: u32,
+        skip: impl FnOnce() -> u32,
+    ) -> Result<u64, Miss> {
+        self.lease?;
+        // A caller that pipelines calls on one counter gets rising values. A call that missed gets
+        // its value on a later attempt, so one behind it that was served now would get a lower one.
+        if let Some(miss) = self.missed.get(&counter) {
+            return Err(*miss);
+        }
+        let taken = Leased(&self.desk).take(section, Op { counter, count, skip: skip() });
+        if let Err(miss) = taken
+            && !miss.is_final()
+            && !flawed(Flaw::BatchOvertaken)
+        {
+            self.missed.insert(counter, miss);
+        }
+        taken
+    }
+}

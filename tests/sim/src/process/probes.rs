@@ -1,0 +1,107 @@
+//! An operator's probes: the messages and timers of one [`Prober`] for each pod.
+
+use std::{collections::BTreeMap, slice, sync::Arc, time::Duration};
+
+use pawl_protocol::{
+    arbiter::{Pod, Roster},
+    driver::Prober,
+    *,
+};
+
+use crate::{
+    io::Io,
+    message::{Message, Node, Testimony, Ticket},
+};
+
+#[derive(Default)]
+pub struct Probes {
+    /// The table that members are being given, whether or not the store has it.
+    table: Option<Arc<Table>>,
+    /// By the ticket of the probe that is on its way, or of the pause.
+    tasks: BTreeMap<Ticket, (Task, Stage)>,
+}
+
+struct Task {
+    pod: usize,
+    address: String,
+    prober: Prober,
+}
+
+enum Stage {
+    /// With the table that there was when the probe was sent.
+    Asking(Option<Arc<Table>>),
+    Pausing,
+}
+
+impl Probes {
+    /// Probes these pods from now on, and no others.
+    pub fn follow(&mut self, io: &mut Io, pods: &BTreeMap<usize, Pod>) {
+        let mut new = BTreeMap::from_iter(pods);
+        self.tasks.retain(|_, (task, _)| new.remove(&task.pod).is_some());
+        for (&pod, Pod { address, .. }) in new {
+            self.ask(io, Task { pod, address: address.clone(), prober: Prober::default() });
+        }
+    }
+
+    /// Gives the members this table. If it is new, that ends every pause.
+    pub fn push(&mut self, io: &mut Io, table: Arc<Table>) {
+        if self.table.replace(table) != self.table {
+            let pausing =
+                self.tasks.extract_if(.., |_, (_, stage)| matches!(stage, Stage::Pausing));
+            for (_, (task, _)) in Vec::from_iter(pausing) {
+                self.ask(io, task);
+            }
+        }
+    }
+
+    pub fn awaits(&self, ticket: Ticket) -> bool {
+        self.tasks.contains_key(&ticket)
+    }
+
+    pub fn time_out(&mut self, io: &mut Io, ticket: Ticket) {
+        match self.tasks.remove(&ticket) {
+            Some((task, Stage::Asking(known))) => self.pause(io, task, known, Prober::RETRY),
+            Some((task, Stage::Pausing)) => self.ask(io, task),
+            None => {}
+        }
+    }
+
+    /// Takes in an answer, and says whether it is news.
+    pub fn heard(
+        &mut self,
+        io: &mut Io,
+        roster: &mut Roster,
+        ticket: Ticket,
+        Testimony { report, acknowledged, table }: Testimony,
+    ) -> bool {
+        let Some((mut task, Stage::Asking(known))) = self.tasks.remove(&ticket) else {
+            return false;
+        };
+        for (replica, position) in acknowledged {
+            roster.heard_acknowledged(replica, position);
+        }
+        if let Some(table) = table.filter(|_| roster.lacks_table(&task.address, &report)) {
+            roster.heard_table(&table);
+        }
+        let is_news = task.prober.is_news(SetId(0), &report);
+        let interval = roster.heard(io.now(), &task.address, report.clone());
+        let pause = task.prober.answered(vec![report], interval);
+        self.pause(io, task, known, pause);
+        is_news
+    }
+
+    fn ask(&mut self, io: &mut Io, task: Task) {
+        let ticket = io.sleep(Prober::DEADLINE);
+        let lacking = task.prober.lacking(slice::from_ref(&self.table)).pop();
+        io.send(Node::Pod(task.pod), Message::Probe(ticket, lacking.map(|(_, table)| table)));
+        self.tasks.insert(ticket, (task, Stage::Asking(self.table.clone())));
+    }
+
+    fn pause(&mut self, io: &mut Io, task: Task, known: Option<Arc<Table>>, pause: Duration) {
+        if known == self.table {
+            self.tasks.insert(io.sleep(pause), (task, Stage::Pausing));
+        } else {
+            self.ask(io, task);
+        }
+    }
+}
