@@ -103,6 +103,8 @@ impl Desk {
 
     /// The sections that the renewal's table ended must be gone before this is called.
     pub(crate) fn extend_lease(&self, until: Moment) {
+        // Ordered: `Release` pairs with the `Acquire` in `lease_until`, so a thread that sees this
+        // lease also sees those sections gone. Renewals end in any order, hence the maximum.
         self.lease_until.fetch_max(until.0, Ordering::Release);
     }
 
@@ -125,12 +127,15 @@ impl Leased<'_> {
     pub fn take(self, section: Section, op: Op) -> Result<u64, Miss> {
         let Self(desk) = self;
         let drawer = desk.sections.get(usize::from(section.0)).ok_or(Miss::NotServed)?;
+        // Ordered: the section is found after the lease was checked, never before. Otherwise a
+        // thread could take a value with no lease, stall, and pass the check on a later renewal.
         let mut held = drawer.tally.lock();
         let tally = held.as_mut().ok_or(Miss::NotServed)?;
         let wanted = tally.wants_raise();
         let taken = tally.take(op);
         drawer.trail.mark(tally);
         if tally.wants_raise() && !wanted {
+            // The section is unlocked first, so that its other callers do not wait for the wake-up.
             drop(held);
             desk.wanting.lock().push(section);
             (desk.wake)();

@@ -120,6 +120,9 @@ impl Member {
             calls.extend(self.acquisition(now.moment));
             calls.extend(self.raises(now));
         }
+        // Both are noted before sending. A table adopted while a renewal is on its way may name a
+        // later `settled` than the replicas had when they answered, and would make a sound store
+        // look rolled back.
         let settled = self.table.as_ref().map_or(Version(0), |table| table.settled);
         let errand = |call| Action::Call(Errand { call, sent: now.moment, settled });
         calls.into_iter().map(errand).chain(self.ask_for_releases(now.moment)).collect()
@@ -179,12 +182,21 @@ impl Member {
         }
         match (errand.call, answer) {
             (Call::Renew { .. }, Some(Answer::Renewed { version, table })) => {
-                table.into_iter().for_each(|table| self.adopt(now, table));
-                // A store that is behind what it had acknowledged has been rolled back.
+                // Ordered: the table is adopted before the lease is extended. In the other order, a
+                // caller could pass the new lease and find a section that has since moved.
+                if let Some(table) = table {
+                    self.adopt(now, table);
+                }
+                // A store that is behind what it had acknowledged has been rolled back. It may have
+                // forgotten the table that took this member's sections, so it gives no lease. Nor
+                // does an answer whose newest table this member could not adopt.
                 let sound = version >= errand.settled;
                 if let Some(table) = self.table.as_ref().filter(|it| sound && it.version >= version)
                 {
-                    // From before sending: the lease must not include the reply's delay.
+                    // Ordered: a taker's wait begins once a quorum has its table. This renewal
+                    // either met that table or was sent earlier, so a lease that runs from the
+                    // sending ends within the wait. One that ran from the reply would be longer by
+                    // any delay or pause.
                     let start = if broken(Break::LeaseFromReply) { now } else { errand.sent };
                     self.desk.extend_lease(start + table.settings.lease);
                 }
@@ -195,10 +207,14 @@ impl Member {
                 }
             }
             (Call::Acquire { claims, .. }, _) => {
-                claims.into_iter().for_each(|(id, fence)| self.acquired(now, id, fence, None));
+                for (id, fence) in claims {
+                    self.acquired(now, id, fence, None);
+                }
             }
             (Call::Raise(raises), Some(Answer::Raised(fences))) => {
                 for ((id, fence, limits), stored) in raises.into_iter().zip(fences) {
+                    // Unique: a replica with a higher fence did not store these limits, and the
+                    // taker may have read the old ones. No value may be served on them.
                     if stored > fence {
                         self.refused(now, id, fence, stored);
                     } else {
@@ -207,13 +223,17 @@ impl Member {
                 }
             }
             (Call::Raise(raises), _) => {
-                raises.into_iter().for_each(|(id, fence, _)| self.raised(now, id, fence, None));
+                for (id, fence, _) in raises {
+                    self.raised(now, id, fence, None);
+                }
             }
             (Call::Renew { .. } | Call::Publish(_), _) => {}
         }
     }
 
     fn adopt(&mut self, now: Moment, table: Arc<Table>) {
+        // Tables come from anywhere and in any order. An older one would give back sections that
+        // have moved, and another shape would put keys in other sections.
         if table.version <= self.version() || table.settings.shape != self.config.shape {
             return;
         }
@@ -226,9 +246,13 @@ impl Member {
                 (None, None) => {}
                 (before, after) if before == after => self.follow(section, &table),
                 (_, after) => {
+                    // A new epoch ends the section even if its owner is the same. Another member
+                    // may have served it under a table that this one never saw.
                     self.end(now, section);
                     self.ended.remove(&RecordId::Section(section));
-                    after.into_iter().for_each(|fence| self.claim(section, fence));
+                    if let Some(fence) = after {
+                        self.claim(section, fence);
+                    }
                 }
             }
         }

@@ -47,6 +47,9 @@ impl Round {
     /// Counts one replica's reply to `call`, or with `None` its failure.
     pub fn hear(&mut self, call: &Call, reply: Option<Reply>) -> Progress {
         self.outstanding = self.outstanding.saturating_sub(1);
+        // Two quorums share a replica only if each is made of distinct ones. So a reply counts
+        // once, by the id that the replica itself gives: messages repeat, and two addresses can
+        // lead to one process.
         if let Some(reply) = reply
             && call.is_answered_by(&reply.answer)
             && reply.replica.0 < self.quorums.replicas
@@ -54,7 +57,9 @@ impl Round {
         {
             match &mut self.so_far {
                 None => self.so_far = Some((reply.generation, reply.answer)),
-                // The older reply may be from a disk that has been lost since.
+                // Unique: the older reply may be from a disk that has been lost since, and refilled
+                // from donors that did not have this write yet. Counting it would leave the write
+                // on fewer than a quorum.
                 Some((generation, _))
                     if *generation != reply.generation
                         && call.writes()
@@ -62,6 +67,8 @@ impl Round {
                 {
                     return Progress::Again(reply.generation.max(*generation));
                 }
+                // The largest of everything, since only one of these replicas need have been in the
+                // quorum of an earlier write.
                 Some((_, answer)) => answer.merge(reply.answer),
             }
         }

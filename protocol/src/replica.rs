@@ -117,6 +117,8 @@ impl Replica {
     ) -> Self {
         let saved = Position::new(state.as_ref().map_or(Generation(0), |it| it.generation), writes);
         let is_current = noted.map(|noted| saved >= noted || flawed(Flaw::RevertedTrusted));
+        // A disk that went back has forgotten writes that it acknowledged. In a quorum it could be
+        // the only link to one of them, so it must be refilled like an empty one.
         let state = state.filter(|_| is_current != Some(false));
         let (unsaved, renewals, admitted) = (None, BTreeMap::new(), is_current == Some(true));
         Self { id, boot, state, unsaved, renewals, admitted, writing: saved, saved }
@@ -152,6 +154,9 @@ impl Replica {
     ) -> Result<Reply, Refusal> {
         self.check_serving()?;
         let table = self.table().ok_or(Refusal::Empty)?.clone();
+        // Ordered: an `Acquire` stores its table in the same step as its fences. So once a taker
+        // has its quorum, every renewal meets the table that ends the old owner's turn. The
+        // caller's generation is adopted too, so that a repeated write finds one generation.
         if call.writes() {
             let table = call.table().unwrap_or(&table).clone();
             self.merge(State { generation, table, records: BTreeMap::new() })?;
@@ -168,6 +173,8 @@ impl Replica {
             Call::Acquire { claims, .. } => {
                 let acquire = |(id, fence): &(RecordId, Fence)| {
                     let record = self.record(*id)?;
+                    // Unique: the fence is stored and the limits are read in one step. A `Raise` of
+                    // the old owner's is either in this answer or refused here.
                     record.acquire(*fence);
                     Ok(record.clone())
                 };
@@ -182,6 +189,7 @@ impl Replica {
                 Answer::Raised(raises.iter().map(raise).collect::<Result<_, _>>()?)
             }
         };
+        // Read with the write, so that the reply says whether it came before or after a donation.
         let generation = self.state.as_ref().ok_or(Refusal::Empty)?.generation;
         Ok(Reply { replica: self.id, generation, answer })
     }
@@ -211,6 +219,8 @@ impl Replica {
         self.check_serving()?;
         let state = self.state.as_mut().ok_or(Refusal::Empty)?;
         state.generation = state.generation.max(generation);
+        // The generation goes to the disk before the donation leaves. After a crash that forgot it,
+        // this replica would acknowledge writes in the lost disk's generation again.
         self.unsaved.get_or_insert_default();
         Ok((self.id, state.clone()))
     }
@@ -248,6 +258,8 @@ impl Replica {
     }
 
     fn check_run(&self, boot: BootId) -> Result<(), Refusal> {
+        // An order rests on what an inspection of one run found. A later run may be on another
+        // disk, and may have lost promises that were made after the donors gave their states.
         if boot == self.boot { Ok(()) } else { Err(Refusal::Restarted) }
     }
 
@@ -274,6 +286,8 @@ impl Replica {
         let state = self.state.as_mut().ok_or(Refusal::Empty)?;
         self.unsaved.get_or_insert_default().insert(id);
         let record = state.records.entry(id).or_default();
+        // After a loss, owners from before it may still run, and their fences are stored nowhere.
+        // The barrier refuses them, and makes the first taker outwait their leases.
         record.bar(state.table.barrier);
         Ok(record)
     }

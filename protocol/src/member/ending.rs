@@ -21,7 +21,9 @@ impl Member {
         let sections = self.config.shape.sections;
         for &(section, epoch) in asked.sections.iter().filter(|(it, _)| it.0 < sections) {
             let fence = Fence { epoch, member: asked.member };
-            // The taker may have had the newer table first.
+            // The taker may have had the newer table first, so the section may still be served
+            // here. It ends before the reply exists, because the taker skips its wait on that
+            // reply.
             if self.desk.section(section).as_ref().is_some_and(|tally| tally.fence() == fence) {
                 if broken(Break::FenceTakenTwice) {
                     let handover = self.desk.section(section).as_ref().map(|it| it.handover());
@@ -29,6 +31,8 @@ impl Member {
                     continue;
                 }
                 self.end(now, section);
+                // The table may still give it to this member. The report of this makes the arbiter
+                // hand out a new epoch, since the old one is never served again.
                 self.ended.insert(RecordId::Section(section), fence);
             }
             handovers.extend(self.collect(section, fence).map(|handover| (section, handover)));
@@ -39,6 +43,8 @@ impl Member {
     /// The handover of a section that this member served under `fence`.
     pub(super) fn collect(&mut self, section: Section, fence: Fence) -> Option<Handover> {
         let kept = self.kept.get_mut(&section)?;
+        // Only the counters of the fence that raised last are the newest. Those of an earlier turn
+        // as owner are below what others have served since.
         let wanted = kept.handover.fence == fence || broken(Break::ReleaseFromWrongMember);
         kept.collected |= wanted;
         wanted.then(|| kept.handover.clone())
@@ -49,6 +55,8 @@ impl Member {
             self.begin(section, None);
         }
         self.claims.remove(&section);
+        // Unique: the counters leave their place, under the lock that every call takes, before they
+        // are copied. A value served after the copy would be served again by the taker.
         let tally = self.desk.section(section).take();
         if let Some(tally) = tally {
             let kept = Kept { handover: tally.handover(), until: now + KEEP, collected: false };
@@ -59,6 +67,8 @@ impl Member {
     /// Ends what is held under `fence`, because the store has a higher one.
     pub(super) fn refused(&mut self, now: Moment, id: RecordId, fence: Fence, stored: Fence) {
         self.highest_fence = self.highest_fence.max(stored.epoch);
+        // A refusal may come late, for a fence that has been replaced here. It must not end the new
+        // one.
         let held = match id {
             RecordId::Section(section) => {
                 let held =

@@ -32,12 +32,17 @@ impl Member {
             RecordId::Worker(layout, _) => return self.raised_worker(layout, fence, limits),
         };
         let mut held = self.desk.section(section);
+        // Unique: a limit covers only the fence that raised it. If the section has been taken again
+        // since, another owner may have served values under this limit in between.
         let Some(tally) = held.as_mut().filter(|tally| tally.fence() == fence) else { return };
         match limits {
             Some(limits) => {
+                // Only now, with the limits on a write quorum, may values up to them be served:
+                // every later `Acquire` meets that quorum, and starts above them.
                 tally.raised(now, limits);
                 self.claims.remove(&section);
             }
+            // Some replicas may have stored them, but a taker need not meet those.
             None => tally.raise_failed(),
         }
         // Callers may have asked for more in the meantime.

@@ -42,6 +42,8 @@ impl Claim {
 impl Member {
     pub(super) fn claim(&mut self, section: Section, fence: Fence) {
         let taken = &mut self.taken[usize::from(section.0)];
+        // Unique: a fence is taken once. Answers and releases are matched by their fence, so a
+        // second turn under it could be given the first turn's, which are out of date.
         if fence.epoch > *taken {
             *taken = fence.epoch;
             self.claims.insert(section, Claim { fence, stage: Stage::Due });
@@ -73,6 +75,7 @@ impl Member {
         fence: Fence,
         stored: Option<Record>,
     ) {
+        // Somebody has acquired it under a later fence, and can raise past the limits just read.
         if let Some(stored) = stored.as_ref().filter(|stored| stored.fence > fence) {
             return self.refused(now, id, fence, stored.fence);
         }
@@ -80,6 +83,7 @@ impl Member {
             RecordId::Section(section) => section,
             RecordId::Worker(layout, _) => return self.acquired_worker(now, layout, fence, stored),
         };
+        // An answer for an earlier fence says nothing of what was raised after it.
         let claim = self.claims.get_mut(&section).filter(|claim| claim.fence == fence);
         let Some((claim, table)) = claim.zip(self.table.as_ref()) else { return };
         let Some(Record { limits, raised_by, .. }) = stored else {
@@ -88,13 +92,19 @@ impl Member {
         };
         match raised_by {
             Some(raised_by) if raised_by.member == self.config.id || !self.config.alone => {
+                // Ordered: the wait runs from the answer, when a quorum is known to have the table.
+                // Any later renewal ends the old owner's section, and any earlier lease is over
+                // within `wait`. From the sending, the old owner could renew meanwhile.
                 let until = if broken(Break::NoWait) { now } else { now + table.wait };
                 claim.stage = Stage::Waiting { limits, raised_by, until, ask_at: Some(now) };
+                // This member may itself have raised last, and then releases to itself.
                 if let Some(handover) = self.collect(section, raised_by) {
                     self.begin(section, Some(handover));
                 }
             }
             _ => {
+                // Nobody can be serving: a value needs a `Raise`, which would show in `raised_by`,
+                // and the fence now refuses any that is late. Or a lock proves the others gone.
                 let raised_by = Fence::default();
                 claim.stage = Stage::Waiting { limits, raised_by, until: now, ask_at: None };
             }
@@ -106,7 +116,9 @@ impl Member {
         let over =
             |claim: &Claim| matches!(claim.stage, Stage::Waiting { until, .. } if until <= now);
         let over = self.claims.iter().filter(|(_, claim)| over(claim)).map(|(section, _)| *section);
-        over.collect::<Vec<_>>().into_iter().for_each(|section| self.begin(section, None));
+        for section in over.collect::<Vec<_>>() {
+            self.begin(section, None);
+        }
     }
 
     /// The raises that [`Break::RaiseBeforeWait`] makes.
@@ -155,6 +167,9 @@ impl Member {
         // A section that the reply leaves out is unknown there, which is no release.
         for (section, handover) in handovers {
             let stage = self.claims.get(&section).map(|claim| &claim.stage);
+            // Ordered: only the fence in `raised_by` can end the wait. Its holder raised after all
+            // earlier owners had stopped, so its word covers them too. Anyone else's would leave
+            // that holder serving, and bring lower counters.
             if let Some(Stage::Waiting { raised_by, .. }) = stage
                 && (*raised_by == handover.fence || broken(Break::ReleaseFromWrongMember))
             {
@@ -169,6 +184,10 @@ impl Member {
             return;
         };
         if let Stage::Waiting { limits, .. } = std::mem::replace(&mut claim.stage, Stage::Raising) {
+            // The first `Raise` is planned from here and no sooner. It puts this fence in
+            // `raised_by`, which tells the next taker that every earlier owner has stopped. Until
+            // it is done the section answers nothing, not even a read, because a taker that does
+            // not see it would accept the last owner's lower counters.
             let tally =
                 Tally::begin(claim.fence, table, limits, handover, self.config.memory.clone());
             *self.desk.section(section) = Some(Box::new(tally));

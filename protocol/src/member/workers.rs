@@ -37,6 +37,8 @@ impl Member {
             };
             let fence = Fence { epoch, member: self.config.id };
             let worker = old.remove(&layout.id()).filter(|it| (it.id, it.fence) == (id, fence));
+            // Unique: a mint outlives a table only under the same id and fence. Under a new one,
+            // another holder may have used the id in between, so its limit is read again.
             match (&worker, mints.get_mut(&layout.id())) {
                 (Some(_), Some(mint)) => mint.lift(now, floor(table, layout)),
                 _ => drop(mints.remove(&layout.id())),
@@ -87,6 +89,8 @@ impl Member {
         let Some(worker) = self.workers.get_mut(&id).filter(acquiring) else { return };
         worker.stage = if stored.is_some() { Stage::Held } else { Stage::Due };
         if let Some(stored) = stored {
+            // Unique: earlier holders used no time past the stored limit, and the fence keeps them
+            // from raising it. Starting above it needs no wait, and no trust in any clock.
             let floor = floor(table, layout).max(WallTime(stored.limits.shared.0));
             self.desk.mints().insert(id, Mint::above(now, layout.clone(), worker.id, floor));
         }
@@ -99,6 +103,7 @@ impl Member {
         for (layout, mint) in self.desk.mints().iter() {
             let worker = self.workers.get_mut(layout).filter(|it| it.stage == Stage::Held);
             let Some((worker, wish)) = worker.zip(mint.wish(now)) else { continue };
+            // No limit passes the ceiling, because a recovery from a lost store starts there.
             let limits = Limits { shared: wish.min(ceiling), ..Limits::default() };
             if limits.shared > mint.limit() {
                 worker.stage = Stage::Raising;
@@ -117,6 +122,7 @@ impl Member {
         let raising = |it: &&mut Worker| it.fence == fence && it.stage == Stage::Raising;
         let Some(worker) = self.workers.get_mut(&layout).filter(raising) else { return };
         worker.stage = Stage::Held;
+        // Only a limit that a write quorum has is sure to be seen by the next holder.
         if let Some((mint, limits)) = self.desk.mints().get_mut(&layout).zip(limits) {
             mint.raised(limits.shared);
         }

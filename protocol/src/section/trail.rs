@@ -32,6 +32,8 @@ impl Trail {
     #[inline]
     pub fn mark(&self, tally: &Tally) {
         let (entries, slots) = tally.counters.whereabouts();
+        // These are three separate stores, so a reader may see parts of two marks. No guarantee
+        // rests on them: a call finds its counter again under the section's lock.
         self.tally.store(ptr::from_ref(tally).addr(), Relaxed);
         self.entries.store(entries, Relaxed);
         self.slots.store(slots, Relaxed);
@@ -40,6 +42,7 @@ impl Trail {
     #[inline]
     pub fn prefetch(&self, memory: &Memory, counter: Counter) {
         let tally = self.tally.load(Relaxed);
+        // The fields that every call reads come before `pusher`.
         for offset in (0..=offset_of!(Tally, pusher)).step_by(CACHE_LINE) {
             prefetch(tally + offset);
         }
@@ -55,6 +58,8 @@ impl Trail {
 
 #[inline]
 fn prefetch(address: usize) {
+    // A prefetch is a hint that cannot fault, even on memory that has been freed. `prefetch_index`
+    // takes any index, so an offset from an empty slice reaches any address without `unsafe`.
     let nowhere: &[u8] = &[];
     prefetch_index(nowhere, address.wrapping_sub(nowhere.as_ptr().addr()));
 }
