@@ -187,6 +187,9 @@ impl Sidecar {
     }
 
     fn drive(&mut self, io: &mut Io, event: Event) {
+        // A real tick wakes the held calls too. But a call at a ceiling asks for a tick each time
+        // that it is tried, and simulating that loop would take most of a run's time.
+        self.changed |= !matches!(event, Event::Tick);
         let now = io.now();
         for action in self.member.handle(now, event) {
             match action {
@@ -205,7 +208,6 @@ impl Sidecar {
         if let Some(memory) = &self.squeezed {
             memory.set_cap(0);
         }
-        self.changed = true;
         let (time, next) = (io.time(), self.member.next_tick(now.moment));
         let delay = io.clock.until(time, next);
         if self.tick_at <= time || time + delay < self.tick_at {
