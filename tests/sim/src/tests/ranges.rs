@@ -48,7 +48,7 @@ fn started(scenario: Scenario) -> World {
 
 impl World {
     /// Takes a million of each uid, round after round, whether or not that is refused.
-    fn run_away(&mut self, uids: Range<u64>, rounds: u32) {
+    fn outrun_section(&mut self, uids: Range<u64>, rounds: u32) {
         for uid in (0..rounds).flat_map(|_| uids.clone()) {
             self.outcome_of(Want::key(uid, MILLION)).ok();
         }
@@ -88,7 +88,7 @@ fn runaway_keys_leave_their_neighbour_its_range() {
     for (runaways, most) in [(33, 30_000), (270, INT / 48)] {
         let (sound, flawed) = endings(Flaw::RunawaysLiftSection, || {
             let mut world = started(short_range());
-            world.run_away(0..runaways, 60);
+            world.outrun_section(0..runaways, 60);
             world.outcome_after_crash(Want::key(NEIGHBOUR, 1)).unwrap()
         });
         assert!(sound <= most && flawed > 60_000_000, "{runaways}: {sound} and {flawed}");
@@ -99,7 +99,7 @@ fn runaway_keys_leave_their_neighbour_its_range() {
 fn at_the_memory_cap_runaway_keys_leave_their_neighbour_its_range() {
     let (sound, flawed) = endings(Flaw::EvictionLiftsToHighest, || {
         let mut world = started(Scenario { short_of_memory: true, ..short_range() });
-        world.run_away(0..270, 30);
+        world.outrun_section(0..270, 30);
         world.assert_no_breach();
         world.outcome_of(Want::key(NEIGHBOUR, 1)).unwrap()
     });
