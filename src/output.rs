@@ -42,20 +42,34 @@ impl Output {
             return ExitCode::FAILURE;
         }
         match self {
-            Self::Text => eprintln!("error: {}", with_causes(&error)),
-            Self::Json => eprintln!("{}", serde_json::json!({ "error": with_causes(&error) })),
+            Self::Text => eprintln!("error: {}", in_one_line(&error)),
+            Self::Json => eprintln!("{}", serde_json::json!({ "error": in_one_line(&error) })),
         }
         ExitCode::FAILURE
     }
 }
 
-/// The error and its causes on one line, without those that a message has quoted already.
-fn with_causes(error: &anyhow::Error) -> String {
+/// An error and its sources. Many errors quote their source, which is then not said twice.
+fn in_one_line(error: &anyhow::Error) -> String {
     let mut line = error.to_string();
-    for cause in error.chain().skip(1).map(ToString::to_string) {
-        if !line.ends_with(&cause) {
-            line = format!("{line}: {cause}");
+    for source in error.chain().skip(1).map(ToString::to_string) {
+        if !line.contains(&source) {
+            line = format!("{line}: {source}");
         }
     }
     line
+}
+
+#[cfg(test)]
+mod tests {
+    use pawl_api::error::Explained;
+
+    use super::*;
+
+    #[test]
+    fn each_cause_is_said_once() {
+        let error = anyhow::Error::new(Explained::context("cannot write", "the disk is full"));
+        let line = in_one_line(&error.context("cannot start"));
+        assert_eq!(line, "cannot start: cannot write: the disk is full");
+    }
 }

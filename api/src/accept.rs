@@ -12,11 +12,13 @@ use tokio::{
     time::sleep,
 };
 
+use crate::error::Explained;
+
 /// Listens on `address`, which `flag` chose.
 pub async fn bind(flag: &str, address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
     let socket = TcpListener::bind(address).await.map_err(|error| {
         let message = format!("cannot listen on {address}: {error}. Choose another {flag}");
-        io::Error::new(error.kind(), message)
+        io::Error::new(error.kind(), Explained::with_source(message, error))
     })?;
     let address = socket.local_addr()?;
     Ok((socket, address))

@@ -6,6 +6,7 @@ pub mod accept;
 pub mod admin;
 pub mod client;
 pub mod clock;
+pub mod error;
 pub mod link;
 pub mod peer;
 pub mod redis;

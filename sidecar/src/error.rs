@@ -1,18 +1,18 @@
 //! Why a caller got no value.
 
-use std::sync::Arc;
+use std::{fmt, sync::Arc};
 
+use pawl_api::error::Explained;
 use pawl_protocol::{BadKey, Miss};
 
 /// A failed call. Its text names the cause, and is the same on every endpoint.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{}", .0.message)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error(Arc<Details>);
 
 #[derive(Debug, PartialEq, Eq)]
 struct Details {
     kind: ErrorKind,
-    message: String,
+    message: Explained,
     /// What it counts as in the metrics, if it reaches a caller.
     cause: Option<Cause>,
 }
@@ -71,7 +71,12 @@ impl Cause {
 
 impl Error {
     fn new(kind: ErrorKind, message: impl Into<String>, cause: Option<Cause>) -> Self {
-        Self(Arc::new(Details { kind, message: message.into(), cause }))
+        Self(Arc::new(Details { kind, message: Explained::new(message.into()), cause }))
+    }
+
+    /// A failure that another error led to.
+    pub(crate) fn explained(kind: ErrorKind, message: Explained) -> Self {
+        Self(Arc::new(Details { kind, message, cause: None }))
     }
 
     /// The failure of a well-formed call.
@@ -102,9 +107,21 @@ impl Error {
     }
 }
 
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.message.fmt(f)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.message.source()
+    }
+}
+
 impl From<BadKey> for Error {
     fn from(error: BadKey) -> Self {
-        Self::invalid(error.to_string())
+        Self::explained(ErrorKind::Invalid, Explained::with_source(error.to_string(), error))
     }
 }
 

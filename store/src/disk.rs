@@ -98,7 +98,7 @@ impl DiskReplica {
             while queue.blocking_recv_many(&mut group, MAX_WAITING) > 0 {
                 // Taken after the group was, so that it has all that the group changed.
                 if let Err(error) = commit(&changed, &mut file, memo.as_ref(), &timed) {
-                    fail.send_replace(Some(StoreError::new(error)));
+                    fail.send_replace(Some(StoreError::from_source(error)));
                     return;
                 }
                 group.drain(..).for_each(|waiter| _ = waiter.send(()));
@@ -174,7 +174,7 @@ impl DiskReplica {
         if let Some(failure) = self.failure.borrow().clone() {
             return Err(failure);
         }
-        ask(&mut self.memory.lock()).map_err(StoreError::new)
+        ask(&mut self.memory.lock()).map_err(StoreError::from_source)
     }
 }
 

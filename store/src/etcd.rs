@@ -15,10 +15,10 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
-use pawl_api::link::ClusterName;
+use pawl_api::{error::Explained, link::ClusterName};
 use pawl_protocol::{
     evidence::Inspection,
-    replica::{Refusal, Replica, State, Status},
+    replica::{Replica, State, Status},
     *,
 };
 use prost::Message;
@@ -129,7 +129,7 @@ impl EtcdStore {
     /// Answers a call that one transaction can read, in as many as its writes need.
     async fn answer(&self, call: Call) -> Result<Answer, StoreError> {
         let step = |_: &Reading, replica: &mut Replica| {
-            replica.call(Moment(0), Generation(0), &call).map_err(refused)
+            replica.call(Moment(0), Generation(0), &call).map_err(in_etcd)
         };
         let ids = record_ids(&call);
         if let Attempt::Done(reply) = self.change(&ids, step).await? {
@@ -179,7 +179,7 @@ impl Store for EtcdStore {
                     self.keys.prefix()
                 )));
             }
-            replica.install(boot, state.clone()).map_err(refused)
+            replica.install(boot, state.clone()).map_err(in_etcd)
         };
         in_time(self.change(&BTreeSet::new(), step)).await?;
         self.admit(THE_REPLICA, boot).await
@@ -203,8 +203,9 @@ async fn in_time<T>(work: impl Future<Output = Result<T, StoreError>>) -> Result
     timeout(DEADLINE, work).await.map_err(late)?
 }
 
-fn refused(refusal: Refusal) -> StoreError {
-    StoreError::new(format!("in etcd, {refusal}"))
+/// What etcd holds is unreadable, or the rules refuse a call on it.
+fn in_etcd(source: impl std::error::Error + Send + Sync + 'static) -> StoreError {
+    StoreError(Explained::with_source(format!("in etcd, {source}"), source))
 }
 
 fn record_ids(call: &Call) -> BTreeSet<RecordId> {

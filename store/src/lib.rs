@@ -8,9 +8,10 @@
 //! A write that a [`Store`] has answered is on the disks of a write quorum. One that failed may
 //! still have happened, which is harmless, since everything stored only grows.
 
-use std::{fmt::Display, sync::Arc, time::Duration};
+use std::{error::Error, fmt::Display, time::Duration};
 
 use async_trait::async_trait;
+use pawl_api::error::Explained;
 use pawl_protocol::{
     Answer, BootId, Call, Generation, ReplicaId,
     evidence::{Inspection, Position},
@@ -88,12 +89,30 @@ pub struct ReplicaHealth {
 
 /// Why a store gave no answer. Calling again is always safe.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct StoreError(Arc<str>);
+#[error(transparent)]
+pub struct StoreError(Explained);
 
 impl StoreError {
     /// An error that reads as `cause` does.
     pub fn new(cause: impl Display) -> Self {
-        Self(cause.to_string().into())
+        Self(Explained::new(cause.to_string()))
+    }
+
+    /// An error that reads as `source` does, and keeps it.
+    pub(crate) fn from_source(source: impl Error + Send + Sync + 'static) -> Self {
+        Self(Explained::with_source(source.to_string(), source))
+    }
+
+    /// An error that reads `context: source`, and keeps the source.
+    pub(crate) fn context(
+        context: impl Display,
+        source: impl Into<Box<dyn Error + Send + Sync>>,
+    ) -> Self {
+        Self(Explained::context(context, source))
+    }
+
+    /// A failed call, in the words of whatever failed first.
+    pub(crate) fn from_status(status: tonic::Status) -> Self {
+        Self(Explained::with_source(pawl_api::link::cause(&status), status))
     }
 }

@@ -40,7 +40,7 @@ impl QuorumStore {
     ) -> FuturesUnordered<impl Future<Output = (usize, Result<T, StoreError>)>> {
         let tasks = self.replicas.iter().map(|replica| tokio::spawn(ask(replica.clone())));
         let joined = |(index, task): (usize, tokio::task::JoinHandle<_>)| async move {
-            (index, task.await.unwrap_or_else(|error| Err(StoreError::new(error))))
+            (index, task.await.unwrap_or_else(|error| Err(StoreError::from_source(error))))
         };
         tasks.enumerate().map(joined).collect()
     }

@@ -17,7 +17,15 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<()> {
         let mut bench = cargo("bench");
-        bench.args(["--locked", "--profile=dist", "--package", "pawl-ids", "--bench", "peers", "--"]);
+        bench.args([
+            "--locked",
+            "--profile=dist",
+            "--package",
+            "pawl-ids",
+            "--bench",
+            "peers",
+            "--",
+        ]);
         run(bench.args(self.arguments))
     }
 }

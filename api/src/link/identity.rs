@@ -1,6 +1,6 @@
 //! A certificate that can be replaced while links are up.
 
-use std::{fmt::Display, sync::Arc};
+use std::{error::Error, sync::Arc};
 
 use arc_swap::ArcSwapOption;
 use rustls::{
@@ -12,13 +12,15 @@ use rustls::{
     version::TLS13,
 };
 
+use crate::error::Explained;
+
 /// A certificate, a key or an authority that cannot be used.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct BadIdentity(String);
+#[error(transparent)]
+pub struct BadIdentity(Explained);
 
-fn bad<E: Display>(what: &str) -> impl Fn(E) -> BadIdentity {
-    move |error| BadIdentity(format!("{what} cannot be used: {error}"))
+fn bad<E: Error + Send + Sync + 'static>(what: &str) -> impl Fn(E) -> BadIdentity {
+    move |error| BadIdentity(Explained::context(format_args!("{what} cannot be used"), error))
 }
 
 /// Whom a pod trusts, and what it shows.

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use pawl_api::clock;
+use pawl_api::{clock, error::Explained};
 use pawl_protocol::{Period, Table, TagId, settings::Tag};
 
 use super::{Allocator, MAX_LISTED, period};
 use crate::{
-    error::{Cause, Error, quoted},
+    error::{Cause, Error, ErrorKind, quoted},
     metrics::Kind,
     routing::{Call, check_count},
 };
@@ -100,6 +100,8 @@ impl Allocator {
 
 fn present_period(tag: &Tag) -> Result<Option<(Period, String)>, Error> {
     let period = tag.cycle.as_ref().map(|cycle| period::at(cycle, clock::now().wall)).transpose();
-    period
-        .map_err(|error| Error::unavailable(format!("this sidecar cannot tell the date: {error}")))
+    period.map_err(|error| {
+        let message = Explained::context("this sidecar cannot tell the date", error);
+        Error::explained(ErrorKind::Unavailable, message)
+    })
 }

@@ -3,7 +3,10 @@
 use std::io::{self, ErrorKind};
 
 use anyhow::{Result, anyhow, bail};
-use pawl_api::redis::{Frame, FrameReader, encode};
+use pawl_api::{
+    error::Explained,
+    redis::{Frame, FrameReader, encode},
+};
 use tokio::{
     io::AsyncWriteExt,
     net::tcp::{OwnedReadHalf, OwnedWriteHalf},
@@ -97,7 +100,9 @@ impl Replies {
 
 fn with_advice(error: io::Error) -> anyhow::Error {
     match error.kind() {
-        ErrorKind::InvalidData => anyhow!("{error}: check --door"),
+        ErrorKind::InvalidData => {
+            Explained::with_source(format!("{error}: check --door"), error).into()
+        }
         _ => error.into(),
     }
 }

@@ -48,8 +48,8 @@ impl Kubernetes {
     async fn connect(&self) -> Result<Client> {
         let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
         let config = match self.context {
-            Some(_) => Config::from_kubeconfig(&options).await.map_err(|error| anyhow!("{error}")),
-            None => Config::infer().await.map_err(|error| anyhow!("{error}")),
+            Some(_) => Config::from_kubeconfig(&options).await.map_err(anyhow::Error::new),
+            None => Config::infer().await.map_err(anyhow::Error::new),
         };
         let mut config = config.context("cannot find a Kubernetes cluster; set KUBECONFIG")?;
         config.default_namespace = self.namespace.clone().unwrap_or(config.default_namespace);
@@ -88,7 +88,7 @@ async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T> {
     match tokio::time::timeout(DEADLINE, request).await {
         Ok(Ok(answer)) => Ok(answer),
         Ok(Err(kube::Error::Api(status))) => Err(anyhow!(status.message)),
-        Ok(Err(error)) => Err(anyhow!("{error}")),
+        Ok(Err(error)) => Err(error.into()),
         Err(_) => Err(anyhow!("the API server did not answer within {DEADLINE:?}")),
     }
 }

@@ -85,7 +85,7 @@ impl Loaded {
             Ok(_) => bail!("this line has neither a call nor a report"),
             Err(_) if text.is_empty() => {}
             Err(error) if error.is_eof() => self.torn_lines += 1,
-            Err(error) => bail!("not a line from `pawl bench --record`: {error}"),
+            Err(error) => return Err(error).context("not a line from `pawl bench --record`"),
         }
         Ok(())
     }

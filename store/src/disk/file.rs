@@ -43,10 +43,10 @@ pub enum DiskError {
     Format(PathBuf, String),
     /// It is damaged, cut short or unreadable.
     #[error("{} is damaged or unreadable, and nothing will be served from it: {}", .0.display(), .1)]
-    Damaged(PathBuf, Cause),
+    Damaged(PathBuf, #[source] Cause),
     /// The disk is full, read-only or failing.
     #[error("cannot write to {}: {}", .0.display(), .1)]
-    Write(PathBuf, Cause),
+    Write(PathBuf, #[source] Cause),
 }
 
 pub struct File {

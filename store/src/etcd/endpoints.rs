@@ -157,7 +157,8 @@ impl Member {
             Err(Status::deadline_exceeded(format!("no answer in {MEMBER_DEADLINE:?}")))
         });
         let outcome = reply.as_ref().map(|_| began.elapsed());
-        *self.outcome.lock() = Some(outcome.map_err(|status| StoreError::new(cause(status))));
+        *self.outcome.lock() =
+            Some(outcome.map_err(|status| StoreError::from_status(status.clone())));
         reply
     }
 }

@@ -6,8 +6,9 @@ use crate::StoreError;
 
 pub fn read(folder: &Path, name: &str) -> Result<String, StoreError> {
     let path = folder.join(name);
-    let bytes = fs::read(&path)
-        .map_err(|error| StoreError::new(format!("cannot read {}: {error}", path.display())))?;
+    let bytes = fs::read(&path).map_err(|error| {
+        StoreError::context(format_args!("cannot read {}", path.display()), error)
+    })?;
     Ok(String::from_utf8_lossy(&bytes).into())
 }
 
@@ -17,4 +18,20 @@ pub fn read_pair(folder: &Path, names: [&str; 2]) -> Result<Option<[String; 2]>,
         return Ok(None);
     }
     Ok(Some([read(folder, names[0])?, read(folder, names[1])?]))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{error::Error, io};
+
+    use super::*;
+
+    #[test]
+    fn a_missing_file_is_named_and_its_error_is_kept() {
+        let folder = tempfile::tempdir().unwrap();
+        let error = read(folder.path(), "ca.crt").unwrap_err();
+        let source: &io::Error = error.source().unwrap().downcast_ref().unwrap();
+        assert_eq!(source.kind(), io::ErrorKind::NotFound);
+        assert!(error.to_string().ends_with(&format!("ca.crt: {source}")), "{error}");
+    }
 }

@@ -72,14 +72,12 @@ impl EtcdStore {
             let mut records = BTreeMap::new();
             for id in ids {
                 if let Some(Entry { revision, value, .. }) = next()? {
-                    records.insert(*id, (revision, decode_record(&value).map_err(unreadable)?));
+                    records.insert(*id, (revision, decode_record(&value).map_err(in_etcd)?));
                 }
             }
             let table = match known {
                 true => before.table,
-                false => {
-                    next()?.map(|it| Table::decode(it.value)).transpose().map_err(unreadable)?
-                }
+                false => next()?.map(|it| Table::decode(it.value)).transpose().map_err(in_etcd)?,
             };
             let (table, abandoned) = if digest.is_some() { (table, None) } else { (None, table) };
             self.memory.lock().table = table.clone();
@@ -123,8 +121,4 @@ impl EtcdStore {
         }
         Ok(done)
     }
-}
-
-fn unreadable(error: impl std::fmt::Display) -> StoreError {
-    StoreError::new(format!("in etcd, {error}"))
 }

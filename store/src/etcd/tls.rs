@@ -1,7 +1,7 @@
 //! TLS to an etcd. Unlike Pawl's own pods, its members are known by their host names.
 
 use std::{
-    fmt::Display,
+    error::Error,
     io,
     path::{Path, PathBuf},
     sync::Arc,
@@ -95,8 +95,8 @@ fn certificates(name: &str, pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, 
     if all.is_empty() { Err(bad(name)("it holds no PEM certificate")) } else { Ok(all) }
 }
 
-fn bad<E: Display>(name: &str) -> impl Fn(E) -> StoreError {
-    move |error| StoreError::new(format!("etcd's {name} cannot be used: {error}"))
+fn bad<E: Into<Box<dyn Error + Send + Sync>>>(name: &str) -> impl Fn(E) -> StoreError {
+    move |error| StoreError::context(format_args!("etcd's {name} cannot be used"), error)
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use pawl_api::{
-    link::{Link, Links, MAX_MESSAGE_BYTES, Role, cause},
+    link::{Link, Links, MAX_MESSAGE_BYTES, Role},
     peer::{
         BadMessage, narrow, required,
         wire::{self, store_call, store_client::StoreClient},
@@ -41,8 +41,8 @@ impl Lane {
         let _room = self.room.try_acquire().map_err(|_| StoreError::new("it is far behind"))?;
         let late = |_| StoreError::new(format!("no answer in {:?}", self.deadline));
         let reply = timeout(self.deadline, call).await.map_err(late)?;
-        let reply = reply.map_err(|status| StoreError::new(cause(&status)))?;
-        read(reply.into_inner()).map_err(StoreError::new)
+        let reply = reply.map_err(StoreError::from_status)?;
+        read(reply.into_inner()).map_err(StoreError::from_source)
     }
 }
 
