@@ -1,4 +1,7 @@
 //! A dump: `leaf_alloc`'s `CREATE TABLE` and `INSERT`s, among any other statements.
+//!
+//! The `sqlparser` crate does not fit. Its parser refuses the `DISABLE KEYS` that mysqldump writes,
+//! and its tokenizer holds all tokens at once, which can take fifty times the file's size.
 
 use anyhow::{Context, Result, bail, ensure};
 
