@@ -11,6 +11,7 @@ mod links;
 mod owners;
 mod past;
 mod ranges;
+mod releases;
 mod restores;
 mod store;
 

@@ -95,6 +95,11 @@ impl Cluster {
         self.inputs.send_modify(change);
     }
 
+    /// Makes the sidecars that join later run another binary.
+    pub fn join_from_now_on_as(&mut self, pawl: &Path) {
+        self.pawl = pawl.into();
+    }
+
     /// Starts a sidecar in a new pod. With a weight of 0 it owns sections only as a last resort.
     pub async fn join(&self, name: &str, weight: u32) -> Sidecar {
         self.join_with(name, weight, |_| {}).await

@@ -137,10 +137,15 @@ impl Load {
         until("calls are answered", async || (rounds() > before + 1).then_some(())).await;
     }
 
+    /// Ends each caller once its calls in flight are answered. The history goes on.
+    pub async fn end_callers(&mut self) {
+        std::mem::take(&mut self.ending).cancel();
+        std::mem::take(&mut self.callers).join_all().await;
+    }
+
     /// Lets the calls in flight end, and checks the history.
-    pub async fn finish(self) -> Loaded {
-        self.ending.cancel();
-        self.callers.join_all().await;
+    pub async fn finish(mut self) -> Loaded {
+        self.end_callers().await;
         let Told { history, errors, .. } = std::mem::take(&mut *self.witness.0.lock());
         let summary = history.check(Options::default());
         assert!(summary.calls > 0, "no call was answered: {:?}", errors.first());

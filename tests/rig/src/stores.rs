@@ -33,6 +33,16 @@ pub struct Replica {
 }
 
 impl Replica {
+    /// Stops it, and starts another binary with the same folder and flags.
+    pub async fn replace_with(&mut self, pawl: &Path) {
+        self.process.stop().await;
+        let (old, mut new) = (self.command.as_std(), Command::new(pawl));
+        new.args(old.get_args()).env_clear();
+        new.envs(old.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        self.command = new;
+        self.restart().await.expect("a replica starts");
+    }
+
     /// Kills it, if it runs, and starts it again. If it refuses to start, returns its log.
     pub async fn restart(&mut self) -> Result<(), String> {
         self.process.kill().await;
