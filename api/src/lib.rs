@@ -10,6 +10,8 @@ pub mod error;
 pub mod link;
 pub mod peer;
 pub mod redis;
+#[cfg(test)]
+mod released_paths;
 pub mod v1;
 
 /// This release of Pawl.

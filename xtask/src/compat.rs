@@ -10,12 +10,13 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use crate::{
-    revision::unpack,
+    revision::{build_pawl, unpack},
     shell::{cargo, read, root},
 };
 
 mod crd;
 mod proto;
+mod rust;
 mod schema;
 
 /// The commit of the last release.
@@ -24,20 +25,26 @@ const RELEASE: &str = "2933195";
 const REVIEWED: &str = "xtask/compat-reviewed.txt";
 /// The folders of what earlier releases stored.
 const FIXTURES: [&str; 2] = ["operator/fixtures", "tests/processes/formats"];
-/// The tests that open those, and the test of the flags.
-const TESTS: [&str; 4] = ["formats::", "ledger::format::", "etcd::keys::", "released_flags::"];
+/// The tests that open those, and the tests of the flags and of the Rust items that have moved.
+const TESTS: [&str; 5] =
+    ["released_paths::", "formats::", "ledger::format::", "etcd::keys::", "released_flags::"];
 
-/// Check that a release's messages, CRD, chart values, flags and stored formats still work.
+/// Check that a release's Rust items, messages, CRD, chart values, flags and stored formats still work.
 #[derive(clap::Args)]
 pub struct Args {
     /// The Git revision to compare this checkout with.
     #[arg(long, value_name = "REVISION", default_value = RELEASE)]
     from: String,
+    /// Also build that revision, and run its sidecars and stores beside this checkout's.
+    #[arg(long)]
+    binaries: bool,
 }
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let mut breaks = breaks(&unpack(&self.from)?, root())?;
+        let old = unpack(&self.from)?;
+        let mut breaks = breaks(&old, root())?;
+        breaks.extend(rust::breaks(&old)?);
         breaks.extend(changed_fixtures(&self.from)?);
         let reviewed = fs::read_to_string(root().join(REVIEWED))
             .with_context(|| format!("cannot read {REVIEWED}"))?;
@@ -48,8 +55,16 @@ impl Args {
             self.from,
             breaks.join("\n"),
         );
-        run_tests()?;
-        println!("the messages, CRD, chart values, flags and formats of {} still work", self.from);
+        run_tests(&mut cargo_test(), &TESTS)?;
+        if self.binaries {
+            let mut test = cargo_test();
+            test.env("PAWL_RELEASED", build_pawl(&old)?).arg("--ignored");
+            run_tests(&mut test, &["releases::"])?;
+        }
+        println!(
+            "the Rust items, messages, CRD, chart values, flags and formats of {} still work",
+            self.from
+        );
         Ok(())
     }
 }
@@ -81,14 +96,19 @@ fn changed_fixtures(revision: &str) -> Result<Vec<String>> {
     Ok(files.lines().map(|file| format!("{file}: a fixture has changed")).collect())
 }
 
-fn run_tests() -> Result<()> {
+fn cargo_test() -> Command {
     let mut test = cargo("test");
     test.args(["--locked", "--workspace", "--lib", "--bin=pawl", "--test=processes", "--"]);
+    test
+}
+
+/// Runs the tests whose names hold one of `names`, each of which must match some test.
+fn run_tests(test: &mut Command, names: &[&str]) -> Result<()> {
     let output =
-        test.args(TESTS).stderr(Stdio::inherit()).output().context("cannot start cargo")?;
+        test.args(names).stderr(Stdio::inherit()).output().context("cannot start cargo")?;
     let report = String::from_utf8_lossy(&output.stdout);
-    ensure!(output.status.success(), "the tests of the formats and flags failed:\n{report}");
-    for name in TESTS {
+    ensure!(output.status.success(), "a test of compatibility failed:\n{report}");
+    for name in names {
         let passed = |line: &str| line.contains(name) && line.ends_with("... ok");
         ensure!(report.lines().any(passed), "no test is named {name}*; have they moved?");
     }

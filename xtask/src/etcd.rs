@@ -7,8 +7,9 @@ use anyhow::{Context, Result};
 use crate::shell;
 
 /// The tests of what only Pawl's own replicas have.
-const NOT_FOR_ETCD: [&str; 7] = [
+const NOT_FOR_ETCD: [&str; 8] = [
     "dev::",
+    "releases::",
     "disks::replicas_that_lose_their_disks_in_turn",
     "disks::a_replica_with_a_truncated_file",
     "restores::some_volumes",
