@@ -1,4 +1,4 @@
-//! Servers that do no work, on the libraries that Pawl's doors use. They are the floor.
+//! Servers that do no work, on the libraries that Pawl's endpoints use. They are the floor.
 
 use std::convert::Infallible;
 

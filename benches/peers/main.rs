@@ -32,7 +32,7 @@ struct Options {
     /// How long each taking lasts.
     #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u32).range(1..))]
     seconds: u32,
-    /// Where to draw the Redis door's figures, as SVG.
+    /// Where to draw the Redis endpoint's figures, as SVG.
     #[arg(long)]
     chart: Option<PathBuf>,
     /// Be one of the empty servers instead.
@@ -45,12 +45,13 @@ struct Options {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
-    /// The Redis door and gRPC batches, beside Valkey.
+    /// The Redis endpoint and gRPC batches, beside Valkey.
     Redis,
     /// PostgreSQL's sequences and upserts.
     Postgres,
     /// Unary gRPC and HTTP beside empty handlers, the Rust client, and the other kinds of ID.
-    Doors,
+    #[value(alias = "doors")]
+    Endpoints,
     /// Latency at a fixed rate, on a slow store, and through planned moves.
     Latency,
     /// Memory, idleness and start-up.
@@ -71,7 +72,7 @@ async fn main() -> Result<()> {
         match part {
             Part::Redis => rates::redis(&options).await?,
             Part::Postgres => postgres::run(&options).await?,
-            Part::Doors => rates::doors(&options).await?,
+            Part::Endpoints => rates::endpoints(&options).await?,
             Part::Latency => latency::run(&options).await?,
             Part::Footprint => footprint::run(&options).await?,
             Part::Growth => growth::run(&options).await?,

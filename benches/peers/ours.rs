@@ -39,15 +39,18 @@ impl Ours {
         Ok(ours)
     }
 
-    /// A door of the first owner.
-    pub fn own(&self, door: &str) -> Target {
-        Target { address: self.owners[0].port(door), processes: vec![self.owners[0].id()] }
+    /// An endpoint of the first owner.
+    pub fn own(&self, endpoint: &str) -> Target {
+        Target { address: self.owners[0].port(endpoint), processes: vec![self.owners[0].id()] }
     }
 
-    /// A door of the forwarder. The owners' CPU counts too.
-    pub fn forwarded(&self, door: &str) -> Target {
+    /// An endpoint of the forwarder. The owners' CPU counts too.
+    pub fn forwarded(&self, endpoint: &str) -> Target {
         let all = self.owners.iter().chain([&self.forwarder]);
-        Target { address: self.forwarder.port(door), processes: all.map(|it| it.id()).collect() }
+        Target {
+            address: self.forwarder.port(endpoint),
+            processes: all.map(|it| it.id()).collect(),
+        }
     }
 }
 

@@ -60,7 +60,7 @@ pub async fn redis(options: &Options) -> Result<()> {
     let batches = Ours::start(settings(), 1).await?;
     fill(&batches.own("resp"), (0..KEYS).map(text_key)).await?;
     fill(&batches.own("resp"), (0..KEYS).map(|uid| uid.to_string())).await?;
-    let uids = |door| format!("--door {door} -c 4 -b 1000 --keys {KEYS}");
+    let uids = |endpoint| format!("--door {endpoint} -c 4 -b 1000 --keys {KEYS}");
     let (many, stream, text) = (uids("grpc"), uids("stream"), uids("grpc") + " --key-prefix k");
     let grpc = batches.own("grpc");
     let [many, stream, text] = [&many, &stream, &text].map(|flags| (&grpc, Load::Pawl(flags)));
@@ -72,12 +72,12 @@ pub async fn redis(options: &Options) -> Result<()> {
     goals();
     for (work, ratio, least) in [
         (
-            "Redis door, own keys, pipelined: × Valkey, per CPU",
+            "Redis endpoint, own keys, pipelined: × Valkey, per CPU",
             cpu_ratio(&piped[0], &piped[2]),
             2.5,
         ),
         (
-            "Redis door, own keys, 50 clients: × Valkey, per CPU",
+            "Redis endpoint, own keys, 50 clients: × Valkey, per CPU",
             cpu_ratio(&fifty[0], &fifty[2]),
             1.2,
         ),
@@ -93,14 +93,14 @@ pub async fn redis(options: &Options) -> Result<()> {
     Ok(())
 }
 
-pub async fn doors(options: &Options) -> Result<()> {
+pub async fn endpoints(options: &Options) -> Result<()> {
     let ours = Ours::start(settings(), 1).await?;
     fill(&ours.own("resp"), (0..KEYS).map(text_key)).await?;
     let (grpc, http) = (ours.own("grpc"), ours.own("http"));
     let (no_grpc, no_http) = (Server::empty("grpc").await?, Server::empty("http").await?);
     let [unary, plain, merged, unmerged] =
         [("grpc", 50), ("http", 50), ("client", 200), ("grpc", 200)]
-            .map(|(door, clients)| format!("--door {door} -c {clients} {TEXT_KEYS}"));
+            .map(|(endpoint, clients)| format!("--door {endpoint} -c {clients} {TEXT_KEYS}"));
     let entrants = [
         (&grpc, &unary),
         (&no_grpc.target, &unary),
@@ -110,7 +110,7 @@ pub async fn doors(options: &Options) -> Result<()> {
         (&grpc, &unmerged),
     ];
     let runs = race(options, entrants.map(|(target, flags)| (target, Load::Pawl(flags)))).await?;
-    table(&["Door", "Calls a second / a CPU-second"]);
+    table(&["Endpoint", "Calls a second / a CPU-second"]);
     for (name, index) in [("Unary gRPC", 0), ("HTTP", 2), ("The Rust client, 200 tasks", 4)] {
         println!("| {name} | {} |", both(&runs[index]));
     }
@@ -123,7 +123,7 @@ pub async fn doors(options: &Options) -> Result<()> {
         AtLeast(10.0),
     );
 
-    table(&["Kind, on the Redis door", "One a request", "64 a request"]);
+    table(&["Kind, on the Redis endpoint", "One a request", "64 a request"]);
     let resp = ours.own("resp");
     for (name, kind) in [
         ("Segment", "segment --tag blocks"),

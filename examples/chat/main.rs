@@ -46,7 +46,7 @@ struct Args {
     /// The other replicas, as host:port. Listing this one too does no harm.
     #[arg(long, env = "CHAT_PEERS", value_delimiter = ',')]
     peers: Vec<String>,
-    /// The sidecar's gRPC door.
+    /// The sidecar's gRPC endpoint.
     #[arg(long, env = "PAWL_ADDRESS", default_value = "127.0.0.1:7410")]
     pawl: String,
 }

@@ -27,17 +27,17 @@ use crate::{
     stop::Stop,
 };
 
-mod door;
 mod grpc;
 mod http;
 mod pace;
 mod report;
 mod resp;
+mod target;
 mod work;
 
-use door::{Connection, Door, Target};
 use pace::Pace;
 use report::Tally;
+use target::{Connection, Protocol, Target};
 use work::{Reply, Work};
 
 /// How long a client rests after a failure, so that a dead server is not called in a tight loop.
@@ -49,9 +49,9 @@ const REST: Duration = Duration::from_millis(20);
 #[derive(clap::Args)]
 pub struct Args {
     /// How to call.
-    #[arg(long, env = "PAWL_DOOR", value_enum, default_value_t)]
-    door: Door,
-    /// Where the door is. [default: its usual port on 127.0.0.1]
+    #[arg(long = "door", env = "PAWL_DOOR", value_enum, default_value_t)]
+    protocol: Protocol,
+    /// Where the endpoint is. [default: its usual port on 127.0.0.1]
     #[arg(long, env = "PAWL_ADDRESS", value_name = "HOST:PORT")]
     address: Option<String>,
     #[command(flatten)]
@@ -85,7 +85,7 @@ impl Args {
     #[tokio::main(flavor = "current_thread")]
     pub async fn run(self, output: Output) -> Result<()> {
         let work = self.work.checked()?;
-        let target = Target::new(self.door, self.address, self.access)?;
+        let target = Target::new(self.protocol, self.address, self.access)?;
         let recorder = self.record.as_deref().map(Recorder::open).transpose()?;
         let (began, stop) = (clock::moment(), CancellationToken::new());
         let pace = self.rate.map(|rate| Pace::start(rate, work.batch, stop.clone()));

@@ -80,7 +80,7 @@ pub struct List {
 /// The sidecar to call.
 #[derive(clap::Args)]
 pub struct Target {
-    /// The sidecar's gRPC door.
+    /// The sidecar's gRPC endpoint.
     #[arg(long, env = "PAWL_ADDRESS", value_name = "HOST:PORT", default_value = "127.0.0.1:7410")]
     address: String,
     #[command(flatten)]
@@ -99,7 +99,7 @@ pub struct Access {
 }
 
 impl Access {
-    /// A client of the gRPC door at `address`.
+    /// A client of the gRPC endpoint at `address`.
     pub fn client(&self, address: &str) -> Result<Client, Error> {
         let builder = Client::builder(address).timeout(self.timeout);
         self.token.iter().fold(builder, |builder, token| builder.token(token)).build()
@@ -113,7 +113,7 @@ impl Command {
         let answer = self.call(&access.client(address)?).await.map_err(|error| match error {
             Error::Unreachable(cause) => anyhow!(
                 "cannot reach a sidecar at {address}: {cause}. \
-                 Start one with `pawl dev`, or give its gRPC door as --address"
+                 Start one with `pawl dev`, or give its gRPC endpoint as --address"
             ),
             Error::Unauthenticated(cause) => anyhow!("{cause}. Set --token or PAWL_TOKEN"),
             Error::Unavailable(cause) => {
@@ -175,7 +175,7 @@ impl Command {
     }
 }
 
-/// As JSON, an answer is what the HTTP door gives.
+/// As JSON, an answer is what the HTTP endpoint gives.
 #[derive(Serialize)]
 #[serde(transparent)]
 struct Answer {

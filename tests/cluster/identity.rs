@@ -31,7 +31,7 @@ fn a_pod_with_no_certificate_or_another_clusters_gets_nothing() {
     env.push(json!({"name": "PAWL_PLAINTEXT", "value": "true"}));
 
     for pod in [namespace.start(&foreign), namespace.start(&plain)] {
-        pod.pawl("uuid").expect("its doors are open");
+        pod.pawl("uuid").expect("its endpoints are open");
         assert_refused(pod.pawl("next 42"), "store");
     }
     until("the issuer refuses the unlabelled pod", || {

@@ -117,8 +117,8 @@ fn allocators_serve_leafs_routes_and_ask_for_their_token() {
     let id = eventually("Leaf's route answers", || namespace.attempt(&get).ok());
     assert!(id.parse::<u64>().unwrap() >= 1);
 
-    namespace.kubectl("create secret generic doors --from-literal token=sesame");
-    namespace.declare("ids", &spec("replicas: 1, tokenSecret: doors")).unwrap();
+    namespace.kubectl("create secret generic token --from-literal token=sesame");
+    namespace.declare("ids", &spec("replicas: 1, tokenSecret: token")).unwrap();
     until("the old Service is gone", || namespace.attempt("get service leaf").is_err());
     let mut outsider = Namespace::idle_pod("outsider");
     outsider["metadata"]["labels"] = json!({"app": "outsider"});

@@ -1,4 +1,4 @@
-//! What must be the same on every door.
+//! What must be the same on every endpoint.
 
 use jiff::Timestamp;
 use pawl_api::{client::Client, client::Error, v1::NextManyRequest};
@@ -12,7 +12,7 @@ use crate::{
 };
 
 #[tokio::test]
-async fn every_door_advances_the_same_key() {
+async fn every_endpoint_advances_the_same_key() {
     let server = Server::start("floor: 1000").await;
     assert_eq!(server.redis().await.call("INCR 42").await, 1001);
     assert_eq!(server.http().call("POST /v1/sequences/42/next").await.json()["first"], "1002");
@@ -50,7 +50,7 @@ async fn the_largest_call_of_each_kind_is_served() {
 }
 
 #[tokio::test]
-async fn past_max_value_every_door_refuses_and_nothing_wraps() {
+async fn past_max_value_every_endpoint_refuses_and_nothing_wraps() {
     let most = i64::MAX as u64;
     let tag = format!("{{tag: short, start: {}}}", most - 1);
     let server =
@@ -110,7 +110,7 @@ async fn with_a_random_increment_a_count_stays_adjacent_and_a_read_moves_nothing
 }
 
 #[tokio::test]
-async fn no_door_gives_a_value_without_the_token() {
+async fn no_endpoint_gives_a_value_without_the_token() {
     let server = Server::guarded(KINDS).await;
     for authorization in [None, Some("Bearer wrong"), Some("Bearer "), Some(TOKEN)] {
         let http = Http { authorization, ..server.http() };

@@ -29,12 +29,12 @@ fn record(server: &Server, flags: &str) -> Vec<Value> {
 }
 
 #[tokio::test]
-async fn every_kind_through_every_door_makes_one_clean_history() {
+async fn every_kind_through_every_endpoint_makes_one_clean_history() {
     let server = Server::guarded(KINDS).await;
     let folder = tempfile::tempdir().unwrap();
     let history = folder.path().join("history").display().to_string();
     let mut calls = 0;
-    for (door, address) in [
+    for (endpoint, address) in [
         ("grpc", server.grpc),
         ("stream", server.grpc),
         ("client", server.grpc),
@@ -42,10 +42,10 @@ async fn every_kind_through_every_door_makes_one_clean_history() {
         ("resp", server.resp),
     ] {
         for shape in ["--batch 1", "--batch 8 --count 3 --key-prefix a/"] {
-            let flags = format!("--door {door} {shape} {EVERY_KIND} --keys 5 --current 0.3");
+            let flags = format!("--door {endpoint} {shape} {EVERY_KIND} --keys 5 --current 0.3");
             let flags = format!("{flags} --token {TOKEN} --record {history} -o json");
             let report = bench(address, &flags).json();
-            assert_eq!(report["errors"], 0, "{door}: {report}");
+            assert_eq!(report["errors"], 0, "{endpoint}: {report}");
             calls += report["calls"].as_u64().unwrap();
         }
     }

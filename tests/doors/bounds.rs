@@ -21,11 +21,11 @@ use crate::{
 };
 
 const MIB: usize = 1 << 20;
-/// A write that waits this long is taken to have met the door's bound. On a slow machine that ends
-/// a flood early, which cannot fail a test.
+/// A write that waits this long is taken to have met the endpoint's bound. On a slow machine that
+/// ends a flood early, which cannot fail a test.
 const STALL: Duration = Duration::from_secs(1);
 
-/// Sends `request` over and over without reading, until the door takes no more.
+/// Sends `request` over and over without reading, until the endpoint takes no more.
 async fn flood(address: SocketAddr, request: &[u8]) -> TcpStream {
     let mut socket = TcpStream::connect(address).await.unwrap();
     let chunk = request.repeat(1 + (64 << 10) / request.len());
@@ -34,7 +34,7 @@ async fn flood(address: SocketAddr, request: &[u8]) -> TcpStream {
             return socket;
         }
     }
-    panic!("the door took 128 MiB from a client that reads nothing");
+    panic!("the endpoint took 128 MiB from a client that reads nothing");
 }
 
 #[tokio::test]
@@ -56,7 +56,7 @@ async fn a_client_that_never_reads_costs_bounded_memory() {
     let mut sent = 0;
     while timeout(STALL, requests.send(batch.clone())).await.is_ok() {
         sent += 1;
-        assert!(sent < 1000, "the door keeps taking batches whose answers are not read");
+        assert!(sent < 1000, "the endpoint keeps taking batches whose answers are not read");
     }
 
     let grown = server.resident_bytes().saturating_sub(before);

@@ -18,7 +18,7 @@ async fn each_call_prints_plain_values() {
 }
 
 #[tokio::test]
-async fn json_output_is_what_the_http_door_gives() {
+async fn json_output_is_what_the_http_endpoint_gives() {
     let server = Server::start(KINDS).await;
     let json = |args: &[&str]| server.pawl(&[args, &["--output", "json"]].concat()).json();
     assert_eq!(json(&["next", "a", "-n", "2"]), json!({"first": "1", "last": "2"}));
@@ -47,9 +47,9 @@ async fn an_error_names_its_cause_and_the_next_step() {
     let closed = closed.local_addr().unwrap().to_string();
     pawl(&["next", "a", "--address", &closed]).fails_with(&[&closed, "refused", "`pawl dev`"]);
     pawl(&["status", "--admin", &closed]).fails_with(&[&closed, "refused", "`pawl dev`"]);
-    for wrong_door in [server.http, server.resp].map(|address| address.to_string()) {
-        pawl(&["next", "a", "--address", &wrong_door]).fails_with(&["gRPC door"]);
-        pawl(&["route", "a", "--admin", &wrong_door]).fails_with(&["admin port"]);
+    for wrong_endpoint in [server.http, server.resp].map(|address| address.to_string()) {
+        pawl(&["next", "a", "--address", &wrong_endpoint]).fails_with(&["gRPC endpoint"]);
+        pawl(&["route", "a", "--admin", &wrong_endpoint]).fails_with(&["admin port"]);
     }
 }
 

@@ -1,4 +1,4 @@
-//! The gRPC door.
+//! The gRPC endpoint.
 
 use std::fmt::Debug;
 

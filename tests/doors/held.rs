@@ -18,7 +18,7 @@ const BRIEF: Duration = Duration::from_millis(200);
 const CAUSE: &str = "the key's owner, far, is silent";
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
-async fn past_the_deadline_every_door_says_to_try_again_and_why() {
+async fn past_the_deadline_every_endpoint_says_to_try_again_and_why() {
     let halves = Halves::start(BRIEF).await;
     let Halves { ports, near_key, far_key, .. } = &halves;
     halves.cut();

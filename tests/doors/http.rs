@@ -1,4 +1,4 @@
-//! The HTTP door, with Leaf's routes.
+//! The HTTP endpoint, with Leaf's routes.
 
 use serde_json::json;
 

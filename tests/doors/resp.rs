@@ -1,4 +1,4 @@
-//! The Redis door.
+//! The Redis endpoint.
 
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
@@ -147,7 +147,7 @@ async fn malformed_input_ends_only_its_own_connection_after_the_earlier_replies(
         ("*2\r\n$4\r\nINCR\r\n$-1\r\n", "a length is digits"),
         ("*2\r\n$4\r\nINCR\r\n$1\r\nab\r\n", "its stated length"),
         (&"x".repeat(70_000), "at most 65536 bytes"),
-        ("POST / HTTP/1.1\r\n\r\n", "this is the Redis door"),
+        ("POST / HTTP/1.1\r\n\r\n", "this is the Redis endpoint"),
     ]) {
         let mut redis = server.redis().await;
         redis.send(format!("INCR a\r\n{input}INCR a\r\n")).await;

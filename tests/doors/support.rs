@@ -1,4 +1,4 @@
-//! Running `pawl`, and plain clients of its doors.
+//! Running `pawl`, and plain clients of its endpoints.
 
 use serde_json::Value;
 

@@ -15,7 +15,7 @@ use tonic::{
 };
 
 use super::{
-    door::Target,
+    target::Target,
     work::{Reply, Request},
 };
 use crate::history::Op;

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{
-    door::Target,
+    target::Target,
     work::{Reply, Request},
 };
 use crate::history::Op;
@@ -21,7 +21,7 @@ pub struct Http {
     bearer: Option<String>,
 }
 
-/// Any of the door's answers.
+/// Any of the endpoint's answers.
 #[derive(Deserialize)]
 struct Answer {
     #[serde(alias = "first")]

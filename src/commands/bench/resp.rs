@@ -13,7 +13,7 @@ use tokio::{
 };
 
 use super::{
-    door::Target,
+    target::Target,
     work::{Reply, Request},
 };
 use crate::history::Op;

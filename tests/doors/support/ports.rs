@@ -51,7 +51,7 @@ impl Ports {
         IdsClient::new(self.channel().await)
     }
 
-    /// A bare connection to the gRPC door, for what no gRPC library would send.
+    /// A bare connection to the gRPC endpoint, for what no gRPC library would send.
     pub async fn http2(&self) -> h2::client::SendRequest<Bytes> {
         let socket = TcpStream::connect(self.grpc).await.unwrap();
         let (sender, connection) = h2::client::handshake(socket).await.unwrap();

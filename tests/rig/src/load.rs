@@ -21,7 +21,7 @@ struct Told {
     history: History,
     calls: u64,
     errors: Vec<String>,
-    /// By door: the pipelines that were answered with no error.
+    /// By endpoint: the pipelines that were answered with no error.
     rounds: BTreeMap<SocketAddr, u64>,
 }
 
@@ -116,14 +116,14 @@ impl Load {
     /// Adds a caller, which ends when the process does.
     pub fn put_on(&mut self, process: &Process) {
         let (witness, commands) = (self.witness.clone(), self.commands.clone());
-        let (door, ending) = (process.port("resp"), self.ending.clone());
+        let (endpoint, ending) = (process.port("resp"), self.ending.clone());
         self.callers.spawn(async move {
-            let Ok(mut redis) = Redis::connect(door).await else { return };
+            let Ok(mut redis) = Redis::connect(endpoint).await else { return };
             while !ending.is_cancelled()
                 && let Ok(replies) = witness.pipeline(&mut redis, &commands).await
             {
                 let whole = replies.iter().all(Result::is_ok);
-                *witness.0.lock().rounds.entry(door).or_default() += u64::from(whole);
+                *witness.0.lock().rounds.entry(endpoint).or_default() += u64::from(whole);
                 sleep(REST).await;
             }
         });
@@ -131,8 +131,8 @@ impl Load {
 
     /// Waits until a pipeline that began after this call has been answered in whole.
     pub async fn flows_on(&self, process: &Process) {
-        let door = process.port("resp");
-        let rounds = || self.witness.0.lock().rounds.get(&door).copied().unwrap_or(0);
+        let endpoint = process.port("resp");
+        let rounds = || self.witness.0.lock().rounds.get(&endpoint).copied().unwrap_or(0);
         let before = rounds();
         until("calls are answered", async || (rounds() > before + 1).then_some(())).await;
     }

@@ -68,9 +68,9 @@ impl Process {
         self.ports[name]
     }
 
-    /// A client of its Redis door.
+    /// A client of its Redis endpoint.
     pub async fn redis(&self) -> Redis {
-        Redis::connect(self.port("resp")).await.expect("the Redis door is open")
+        Redis::connect(self.port("resp")).await.expect("the Redis endpoint is open")
     }
 
     /// What its admin port answers, with the head.

@@ -149,7 +149,7 @@ impl<'a> Session<'a> {
             Ok(Command::Http) => {
                 to.refusal(
                     "ERR",
-                    "this is the Redis door. HTTP has a port of its own, 7411 by default",
+                    "this is the Redis endpoint. HTTP has a port of its own, 7411 by default",
                 );
                 return Step::Quit;
             }

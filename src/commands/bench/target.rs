@@ -13,7 +13,7 @@ use super::{
 use crate::commands::call::Access;
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-pub enum Door {
+pub enum Protocol {
     /// Unary gRPC: Next, or NextMany for a batch.
     #[default]
     Grpc,
@@ -27,9 +27,9 @@ pub enum Door {
     Resp,
 }
 
-/// A door of one sidecar.
+/// An endpoint of one sidecar.
 pub struct Target {
-    door: Door,
+    protocol: Protocol,
     pub address: String,
     pub access: Access,
     client: Client,
@@ -44,27 +44,27 @@ pub enum Connection {
 }
 
 impl Target {
-    pub fn new(door: Door, address: Option<String>, access: Access) -> Result<Self> {
-        let port = match door {
-            Door::Grpc | Door::Stream | Door::Client => 7410,
-            Door::Http => 7411,
-            Door::Resp => 7412,
+    pub fn new(protocol: Protocol, address: Option<String>, access: Access) -> Result<Self> {
+        let port = match protocol {
+            Protocol::Grpc | Protocol::Stream | Protocol::Client => 7410,
+            Protocol::Http => 7411,
+            Protocol::Resp => 7412,
         };
         let address = address.unwrap_or_else(|| format!("127.0.0.1:{port}"));
         let address = address.trim_start_matches("http://").to_owned();
-        // Made for every door: it checks the address and the token, and connects only if called.
+        // Always made: it checks the address and the token, and connects only if called.
         let client = access.client(&address)?;
-        Ok(Self { door, address, access, client })
+        Ok(Self { protocol, address, access, client })
     }
 
     pub async fn connect(&self) -> Result<Connection> {
-        Ok(match self.door {
-            Door::Grpc | Door::Stream => {
-                Connection::Grpc(Grpc::connect(self, self.door == Door::Stream).await?.into())
-            }
-            Door::Client => Connection::Client(self.client.clone().into()),
-            Door::Http => Connection::Http(Http::connect(self).await?),
-            Door::Resp => Connection::Resp(Resp::connect(self).await?),
+        Ok(match self.protocol {
+            Protocol::Grpc | Protocol::Stream => Connection::Grpc(
+                Grpc::connect(self, self.protocol == Protocol::Stream).await?.into(),
+            ),
+            Protocol::Client => Connection::Client(self.client.clone().into()),
+            Protocol::Http => Connection::Http(Http::connect(self).await?),
+            Protocol::Resp => Connection::Resp(Resp::connect(self).await?),
         })
     }
 
