@@ -67,9 +67,6 @@ pub enum Refusal {
     /// It has no data, and cannot know what it has promised before.
     #[error("the replica is empty, and waits for the operator to format or recover it")]
     Empty,
-    /// It has data, but cannot know whether that is a backup which was put back.
-    #[error("the replica has started, and waits for the operator to find its data current")]
-    NotAdmitted,
     /// The order was for an earlier run of it.
     #[error("the replica has restarted since it was inspected")]
     Restarted,
@@ -81,6 +78,9 @@ pub enum Refusal {
         /// What the table says.
         offered: Shape,
     },
+    /// It has data, but cannot know whether that is a backup which was put back.
+    #[error("the replica has started, and waits for the operator to find its data current")]
+    NotAdmitted,
 }
 
 /// The state machine.

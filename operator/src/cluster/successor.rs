@@ -1,6 +1,9 @@
 //! A cluster that carries on from a saved one, when nothing else of that is left.
 
-use std::time::Duration;
+use std::{
+    panic::{RefUnwindSafe, UnwindSafe},
+    time::Duration,
+};
 
 use kube::api::ObjectMeta;
 use pawl_api::clock;
@@ -35,6 +38,10 @@ pub enum NoSuccessor {
     #[error("above its ceilings, {0}. Raise that maxValue in the saved file")]
     NoRoom(BadSetting),
 }
+
+// It was released with these. The parser's error in `Damaged` lacks them, but is only ever read.
+impl UnwindSafe for NoSuccessor {}
+impl RefUnwindSafe for NoSuccessor {}
 
 impl SequenceCluster {
     /// [`Manifest::successor`], with each removed tag declared again, since this type has no other
