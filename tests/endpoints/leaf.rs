@@ -30,7 +30,7 @@ spec:
     - {tag: "user", start: 1, blockSize: 1000}
     - {tag: "waybill", start: 9100000000000005001, blockSize: 1000000, maxValue: 9223372036854775807, description: "Carrier's \"A | B\"; see C:\\docs,\nsecond line"}"#;
     for file in ["dump.sql", "batch.tsv", "boxed.txt", "spreadsheet.csv"] {
-        let path = format!("tests/doors/leaf/{file}");
+        let path = format!("tests/endpoints/leaf/{file}");
         assert_eq!(pawl(&["import", "leaf", &path, "--leaf-stopped"]).text(), expected, "{file}");
     }
     pawl_operator::cluster::parse(expected).unwrap().spec.settings().unwrap();
@@ -38,7 +38,7 @@ spec:
 
 #[test]
 fn an_import_must_say_whether_leaf_still_runs() {
-    let args = ["import", "leaf", "tests/doors/leaf/batch.tsv", "-o", "json"];
+    let args = ["import", "leaf", "tests/endpoints/leaf/batch.tsv", "-o", "json"];
     pawl(&args).fails_with(&["--leaf-stopped", "--headroom"]);
     let ahead = pawl(&[&args[..], &["--headroom", "1000000"]].concat());
     assert_eq!(starts(ahead)[0], json!(["order", 49_202_001]));
