@@ -10,21 +10,21 @@ use clap::{Arg, Command, CommandFactory};
 const REQUIRED: &str = " is required";
 
 /// What a script can rely on, such as `pawl dev: --grpc takes a value`.
-fn facts(mut command: Command) -> BTreeSet<String> {
+fn input(mut command: Command) -> BTreeSet<String> {
     command.build();
-    let mut facts = BTreeSet::new();
+    let mut input = BTreeSet::new();
     let mut pending = vec![(command.get_name().to_owned(), &command)];
     while let Some((path, command)) = pending.pop() {
         for flag in command.get_arguments().filter(|flag| flag.get_id() != "help") {
-            facts.extend(flag_facts(flag).iter().map(|fact| format!("{path}: {fact}")));
+            input.extend(flag_facts(flag).iter().map(|fact| format!("{path}: {fact}")));
         }
         for inner in command.get_subcommands().filter(|inner| inner.get_name() != "help") {
             let names = inner.get_all_aliases().chain([inner.get_name()]);
             pending.extend(names.map(|name| (format!("{path} {name}"), inner)));
         }
-        facts.insert(path);
+        input.insert(path);
     }
-    facts
+    input
 }
 
 /// Each fact is stated of every spelling, so that a flag may be renamed if it keeps an alias.
@@ -36,21 +36,21 @@ fn flag_facts(flag: &Arg) -> Vec<String> {
         .chain(shorts.map(|short| format!("-{short}")))
         .chain(flag.get_index().map(|index| format!("argument {index}")));
 
-    let mut facts = Vec::new();
+    let mut input = Vec::new();
     if flag.get_action().takes_values() {
-        facts.push(" takes a value".into());
+        input.push(" takes a value".into());
         for value in flag.get_possible_values() {
-            facts.extend(value.get_name_and_aliases().map(|name| format!(" accepts {name}")));
+            input.extend(value.get_name_and_aliases().map(|name| format!(" accepts {name}")));
         }
         let defaults = flag.get_default_values().iter();
-        facts.extend(defaults.map(|value| format!(" defaults to {value:?}")));
-        facts.extend(flag.get_value_delimiter().map(|mark| format!(" splits at '{mark}'")));
+        input.extend(defaults.map(|value| format!(" defaults to {value:?}")));
+        input.extend(flag.get_value_delimiter().map(|mark| format!(" splits at '{mark}'")));
     } else {
-        facts.push(" is a switch".into());
+        input.push(" is a switch".into());
     }
-    facts.extend(flag.get_env().map(|variable| format!(" reads {}", variable.display())));
-    facts.extend(flag.is_required_set().then(|| REQUIRED.into()));
-    spellings.flat_map(|name| facts.iter().map(move |fact| format!("{name}{fact}"))).collect()
+    input.extend(flag.get_env().map(|variable| format!(" reads {}", variable.display())));
+    input.extend(flag.is_required_set().then(|| REQUIRED.into()));
+    spellings.flat_map(|name| input.iter().map(move |fact| format!("{name}{fact}"))).collect()
 }
 
 /// The facts that are lost, and the new demands of old commands.
@@ -65,7 +65,7 @@ fn breaks(released: &BTreeSet<String>, present: &BTreeSet<String>) -> Vec<String
 #[test]
 fn every_released_command_and_flag_still_works() {
     let released = include_str!("released_flags.txt").lines().map(String::from).collect();
-    let present = facts(crate::Cli::command());
+    let present = input(crate::Cli::command());
     // These are the lines to add at the next release.
     present.difference(&released).for_each(|fact| println!("{fact}"));
     assert_eq!(breaks(&released, &present), [""; 0]);
@@ -74,7 +74,7 @@ fn every_released_command_and_flag_still_works() {
 #[test]
 fn a_flag_may_gain_names_and_values_but_not_lose_them() {
     let old = || Arg::new("log").long("log").env("LOG").value_parser(["text", "json"]);
-    let with = |flag| facts(Command::new("pawl").subcommand(Command::new("dev").arg(flag)));
+    let with = |flag| input(Command::new("pawl").subcommand(Command::new("dev").arg(flag)));
     let after = |flag| breaks(&with(old()), &with(flag));
 
     assert_eq!(after(old().long("format").alias("log").short('l')), [""; 0]);
@@ -83,6 +83,6 @@ fn a_flag_may_gain_names_and_values_but_not_lose_them() {
     assert_eq!(after(old().env("FORMAT")), ["no longer: pawl dev: --log reads LOG"]);
     assert_eq!(after(old().required(true)), ["now: pawl dev: --log is required"]);
     assert_eq!(after(old().long("format")).len(), 4);
-    let without_dev = breaks(&with(old()), &facts(Command::new("pawl")));
+    let without_dev = breaks(&with(old()), &input(Command::new("pawl")));
     assert_eq!(without_dev[0], "no longer: pawl dev");
 }

@@ -19,7 +19,7 @@ mod record;
 mod store;
 
 pub use batch::{decode_outcome, encode_outcome};
-pub use probe::{MemberLink, Probed, Testimony};
+pub use probe::{MemberLink, ProbeResult, Probed};
 pub use record::{decode_record, encode_record};
 
 /// A message that makes no sense.

@@ -1,7 +1,7 @@
 //! The load generators, and what one run of them measures.
 
 use anyhow::{Context, Result, ensure};
-use pawl_rig::Redis;
+use pawl_harness::Redis;
 use serde_json::Value;
 use tokio::process::Command;
 

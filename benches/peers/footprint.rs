@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use pawl_rig::Process;
+use pawl_harness::Process;
 use tempfile::TempDir;
 use tokio::time::{Instant, sleep};
 

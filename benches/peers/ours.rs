@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::Result;
+use pawl_harness::{Cluster, Sidecar};
 use pawl_protocol::{Settings, settings::Tag};
-use pawl_rig::{Cluster, Sidecar};
 
 use crate::server::{SERVER_CORE, Target, pin};
 

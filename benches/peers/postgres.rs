@@ -3,7 +3,7 @@
 use std::{fs, os::unix::fs::chown, process::Stdio};
 
 use anyhow::{Context, Result};
-use pawl_rig::until;
+use pawl_harness::until;
 use rustix::process::{Pid, Signal, geteuid, kill_process};
 use tempfile::TempDir;
 use tokio::process::Command;

@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use pawl_rig::until;
+use pawl_harness::until;
 use tempfile::TempDir;
 use tokio::{
     io::{AsyncBufReadExt, BufReader},

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use pawl_protocol::{
-    arbiter::{Arbiter, Pod, Wishes},
+    arbiter::{Arbiter, Desired, Pod},
     member::{Action, Config, Event, Member},
     replica::{Replica, State},
     table::Contents,
@@ -42,9 +42,9 @@ fn run_on(table: &Arc<Table>) {
     let mut events = vec![Event::Table(table.clone())];
     while let Some(event) = events.pop() {
         for action in member.handle(NOW, event) {
-            if let Action::Call(errand) = action {
-                let reply = replicas[0].call(NOW.moment, Generation(0), &errand.call);
-                events.push(Event::Answered(errand, reply.ok().map(|reply| reply.answer)));
+            if let Action::Call(pending) = action {
+                let reply = replicas[0].call(NOW.moment, Generation(0), &pending.call);
+                events.push(Event::Answered(pending, reply.ok().map(|reply| reply.answer)));
             }
         }
     }
@@ -55,9 +55,9 @@ fn run_on(table: &Arc<Table>) {
     arbiter.roster.list(NOW.moment, &[pod], |_| true);
     arbiter.roster.heard(NOW, &peer.address, member.report(NOW));
     let statuses = Vec::from_iter(replicas.iter_mut().map(|it| it.inspect(NOW.moment)));
-    let wishes = Wishes { settings: table.settings.clone(), ..Wishes::default() };
+    let desired = Desired { settings: table.settings.clone(), ..Desired::default() };
     for ledger in [Some(table), None] {
-        arbiter.decide(NOW, &wishes, ledger, &statuses);
+        arbiter.decide(NOW, &desired, ledger, &statuses);
     }
 }
 
@@ -66,12 +66,13 @@ fn serve(table: &Table, member: &Member) {
     for counter in tags.chain([Counter::Key(1)]) {
         for (section, _) in table.owned() {
             let op = Op { counter, count: 1, skip: 0 };
-            let taken = member.desk().leased(NOW.moment).and_then(|it| it.take(section, op));
+            let taken =
+                member.owned_sections().leased(NOW.moment).and_then(|it| it.take(section, op));
             assert!(taken.is_err() || matches!(taken, Ok(1..=HIGHEST_VALUE)), "{taken:?}");
         }
     }
     for layout in &table.settings.layouts {
-        if let Ok(id) = member.desk().snowflake(NOW, layout.id(), 0) {
+        if let Ok(id) = member.owned_sections().snowflake(NOW, layout.id(), 0) {
             let (held, _) = table.pools[&layout.id()].holders[&member.report(NOW).member];
             assert_eq!(layout.decode(id).map(|parts| parts.worker), Some(held), "ID {id}");
         }

@@ -1,7 +1,7 @@
 //! The arbiter's loop for one cluster. It knows nothing of Kubernetes.
 //!
 //! ```text
-//! inputs ─▶ one prober for each pod ─▶ roster ─▶ rounds, for each set apart ─▶ outlook
+//! inputs ─▶ one prober for each pod ─▶ roster ─▶ rounds, for each set apart ─▶ status
 //!                    ▲                             │ ledger, store
 //!                    └──────────── tables ─────────┘
 //! ```
@@ -15,20 +15,21 @@ use parking_lot::Mutex;
 use pawl_api::clock;
 use pawl_protocol::{
     Now, SetId, Settings, Table,
-    arbiter::{Arbiter, Homes, Notice, Pod, Terms},
+    arbiter::{Arbiter, Notice, Pod, Policy, SetAssignment},
     table::Bounds,
 };
 use pawl_store::Store;
 use tokio::sync::{Notify, watch};
 
+mod arbiter_status;
 mod ledger;
-mod outlook;
 mod probes;
 mod rounds;
 
+pub use crate::compat::in_arbiter::*;
+pub use arbiter_status::{ArbiterSetStatus, ArbiterStatus, MemberStatus};
 pub(crate) use ledger::swap_table;
 pub use ledger::{Ledger, LedgerError, MemoryLedger};
-pub use outlook::{MemberOutlook, Outlook, SetOutlook};
 use probes::Probers;
 pub use probes::{Members, Probe};
 use rounds::Rounds;
@@ -51,7 +52,7 @@ pub struct Inputs {
     pub pods: Vec<Pod>,
     /// Ceilings that were shown before. Without a ledger, they prove that there was a store.
     pub remembered: Option<Bounds>,
-    /// An [`Outlook::recovery_token`] that a person has approved.
+    /// An [`ArbiterStatus::recovery_token`] that a person has approved.
     pub approval: Option<String>,
     /// Whether to decide, or only to watch.
     pub leading: bool,
@@ -60,16 +61,16 @@ pub struct Inputs {
 /// All that the arbiter is told. It comes as one value, so that no round sees half of an edit.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Brief {
+pub struct ArbiterInput {
     /// The settings and the pods.
     pub inputs: Inputs,
     /// What else people have asked for.
-    pub terms: Terms,
+    pub policy: Policy,
     /// Another machine's wall clock, with this process's steady clock as it was then.
     pub reference: Option<Now>,
 }
 
-impl From<Inputs> for Brief {
+impl From<Inputs> for ArbiterInput {
     fn from(inputs: Inputs) -> Self {
         Self { inputs, ..Self::default() }
     }
@@ -80,7 +81,7 @@ pub type Notices = Vec<Vec<Notice>>;
 
 /// What the probers and the rounds share.
 struct SharedState {
-    brief: watch::Receiver<Brief>,
+    input: watch::Receiver<ArbiterInput>,
     sets: Vec<SetArbiter>,
     /// Each set's table, for the members that lack it.
     tables: watch::Sender<Vec<Option<Arc<Table>>>>,
@@ -94,49 +95,56 @@ struct SetArbiter {
     news: Notify,
 }
 
-/// [`arbitrate_on`] a brief that has only these inputs.
+/// [`arbitrate_on`] these inputs, with no policy.
 pub async fn arbitrate(
     sets: Vec<Set>,
     members: Arc<dyn Members>,
     mut inputs: watch::Receiver<Inputs>,
-    outlook: watch::Sender<Outlook>,
+    arbiter_status: watch::Sender<ArbiterStatus>,
 ) {
-    let (briefing, brief) = watch::channel(inputs.borrow_and_update().clone().into());
+    let (input_sender, input) = watch::channel(inputs.borrow_and_update().clone().into());
     let relay = async move {
         while inputs.changed().await.is_ok() {
-            briefing.send_replace(inputs.borrow_and_update().clone().into());
+            input_sender.send_replace(inputs.borrow_and_update().clone().into());
         }
     };
-    tokio::join!(relay, arbitrate_on(sets, members, brief, outlook, watch::Sender::default()));
+    tokio::join!(
+        relay,
+        arbitrate_on(sets, members, input, arbiter_status, watch::Sender::default())
+    );
 }
 
-/// Arbitrates until it is dropped, or `brief` is closed.
+/// Arbitrates until it is dropped, or `input` is closed.
 pub async fn arbitrate_on(
     sets: Vec<Set>,
     members: Arc<dyn Members>,
-    brief: watch::Receiver<Brief>,
-    outlook: watch::Sender<Outlook>,
+    input: watch::Receiver<ArbiterInput>,
+    arbiter_status: watch::Sender<ArbiterStatus>,
     notices: watch::Sender<Notices>,
 ) {
     let ids = (0..sets.len() as u16).map(SetId);
     let set_arbiter =
         |set| SetArbiter { arbiter: Mutex::new(Arbiter::new(set)), news: Notify::new() };
     let shared = Arc::new(SharedState {
-        brief: brief.clone(),
+        input: input.clone(),
         sets: ids.clone().map(set_arbiter).collect(),
         tables: watch::Sender::new(vec![None; sets.len()]),
         releases: Default::default(),
     });
-    outlook.send_modify(|outlook| outlook.sets.resize_with(sets.len(), Default::default));
+    arbiter_status.send_modify(|arbiter_status| {
+        arbiter_status.sets.resize_with(sets.len(), Default::default)
+    });
     notices.send_replace(vec![Vec::new(); sets.len()]);
-    let mut tracker = PodTracker { brief, homes: Homes::default(), probers: Probers::new(members) };
+    let mut tracker =
+        PodTracker { input, assignment: SetAssignment::default(), probers: Probers::new(members) };
     // Before any round, which would take an unlisted owner for a dead one.
     tracker.update(&shared, &sets).await;
-    let rounds =
-        ids.zip(&sets).map(|(id, set)| Rounds::new(id, set, &shared).run(&outlook, &notices));
+    let rounds = ids
+        .zip(&sets)
+        .map(|(id, set)| Rounds::new(id, set, &shared).run(&arbiter_status, &notices));
     let rounds = join_all(rounds.collect::<Vec<_>>());
     let tracking = async {
-        while tracker.brief.changed().await.is_ok() {
+        while tracker.input.changed().await.is_ok() {
             tracker.update(&shared, &sets).await;
         }
     };
@@ -148,8 +156,8 @@ pub async fn arbitrate_on(
 
 /// Keeps the rosters and the probers in step with the list of pods.
 struct PodTracker {
-    brief: watch::Receiver<Brief>,
-    homes: Homes,
+    input: watch::Receiver<ArbiterInput>,
+    assignment: SetAssignment,
     probers: Probers,
 }
 
@@ -158,13 +166,13 @@ impl PodTracker {
         // The tables first, so that a new arbiter leaves each pod in the set where it owns sections.
         for (id, set) in (0..).map(SetId).zip(sets) {
             if let Ok(Some(table)) = set.ledger.read().await {
-                self.homes.learn(id, &table);
+                self.assignment.learn(id, &table);
             }
         }
-        let pods = self.brief.borrow_and_update().inputs.pods.clone();
-        self.homes.settle(&pods, sets.len() as u16);
+        let pods = self.input.borrow_and_update().inputs.pods.clone();
+        self.assignment.settle(&pods, sets.len() as u16);
         for (id, set_arbiter) in (0..).map(SetId).zip(&shared.sets) {
-            let is_home = |pod: &Pod| self.homes.is_home(pod, id);
+            let is_home = |pod: &Pod| self.assignment.is_home(pod, id);
             set_arbiter.arbiter.lock().roster.list(clock::moment(), &pods, is_home);
             set_arbiter.news.notify_one();
         }

@@ -14,6 +14,7 @@ mod status;
 mod successor;
 mod workloads;
 
+pub use crate::compat::in_cluster::*;
 pub use document::{BadDocument, parse};
 pub use kinds::*;
 pub use manifest::Manifest;

@@ -18,6 +18,7 @@
 pub mod arbiter;
 mod build;
 pub mod cluster;
+mod compat;
 mod controller;
 mod election;
 mod error;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pawl_protocol::{
     Settings, Table,
-    arbiter::{Terms, succession::Estate},
+    arbiter::{Policy, succession::Inheritance},
     table::Bounds,
 };
 
@@ -20,7 +20,7 @@ pub use stand_in::dismiss;
 #[derive(Default)]
 pub struct Lineage {
     /// What its predecessor has left.
-    pub estate: Option<Estate>,
+    pub inheritance: Option<Inheritance>,
     /// Ceilings that an earlier cluster of this name went on from.
     pub remembered: Option<Bounds>,
     /// Why it must not start from nothing.
@@ -48,23 +48,23 @@ impl From<Hold> for Lineage {
 /// `tables` has each set's, where the arbiter has seen it.
 pub async fn trace(
     cluster: &Manifest,
-    (settings, terms): (&Settings, &Terms),
+    (settings, policy): (&Settings, &Policy),
     tables: &[Option<Arc<Table>>],
     context: &Context,
 ) -> Lineage {
     let Some(predecessor) = cluster.predecessor() else {
-        let is_new = tables.iter().all(Option::is_none) && !terms.disposable;
+        let is_new = tables.iter().all(Option::is_none) && !policy.disposable;
         return if is_new { likeness::look(cluster, context) } else { Lineage::default() };
     };
     let name = Some(predecessor.to_string());
     let has_inherited = |it: &Option<Arc<Table>>| {
-        it.as_ref().is_some_and(|table| table.annex().predecessor == name)
+        it.as_ref().is_some_and(|table| table.extension().predecessor == name)
     };
     if !tables.is_empty() && tables.iter().all(has_inherited) {
         return Lineage::default();
     }
     let succession = succession::Succession { heir: cluster, predecessor: &predecessor, context };
-    succession.advance(settings, terms).await.unwrap_or_else(|error| {
+    succession.advance(settings, policy).await.unwrap_or_else(|error| {
         let message = format!("Cannot yet carry on from {predecessor}: {error}.");
         Hold::Waiting(Finding("AwaitingPredecessor", message)).into()
     })

@@ -21,7 +21,7 @@ mod volumes;
 
 use apply::Applied;
 pub use apply::RETRY;
-use arbitration::{Arbitration, Desired};
+use arbitration::{Arbitration, DesiredState};
 
 /// What is kept between one cluster's passes. None of it needs to survive a restart.
 pub struct Reconciler {
@@ -68,13 +68,14 @@ impl Reconciler {
         &self,
         cluster: &Manifest,
         context: &Context,
-    ) -> Result<(Desired, Lineage), BadSetting> {
-        let (settings, terms) = (cluster.spec.settings()?, cluster.terms()?);
-        let tables = Vec::from_iter(self.arbitration.outlook().sets.into_iter().map(|it| it.table));
+    ) -> Result<(DesiredState, Lineage), BadSetting> {
+        let (settings, policy) = (cluster.spec.settings()?, cluster.policy()?);
+        let tables =
+            Vec::from_iter(self.arbitration.arbiter_status().sets.into_iter().map(|it| it.table));
         // The lineage goes to the arbiter together with the settings. Told those alone, it would
         // format a new store from nothing, below the values of the cluster that this one continues.
-        let lineage = lineage::trace(cluster, (&settings, &terms), &tables, context).await;
-        Ok((Desired::new(&settings, &terms, &lineage), lineage))
+        let lineage = lineage::trace(cluster, (&settings, &policy), &tables, context).await;
+        Ok((DesiredState::new(&settings, &policy, &lineage), lineage))
     }
 
     async fn report(
@@ -85,23 +86,23 @@ impl Reconciler {
         unarbitrated: Option<Error>,
         context: &Context,
     ) -> Result<(), Error> {
-        let outlook = self.arbitration.outlook();
+        let arbiter_status = self.arbitration.arbiter_status();
         let observed = Observed {
             cluster,
             invalid,
             unapplied: self.applied.failure(),
             unarbitrated: unarbitrated.map(|error| error.to_string()),
             pods: self.arbitration.pods(),
-            sets: &outlook.sets,
+            sets: &arbiter_status.sets,
             notices: &self.arbitration.notices(),
             lineage,
-            recovery_token: outlook.recovery_token(),
+            recovery_token: arbiter_status.recovery_token(),
             now: pawl_api::clock::now().wall,
         };
         self.reporter.report(&observed, self.arbitration.is_warm()).await?;
         if context.leads() {
             ledger::describe(cluster, context).await?;
-            lineage::dismiss(cluster, &outlook.sets, context).await?;
+            lineage::dismiss(cluster, &arbiter_status.sets, context).await?;
         }
         Ok(())
     }

@@ -15,7 +15,7 @@ use tokio::time::Instant;
 
 use crate::{
     Context, Error,
-    arbiter::SetOutlook,
+    arbiter::ArbiterSetStatus,
     cluster::{Manifest, SequenceCluster, SequenceClusterStatus},
     kubernetes::call,
     lineage::Lineage,
@@ -52,7 +52,7 @@ pub struct Observed<'a> {
     /// How many pods have joined, whether or not they answer.
     pub pods: usize,
     /// Empty while no arbiter runs.
-    pub sets: &'a [SetOutlook],
+    pub sets: &'a [ArbiterSetStatus],
     pub notices: &'a [Vec<Notice>],
     pub lineage: &'a Lineage,
     pub recovery_token: Option<String>,

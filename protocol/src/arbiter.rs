@@ -20,40 +20,41 @@ use crate::{
     *,
 };
 
+mod assignment;
 mod audit;
 mod ceilings;
 mod clock;
 mod clock_floor;
-mod facts;
-mod homes;
+mod input;
 mod intake;
 mod names;
 mod owners;
-mod past;
+mod records;
+mod replica_statuses;
 mod roster;
 mod round;
 mod spread;
 pub mod succession;
-mod survey;
 mod workers;
 
+pub use crate::compat::in_arbiter::*;
+pub use assignment::SetAssignment;
 use audit::{Audit, Auditor};
 pub use clock::MAX_LONE_JUMP;
 use clock::Time;
-pub use facts::{Doubt, Facts, Notice, Ruling, Terms};
-pub use homes::Homes;
-use past::{Past, Witnessed};
+pub use input::{Doubt, Notice, Policy, RoundInput, RoundOutcome};
+use records::{SeenTables, SurvivingRecords};
+use replica_statuses::ReplicaStatuses;
 pub use roster::{Health, Pod, Roster, Seen, View};
 use round::{Pacing, Round};
-use succession::Estate;
-use survey::Survey;
+use succession::Inheritance;
 
 /// How far the version jumps over a history that the ledger does not know.
 const SKIP: u64 = 1 << 20;
 
 /// What people have asked for.
 #[derive(Clone, Debug, Default)]
-pub struct Wishes {
+pub struct Desired {
     /// The settings, already checked.
     pub settings: Settings,
     /// Ceilings that were shown before. Without a ledger, they prove that there was a store.
@@ -102,7 +103,7 @@ pub enum Task {
 pub struct Decision {
     /// How the store stands.
     pub store: StoreState,
-    /// Why the wished settings are not taken up, if they are not.
+    /// Why the desired settings are not taken up, if they are not.
     pub refused: Option<BadSetting>,
     /// The table to swap into the ledger.
     pub write: Option<Arc<Table>>,
@@ -141,86 +142,91 @@ impl Arbiter {
         }
     }
 
-    /// Takes in a quorum's answer to the [`Ruling::seal`] of this table.
-    pub fn sealed(&mut self, table: &Arc<Table>, answer: &Answer) {
-        if let Answer::Acquired(records) = answer {
+    /// Takes in a quorum's answer to the [`RoundOutcome::seal`] of this table.
+    pub fn sealed(&mut self, table: &Arc<Table>, answer: &StoreResponse) {
+        if let StoreResponse::Acquired(records) = answer {
             self.pacing.sealed = Some((table.clone(), succession::final_ceilings(table, records)));
         }
     }
 
     /// How the store stands, by the replicas' own word.
-    pub fn assess(wishes: &Wishes, ledger: Option<&Arc<Table>>, statuses: &[Status]) -> StoreState {
-        Survey::new(wishes, ledger, statuses).state()
+    pub fn assess(
+        desired: &Desired,
+        ledger: Option<&Arc<Table>>,
+        statuses: &[Status],
+    ) -> StoreState {
+        ReplicaStatuses::new(desired, ledger, statuses).state()
     }
 
     /// How the store stands, for an arbiter that only watches. It keeps up with the marks, so
     /// that it knows them when it comes to lead.
-    pub fn watch(&mut self, facts: &Facts) -> StoreState {
-        let audit = self.audit(facts);
-        let survey = Survey::new(facts.wishes, facts.table(), &audit.statuses);
-        Past::new(facts, &self.roster).state(&survey)
+    pub fn watch(&mut self, input: &RoundInput) -> StoreState {
+        let audit = self.audit(input);
+        let replica_statuses = ReplicaStatuses::new(input.desired, input.table(), &audit.statuses);
+        SurvivingRecords::new(input, &self.roster).state(&replica_statuses)
     }
 
     /// [`Self::rule`], for a ledger without marks and replicas that do not count their writes.
     pub fn decide(
         &mut self,
         now: Now,
-        wishes: &Wishes,
+        desired: &Desired,
         ledger: Option<&Arc<Table>>,
         statuses: &[Status],
     ) -> Decision {
         let ledger = ledger.cloned().map(LedgerEntry::unmarked);
         let inspections = Vec::from_iter(statuses.iter().cloned().map(Inspection::from));
-        let terms = Terms::default();
-        self.rule(&Facts::new(now, wishes, &terms, ledger.as_ref(), &inspections)).decision
+        let policy = Policy::default();
+        self.rule(&RoundInput::new(now, desired, &policy, ledger.as_ref(), &inspections)).decision
     }
 
     /// Decides a round.
-    pub fn rule(&mut self, facts: &Facts) -> Ruling {
-        let (audit, now) = (self.audit(facts), facts.now.moment);
-        let past = Past::new(facts, &self.roster);
-        let survey = Survey::new(facts.wishes, facts.table(), &audit.statuses);
-        let time = Time::agreed(facts, &self.roster, past.newest());
+    pub fn rule(&mut self, input: &RoundInput) -> RoundOutcome {
+        let (audit, now) = (self.audit(input), input.now.moment);
+        let records = SurvivingRecords::new(input, &self.roster);
+        let replica_statuses = ReplicaStatuses::new(input.desired, input.table(), &audit.statuses);
+        let time = Time::agreed(input, &self.roster, records.newest());
         let distrusted = audit.distrusted.iter().map(|(id, doubt)| Notice::Distrusted(*id, *doubt));
         let round = Round {
             set: self.set,
-            facts,
+            input,
             roster: &self.roster,
-            past: &past,
-            survey: &survey,
+            records: &records,
+            replica_statuses: &replica_statuses,
             time,
-            fresh: Version(past.highest_version(&audit.marks) + 1),
+            fresh: Version(records.highest_version(&audit.marks) + 1),
             pacing: &mut self.pacing,
-            ruling: Ruling {
-                decision: Decision::only(past.state(&survey)),
+            outcome: RoundOutcome {
+                decision: Decision::only(records.state(&replica_statuses)),
                 entry: None,
                 admit: Vec::new(),
                 seal: None,
                 notices: distrusted.chain(time.notice()).collect(),
             },
         };
-        let mut ruling = round.decide();
+        let mut outcome = round.decide();
 
-        if ruling.decision.write.is_some() {
+        if outcome.decision.write.is_some() {
             self.pacing.wrote_at = Some(now);
         }
         // Only a ledger that is current is written for its marks: a copy would then pass for one.
         let due =
-            past.current_ledger().filter(|it| self.auditor.wants_save(now, &audit, &it.marks));
-        if let Some(table) = ruling.decision.write.clone().or(due.map(|it| it.table.clone())) {
+            records.current_ledger().filter(|it| self.auditor.wants_save(now, &audit, &it.marks));
+        if let Some(table) = outcome.decision.write.clone().or(due.map(|it| it.table.clone())) {
             self.auditor.note_save(now);
-            (ruling.entry, ruling.admit) =
+            (outcome.entry, outcome.admit) =
                 (Some(LedgerEntry::new(table, audit.marks)), audit.admit);
         }
-        ruling
+        outcome
     }
 
-    fn audit(&mut self, facts: &Facts) -> Audit {
-        if let Some(table) = facts.table() {
-            self.roster.witnessed.add(table);
+    fn audit(&mut self, input: &RoundInput) -> Audit {
+        if let Some(table) = input.table() {
+            self.roster.seen_tables.add(table);
         }
-        let recorded = Past::new(facts, &self.roster).current_ledger().map(|it| &it.marks);
-        self.auditor.audit(facts, recorded, &self.roster)
+        let recorded =
+            SurvivingRecords::new(input, &self.roster).current_ledger().map(|it| &it.marks);
+        self.auditor.audit(input, recorded, &self.roster)
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! A reverted volume looks like any other, so the proof is kept elsewhere: the ledger has a
 //! [`Mark`] for each replica. A replica that starts on old data serves nothing until the arbiter
-//! has held its [`Standing`] against that mark. So it takes no write meanwhile, and new writes
+//! has held its [`DiskStatus`] against that mark. So it takes no write meanwhile, and new writes
 //! cannot make up for those that were lost.
 
 use std::{collections::BTreeMap, sync::Arc};
@@ -51,14 +51,14 @@ pub type Marks = BTreeMap<ReplicaId, Mark>;
 /// What a replica says of its own data.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Standing {
+pub struct DiskStatus {
     /// Where it stands now.
     pub mark: Mark,
     /// Whether this run's data has been found current, or was installed.
     pub admitted: bool,
 }
 
-impl Standing {
+impl DiskStatus {
     /// A standing on no particular volume, which is all that a replica itself can know.
     pub fn new(position: Position, admitted: bool) -> Self {
         Self { mark: Mark::new(position, None), admitted }
@@ -72,13 +72,13 @@ pub struct Inspection {
     /// What it holds.
     pub status: Status,
     /// Nothing, from a replica that does not count its writes.
-    pub standing: Option<Standing>,
+    pub disk: Option<DiskStatus>,
 }
 
 impl Inspection {
     /// A status and a standing that were read at one instant.
-    pub fn new(status: Status, standing: Option<Standing>) -> Self {
-        Self { status, standing }
+    pub fn new(status: Status, disk: Option<DiskStatus>) -> Self {
+        Self { status, disk }
     }
 }
 

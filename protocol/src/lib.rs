@@ -5,7 +5,7 @@
 //!   Arbiter ───────────▶ Member ───────────────────────────────▶ Replica × N
 //!      │                   │ fills                                  ▲
 //!      │ swaps             ▼                                        │ Publish
-//!      ▼                  Desk ◀── callers                          │
+//!      ▼                  OwnedSections ◀── callers                 │
 //!   ledger ─────────────────────────────────────────────────────────┘
 //! ```
 //!
@@ -20,16 +20,17 @@
 //! Nothing here promises that values are adjacent, or that a call is answered during a fault.
 
 pub mod arbiter;
-mod call;
-mod desk;
+mod compat;
 pub mod driver;
 pub mod evidence;
 pub mod history;
 mod key;
 pub mod member;
+mod owned;
 pub mod quorum;
 mod record;
 pub mod replica;
+mod request;
 #[cfg(feature = "sabotage")]
 pub mod sabotage;
 #[cfg(not(feature = "sabotage"))]
@@ -44,10 +45,11 @@ mod testing;
 pub mod time;
 mod words;
 
-pub use call::{Answer, Call, Reply};
-pub use desk::{Desk, Leased, LeasedBatch};
+pub use compat::*;
 pub use key::{BadKey, Counter, Key, MAX_KEY_BYTES, Period, Place};
+pub use owned::{Leased, LeasedBatch, OwnedSections};
 pub use record::{Limits, Record, RecordId};
+pub use request::{ReplicaResponse, StoreRequest, StoreResponse};
 pub use section::{Demand, Handover, Memory, Miss, Op};
 pub use settings::{Quorums, Settings, Shape};
 pub use table::Table;

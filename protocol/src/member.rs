@@ -6,7 +6,7 @@
 //!                      or the wait      ─┘
 //! ```
 //!
-//! Callers never come through here. They go to the [`Desk`].
+//! Callers never come through here. They go to the [`OwnedSections`].
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -25,8 +25,9 @@ mod raising;
 mod taking;
 mod workers;
 
+pub use crate::compat::in_member::*;
 use ending::Kept;
-pub use messages::{Action, Errand, Event, Release, Report};
+pub use messages::{Action, Event, PendingCall, Release, Report};
 use taking::Claim;
 use workers::Worker;
 
@@ -50,7 +51,7 @@ pub struct Config {
 /// The state machine.
 pub struct Member {
     config: Config,
-    desk: Arc<Desk>,
+    owned: Arc<OwnedSections>,
     table: Option<Arc<Table>>,
     renew_at: Moment,
     /// No `Acquire` or `Raise` is sent before this.
@@ -73,10 +74,14 @@ pub struct Member {
 }
 
 impl Member {
-    /// A member with no table. The desk calls `wake` when it needs an [`Event::Tick`] soon.
+    /// A member with no table. Its sections call `wake` when they need an [`Event::Tick`] soon.
     pub fn new(config: Config, wake: impl Fn() + Send + Sync + 'static) -> Self {
         Self {
-            desk: Arc::new(Desk::new(config.shape.sections, config.memory.clone(), Box::new(wake))),
+            owned: Arc::new(OwnedSections::new(
+                config.shape.sections,
+                config.memory.clone(),
+                Box::new(wake),
+            )),
             table: None,
             renew_at: Moment(0),
             retry_at: Moment(0),
@@ -95,8 +100,8 @@ impl Member {
     }
 
     /// Where callers are served.
-    pub fn desk(&self) -> &Arc<Desk> {
-        &self.desk
+    pub fn owned_sections(&self) -> &Arc<OwnedSections> {
+        &self.owned
     }
 
     /// The newest table adopted.
@@ -110,7 +115,7 @@ impl Member {
             Event::Tick => {}
             Event::Leave => self.leaving = true,
             Event::Table(table) => self.adopt(now.moment, table),
-            Event::Answered(errand, answer) => self.answered(now.moment, errand, answer),
+            Event::Answered(pending, answer) => self.answered(now.moment, pending, answer),
             Event::Released(release, handovers) => self.released(now.moment, &release, handovers),
         }
         self.kept.retain(|_, kept| kept.until > now.moment);
@@ -124,11 +129,11 @@ impl Member {
         // later `settled` than the replicas had when they answered, and would make a sound store
         // look rolled back.
         let settled = self.table.as_ref().map_or(Version(0), |table| table.settled);
-        let errand = |call| Action::Call(Errand { call, sent: now.moment, settled });
-        calls.into_iter().map(errand).chain(self.ask_for_releases(now.moment)).collect()
+        let pending = |call| Action::Call(PendingCall { call, sent: now.moment, settled });
+        calls.into_iter().map(pending).chain(self.ask_for_releases(now.moment)).collect()
     }
 
-    /// When to send the next [`Event::Tick`], unless the desk asks sooner.
+    /// When to send the next [`Event::Tick`], unless a section asks sooner.
     pub fn next_tick(&self, now: Moment) -> Moment {
         let deadlines = self.claims.values().flat_map(Claim::deadlines).chain([self.retry_at]);
         deadlines.filter(|deadline| *deadline > now).fold(self.renew_at, Moment::min)
@@ -137,11 +142,11 @@ impl Member {
     /// Answers the arbiter's probe.
     pub fn report(&self, now: Now) -> Report {
         // By the clock in this report, so that a wrong one leaves nothing behind once it is mended.
-        let time = self.desk.mints().values().map(|mint| mint.demand(now)).max();
+        let time = self.owned.generators().values().map(|generator| generator.demand(now)).max();
         Report {
             member: self.config.id,
             version: self.version(),
-            leased: self.desk.leased(now.moment).is_ok(),
+            leased: self.owned.leased(now.moment).is_ok(),
             leaving: self.leaving,
             owning: self.owns_sections(),
             keeping: !self.kept.is_empty(),
@@ -167,21 +172,21 @@ impl Member {
         self.table.as_ref().map_or(Version(0), |table| table.version)
     }
 
-    fn renewal(&mut self, now: Moment) -> Option<Call> {
+    fn renewal(&mut self, now: Moment) -> Option<StoreRequest> {
         if now < self.renew_at {
             return None;
         }
         let lease = self.table.as_ref().map(|table| table.settings.lease);
         self.renew_at = now + lease.map_or(RETRY, |lease| lease / RENEWALS_PER_LEASE);
-        Some(Call::Renew { member: self.config.id, version: self.version() })
+        Some(StoreRequest::Renew { member: self.config.id, version: self.version() })
     }
 
-    fn answered(&mut self, now: Moment, errand: Errand, answer: Option<Answer>) {
-        if answer.is_none() && errand.call.writes() {
+    fn answered(&mut self, now: Moment, pending: PendingCall, answer: Option<StoreResponse>) {
+        if answer.is_none() && pending.call.writes() {
             self.retry_at = now + RETRY;
         }
-        match (errand.call, answer) {
-            (Call::Renew { .. }, Some(Answer::Renewed { version, table })) => {
+        match (pending.call, answer) {
+            (StoreRequest::Renew { .. }, Some(StoreResponse::Renewed { version, table })) => {
                 // Ordered: the table is adopted before the lease is extended. In the other order, a
                 // caller could pass the new lease and find a section that has since moved.
                 if let Some(table) = table {
@@ -190,28 +195,28 @@ impl Member {
                 // A store that is behind what it had acknowledged has been rolled back. It may have
                 // forgotten the table that took this member's sections, so it gives no lease. Nor
                 // does an answer whose newest table this member could not adopt.
-                let sound = version >= errand.settled;
+                let sound = version >= pending.settled;
                 if let Some(table) = self.table.as_ref().filter(|it| sound && it.version >= version)
                 {
                     // Ordered: a taker's wait begins once a quorum has its table. This renewal
                     // either met that table or was sent earlier, so a lease that runs from the
                     // sending ends within the wait. One that ran from the reply would be longer by
                     // any delay or pause.
-                    let start = if broken(Break::LeaseFromReply) { now } else { errand.sent };
-                    self.desk.extend_lease(start + table.settings.lease);
+                    let start = if broken(Break::LeaseFromReply) { now } else { pending.sent };
+                    self.owned.extend_lease(start + table.settings.lease);
                 }
             }
-            (Call::Acquire { claims, .. }, Some(Answer::Acquired(records))) => {
+            (StoreRequest::Acquire { claims, .. }, Some(StoreResponse::Acquired(records))) => {
                 for ((id, fence), record) in claims.into_iter().zip(records) {
                     self.acquired(now, id, fence, Some(record));
                 }
             }
-            (Call::Acquire { claims, .. }, _) => {
+            (StoreRequest::Acquire { claims, .. }, _) => {
                 for (id, fence) in claims {
                     self.acquired(now, id, fence, None);
                 }
             }
-            (Call::Raise(raises), Some(Answer::Raised(fences))) => {
+            (StoreRequest::Raise(raises), Some(StoreResponse::Raised(fences))) => {
                 for ((id, fence, limits), stored) in raises.into_iter().zip(fences) {
                     // Unique: a replica with a higher fence did not store these limits, and the
                     // taker may have read the old ones. No value may be served on them.
@@ -222,12 +227,12 @@ impl Member {
                     }
                 }
             }
-            (Call::Raise(raises), _) => {
+            (StoreRequest::Raise(raises), _) => {
                 for (id, fence, _) in raises {
                     self.raised(now, id, fence, None);
                 }
             }
-            (Call::Renew { .. } | Call::Publish(_), _) => {}
+            (StoreRequest::Renew { .. } | StoreRequest::Publish(_), _) => {}
         }
     }
 
@@ -260,7 +265,7 @@ impl Member {
     }
 
     fn follow(&mut self, section: Section, table: &Arc<Table>) {
-        if self.desk.section(section).as_mut().is_some_and(|tally| tally.follow(table)) {
+        if self.owned.section(section).as_mut().is_some_and(|state| state.follow(table)) {
             self.to_raise.insert(section);
         }
     }

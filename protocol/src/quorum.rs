@@ -17,7 +17,7 @@ pub struct Round {
     quorums: Quorums,
     outstanding: usize,
     answered: BTreeSet<ReplicaId>,
-    so_far: Option<(Generation, Answer)>,
+    so_far: Option<(Generation, StoreResponse)>,
 }
 
 /// Where a round stands.
@@ -26,7 +26,7 @@ pub enum Progress {
     /// More replies are needed.
     Pending,
     /// A quorum has answered.
-    Done(Answer),
+    Done(StoreResponse),
     /// The replies are of mixed generations. Send the call again at once, with this one.
     Again(Generation),
     /// Too many replicas have failed.
@@ -45,7 +45,7 @@ impl Round {
     }
 
     /// Counts one replica's reply to `call`, or with `None` its failure.
-    pub fn hear(&mut self, call: &Call, reply: Option<Reply>) -> Progress {
+    pub fn hear(&mut self, call: &StoreRequest, reply: Option<ReplicaResponse>) -> Progress {
         self.outstanding = self.outstanding.saturating_sub(1);
         // Two quorums share a replica only if each is made of distinct ones. So a reply counts
         // once, by the id that the replica itself gives: messages repeat, and two addresses can
@@ -88,13 +88,17 @@ mod tests {
     use super::*;
     use crate::testing::{fence, seeded};
 
-    fn raise() -> Call {
-        Call::Raise(vec![(RecordId::Section(Section(0)), fence(1, 1), Limits::default())])
+    fn raise() -> StoreRequest {
+        StoreRequest::Raise(vec![(RecordId::Section(Section(0)), fence(1, 1), Limits::default())])
     }
 
-    fn raised(replica: u8, generation: u64, epoch: u64) -> Option<Reply> {
-        let answer = Answer::Raised(vec![fence(1, epoch)]);
-        Some(Reply { replica: ReplicaId(replica), generation: Generation(generation), answer })
+    fn raised(replica: u8, generation: u64, epoch: u64) -> Option<ReplicaResponse> {
+        let answer = StoreResponse::Raised(vec![fence(1, epoch)]);
+        Some(ReplicaResponse {
+            replica: ReplicaId(replica),
+            generation: Generation(generation),
+            answer,
+        })
     }
 
     #[test]
@@ -107,7 +111,8 @@ mod tests {
     #[test]
     fn an_answer_to_another_call_does_not_count() {
         let mut round = Round::new(Quorums::majority(1));
-        let reply = Reply { answer: Answer::Raised(vec![]), ..raised(0, 1, 1).unwrap() };
+        let reply =
+            ReplicaResponse { answer: StoreResponse::Raised(vec![]), ..raised(0, 1, 1).unwrap() };
         assert_eq!(round.hear(&raise(), Some(reply)), Progress::Failed);
     }
 
@@ -140,7 +145,7 @@ mod tests {
                 }
             }
             let expected = match firsts.get(..3).and_then(|it| it.iter().map(|it| it.1).max()) {
-                Some(epoch) => Progress::Done(Answer::Raised(vec![fence(1, epoch)])),
+                Some(epoch) => Progress::Done(StoreResponse::Raised(vec![fence(1, epoch)])),
                 None => Progress::Failed,
             };
             let mut round = Round::new(Quorums::majority(5));

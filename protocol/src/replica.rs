@@ -10,7 +10,7 @@ use std::{
 };
 
 use crate::{
-    evidence::{Inspection, Position, Standing},
+    evidence::{DiskStatus, Inspection, Position},
     sabotage::{Flaw, flawed},
     *,
 };
@@ -150,8 +150,8 @@ impl Replica {
         &mut self,
         now: Moment,
         generation: Generation,
-        call: &Call,
-    ) -> Result<Reply, Refusal> {
+        call: &StoreRequest,
+    ) -> Result<ReplicaResponse, Refusal> {
         self.check_serving()?;
         let table = self.table().ok_or(Refusal::Empty)?.clone();
         // Ordered: an `Acquire` stores its table in the same step as its fences. So once a taker
@@ -162,15 +162,15 @@ impl Replica {
             self.merge(State { generation, table, records: BTreeMap::new() })?;
         }
         let answer = match call {
-            Call::Publish(_) => Answer::Published,
-            Call::Renew { member, version } => {
+            StoreRequest::Publish(_) => StoreResponse::Published,
+            StoreRequest::Renew { member, version } => {
                 if self.renewals.len() == MAX_RENEWING {
                     self.renewals.clear();
                 }
                 self.renewals.insert(*member, now);
-                Answer::renewed(&table, *version)
+                StoreResponse::renewed(&table, *version)
             }
-            Call::Acquire { claims, .. } => {
+            StoreRequest::Acquire { claims, .. } => {
                 let acquire = |(id, fence): &(RecordId, Fence)| {
                     let record = self.record(*id)?;
                     // Unique: the fence is stored and the limits are read in one step. A `Raise` of
@@ -178,20 +178,20 @@ impl Replica {
                     record.acquire(*fence);
                     Ok(record.clone())
                 };
-                Answer::Acquired(claims.iter().map(acquire).collect::<Result<_, _>>()?)
+                StoreResponse::Acquired(claims.iter().map(acquire).collect::<Result<_, _>>()?)
             }
-            Call::Raise(raises) => {
+            StoreRequest::Raise(raises) => {
                 let raise = |(id, fence, limits): &(RecordId, Fence, Limits)| {
                     let record = self.record(*id)?;
                     record.raise(*fence, limits);
                     Ok(record.fence)
                 };
-                Answer::Raised(raises.iter().map(raise).collect::<Result<_, _>>()?)
+                StoreResponse::Raised(raises.iter().map(raise).collect::<Result<_, _>>()?)
             }
         };
         // Read with the write, so that the reply says whether it came before or after a donation.
         let generation = self.state.as_ref().ok_or(Refusal::Empty)?.generation;
-        Ok(Reply { replica: self.id, generation, answer })
+        Ok(ReplicaResponse { replica: self.id, generation, answer })
     }
 
     /// Says how the replica stands, even when it is empty.
@@ -208,7 +208,7 @@ impl Replica {
 
     /// The same, with how far it has written.
     pub fn examine(&mut self, now: Moment) -> Inspection {
-        Inspection::new(self.inspect(now), Some(Standing::new(self.saved, self.admitted)))
+        Inspection::new(self.inspect(now), Some(DiskStatus::new(self.saved, self.admitted)))
     }
 
     /// Adopts a generation and returns the whole state, in one step, to recover another replica.

@@ -14,20 +14,20 @@ use crate::{
 mod counters;
 mod eviction;
 mod handover;
+mod hint;
 mod hot_keys;
 mod periods;
 mod raising;
 mod reserve;
-mod trail;
 
 use counters::Counters;
 pub use counters::Memory;
 pub use handover::Handover;
+pub(crate) use hint::PrefetchHint;
 use hot_keys::Crowd;
 pub use raising::Demand;
 use reserve::Reserve;
 pub(crate) use reserve::crash_allowance;
-pub(crate) use trail::Trail;
 
 /// One call on one counter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,7 +94,7 @@ struct Private {
 /// A held section. The fields that every call reads come before `pusher`, to share cache lines.
 #[derive(Debug)]
 #[repr(C)]
-pub(crate) struct Tally {
+pub(crate) struct SectionState {
     table: Arc<Table>,
     /// Whether the first `Raise` is done.
     open: bool,
@@ -115,7 +115,7 @@ pub(crate) struct Tally {
     fence: Fence,
 }
 
-impl Tally {
+impl SectionState {
     /// Returns the last value taken, or the current one.
     #[inline]
     pub fn take(&mut self, op: Op) -> Result<u64, Miss> {

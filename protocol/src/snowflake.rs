@@ -4,8 +4,8 @@
 //! only up to a stored limit, and the next holder starts above it, so no clock can cause a
 //! duplicate. Clocks decide only how true the time in an ID is.
 
+mod generator;
 mod layout;
-mod mint;
 
+pub(crate) use generator::Generator;
 pub use layout::{Layout, Parts};
-pub(crate) use mint::Mint;

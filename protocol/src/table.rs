@@ -7,17 +7,17 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{settings::Tag, *};
 
-mod annex;
 mod bounds;
 mod codec;
 mod draft;
+mod extension;
 pub mod size;
 
-pub(crate) use annex::RemovedTag;
-pub use annex::{Annex, ClockFloor, Heir};
 pub use bounds::Bounds;
 pub use codec::BadTable;
 pub(crate) use draft::Draft;
+pub(crate) use extension::RemovedTag;
+pub use extension::{ClockFloor, Extension, Heir};
 
 /// What a table says. The arbiter edits a copy and seals it into the next [`Table`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -129,16 +129,16 @@ impl Contents {
 /// release relays a newer release's table whole, and its digest is the same everywhere.
 pub struct Table {
     contents: Contents,
-    annex: Annex,
+    extension: Extension,
     bytes: Bytes,
     digest: u64,
     tags: BTreeMap<TagId, usize>,
 }
 
 impl Table {
-    fn new(Draft { contents, annex }: Draft, bytes: Bytes) -> Arc<Self> {
+    fn new(Draft { contents, extension }: Draft, bytes: Bytes) -> Arc<Self> {
         let tags = contents.settings.tags.iter().map(Tag::id).zip(0..).collect();
-        Arc::new(Self { digest: xxh3_64(&bytes), contents, annex, bytes, tags })
+        Arc::new(Self { digest: xxh3_64(&bytes), contents, extension, bytes, tags })
     }
 
     /// Reads a table, and checks that it is whole and makes sense.
@@ -148,8 +148,8 @@ impl Table {
     }
 
     /// What only arbiters read.
-    pub fn annex(&self) -> &Annex {
-        &self.annex
+    pub fn extension(&self) -> &Extension {
+        &self.extension
     }
 
     /// The encoded table.

@@ -1,18 +1,18 @@
-//! The [`Allocator`], and a module for each kind of ID, which adds that kind's methods to it.
+//! The [`IdService`], and a module for each kind of ID, which adds that kind's methods to it.
 //!
 //! A new kind is a module here, a name in [`Kind`](crate::metrics::Kind), and a route or a command
 //! in each server.
 
-mod allocator;
 mod block_cache;
 mod period;
 mod segment;
 mod sequence;
+mod service;
 mod snowflake;
 mod uuid;
 
-pub use allocator::{Allocator, Config};
 pub use segment::Segment;
+pub use service::{Config, IdService};
 pub use snowflake::timestamp;
 
 /// The most values that one call lists.

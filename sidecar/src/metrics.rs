@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use pawl_protocol::Call;
+use pawl_protocol::StoreRequest;
 use prometheus_client::{
     metrics::{
         counter::Counter,
@@ -91,7 +91,7 @@ impl Metrics {
     }
 
     /// Notes how long a quorum took, or that there was none.
-    pub fn note_store_call(&self, call: &Call, took: Option<Duration>) {
+    pub fn note_store_call(&self, call: &StoreRequest, took: Option<Duration>) {
         let call = if call.writes() { "write" } else { "renew" };
         match took {
             Some(took) => {

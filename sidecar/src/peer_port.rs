@@ -16,26 +16,26 @@ use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status, Streaming, service::Routes};
 
 use crate::{
-    ids::Allocator,
+    ids::IdService,
     routing::{LocalBatch, MemberDriver},
 };
 
 type Reply<T> = Result<Response<T>, Status>;
 
-impl Allocator {
+impl IdService {
     /// The calls of the peer port. Its streams end at `shutdown`.
     pub fn peer_routes(self: &Arc<Self>, shutdown: CancellationToken) -> Routes {
         // A probe may carry the largest table of every set.
-        let server = MemberServer::new(Service { allocator: self.clone(), shutdown });
+        let server = MemberServer::new(Service { service: self.clone(), shutdown });
         Routes::new(server.max_decoding_message_size(64 << 20))
     }
 
     /// Has the peer port take forwarded calls through pipes too, which cost less than gRPC.
     pub fn with_pipes(self: &Arc<Self>, port: Listener) -> Listener {
-        let allocator = self.clone();
+        let service = self.clone();
         let refuse =
             |why: Status| BatchReply { refusal: Some(why.message().into()), ..Default::default() };
-        port.with_pipes(move |batch| answer(&allocator, &batch).unwrap_or_else(refuse))
+        port.with_pipes(move |batch| answer(&service, &batch).unwrap_or_else(refuse))
     }
 
     fn driver_of_set(&self, set: u32) -> Result<&Arc<MemberDriver>, Status> {
@@ -45,7 +45,7 @@ impl Allocator {
 }
 
 struct Service {
-    allocator: Arc<Allocator>,
+    service: Arc<IdService>,
     shutdown: CancellationToken,
 }
 
@@ -57,44 +57,44 @@ impl member_server::Member for Service {
         only_arbiter(&request)?;
         let ProbeRequest { tables, leading } = request.into_inner();
         for (set, table) in tables {
-            self.allocator.driver_of_set(set)?.offer(table);
+            self.service.driver_of_set(set)?.offer(table);
         }
-        let reports = self.allocator.probe(&[], leading).into_iter().map(Into::into).collect();
+        let reports = self.service.probe(&[], leading).into_iter().map(Into::into).collect();
         let of_driver = |driver: &Arc<MemberDriver>| {
             let set = driver.set;
             driver.store.acknowledged().into_iter().map(move |it| Acknowledged::new(set, it))
         };
-        let acknowledged = self.allocator.router.drivers.iter().flat_map(of_driver).collect();
+        let acknowledged = self.service.router.drivers.iter().flat_map(of_driver).collect();
         Ok(Response::new(ProbeReply { release: pawl_api::RELEASE.into(), reports, acknowledged }))
     }
 
     async fn release(&self, request: Request<ReleaseRequest>) -> Reply<ReleaseReply> {
-        let driver = self.allocator.driver_of_set(request.get_ref().set)?;
+        let driver = self.service.driver_of_set(request.get_ref().set)?;
         Ok(Response::new(driver.release(&request.into_inner().try_into()?).into()))
     }
 
     async fn forward(&self, request: Request<Streaming<Batch>>) -> Reply<Self::ForwardStream> {
-        let allocator = self.allocator.clone();
+        let service = self.service.clone();
         let batches =
             request.into_inner().take_until(self.shutdown.child_token().cancelled_owned());
-        Ok(Response::new(batches.map(move |batch| answer(&allocator, &batch?)).boxed()))
+        Ok(Response::new(batches.map(move |batch| answer(&service, &batch?)).boxed()))
     }
 
     async fn snowflakes(&self, request: Request<SnowflakesRequest>) -> Reply<SnowflakesReply> {
         let SnowflakesRequest { layout, count } = request.into_inner();
-        let values = self.allocator.snowflakes_for_peer(LayoutId(layout), count);
+        let values = self.service.snowflakes_for_peer(LayoutId(layout), count);
         Ok(Response::new(SnowflakesReply { values }))
     }
 }
 
-fn answer(allocator: &Allocator, batch: &Batch) -> Result<BatchReply, Status> {
-    let driver = allocator.driver_of_set(batch.set)?;
+fn answer(service: &IdService, batch: &Batch) -> Result<BatchReply, Status> {
+    let driver = service.driver_of_set(batch.set)?;
     let table = driver.table().ok_or_else(|| Status::unavailable("it has no routing table yet"))?;
-    let mut local = LocalBatch::new(&driver.desk, &table, clock::moment());
+    let mut local = LocalBatch::new(&driver.owned, &table, clock::moment());
     let (mut calls, mut outcomes) = (batch.calls()?, Vec::with_capacity(batch.counts.len()));
     while outcomes.len() < batch.counts.len() {
         let run = calls.clone().take(LocalBatch::RUN);
-        driver.desk.prefetch(run.map(|(section, counter, _)| (section, counter)));
+        driver.owned.prefetch(run.map(|(section, counter, _)| (section, counter)));
         for (section, counter, count) in calls.by_ref().take(LocalBatch::RUN) {
             outcomes.push(encode_outcome(local.take(section, counter, count)));
         }

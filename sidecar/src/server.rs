@@ -1,10 +1,10 @@
-//! The gRPC, HTTP and Redis servers. Each only translates, into calls on the same [`Allocator`].
+//! The gRPC, HTTP and Redis servers. Each only translates, into calls on the same [`IdService`].
 
 use std::{io, net::SocketAddr, sync::Arc};
 
 use tokio_util::sync::CancellationToken;
 
-use crate::ids::Allocator;
+use crate::ids::IdService;
 
 mod grpc;
 mod http;
@@ -59,9 +59,8 @@ impl Servers {
     }
 
     /// Serves until `shutdown`, then gives the calls in flight up to 5 s to finish.
-    pub async fn serve(self, allocator: Arc<Allocator>, shutdown: CancellationToken) {
-        let state =
-            Arc::new(ServerState { allocator, token: self.token, closing: shutdown.clone() });
+    pub async fn serve(self, service: Arc<IdService>, shutdown: CancellationToken) {
+        let state = Arc::new(ServerState { service, token: self.token, closing: shutdown.clone() });
         let grpc = grpc::Server::new(state.clone()).await;
         tokio::join!(
             self.grpc.serve(&shutdown, b"", |socket| grpc.clone().serve(socket)),

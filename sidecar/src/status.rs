@@ -14,7 +14,7 @@ use axum::{
 };
 use pawl_protocol::BadKey;
 
-use crate::ids::Allocator;
+use crate::ids::IdService;
 
 mod collector;
 mod frame;
@@ -37,12 +37,12 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; connect-src 'self';
     style-src 'unsafe-inline'; img-src data:; form-action 'self'; base-uri 'none'";
 
 struct Pages {
-    allocator: Arc<Allocator>,
+    service: Arc<IdService>,
     meter: Meter,
 }
 
 /// `/`, `/status.json` and `/route.json?key=KEY`.
-pub fn pages(allocator: Arc<Allocator>) -> Router {
+pub fn pages(service: Arc<IdService>) -> Router {
     let script = ([(header::CONTENT_TYPE, "text/javascript")], include_str!("status/page.js"));
     Router::new()
         .route("/", get(page))
@@ -50,25 +50,25 @@ pub fn pages(allocator: Arc<Allocator>) -> Router {
         .route("/status.json", get(status))
         .route("/route.json", get(route))
         .layer(map_response(guarded))
-        .with_state(Arc::new(Pages { allocator, meter: Meter::new() }))
+        .with_state(Arc::new(Pages { service, meter: Meter::new() }))
 }
 
 async fn page(pages: State<Arc<Pages>>, RawQuery(query): RawQuery) -> Html<String> {
     let key = key(query);
-    let route = async { Some(Route::of(&pages.allocator, key.as_ref()?).await) };
+    let route = async { Some(Route::of(&pages.service, key.as_ref()?).await) };
     let (Json(status), route) = tokio::join!(status(pages.clone()), route);
     Html(page::render(&status, key.as_deref(), route.as_ref()).into_string())
 }
 
 async fn status(pages: State<Arc<Pages>>) -> Json<Status> {
-    Json(Status::of(&pages.allocator, &pages.meter).await)
+    Json(Status::of(&pages.service, &pages.meter).await)
 }
 
 async fn route(
     pages: State<Arc<Pages>>,
     RawQuery(query): RawQuery,
 ) -> Result<Json<Route>, (StatusCode, String)> {
-    let route = Route::of(&pages.allocator, &key(query).unwrap_or_default()).await;
+    let route = Route::of(&pages.service, &key(query).unwrap_or_default()).await;
     route.map(Json).map_err(|bad: BadKey| (StatusCode::BAD_REQUEST, bad.to_string()))
 }
 

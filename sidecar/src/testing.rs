@@ -7,13 +7,13 @@ use pawl_protocol::{replica::State, table::*, *};
 use pawl_store::{DiskReplica, Owner, Store};
 use tempfile::TempDir;
 
-use crate::ids::{Allocator, Config};
+use crate::ids::{Config, IdService};
 
 /// Longer than any test takes.
 pub const LEASE: Duration = Duration::from_secs(60);
 
 /// An allocator that is given every section, and the folder of its store.
-pub async fn sole_owner() -> (Arc<Allocator>, TempDir) {
+pub async fn sole_owner() -> (Arc<IdService>, TempDir) {
     let (folder, set, replica) = (tempfile::tempdir().unwrap(), SetId(0), ReplicaId(0));
     let cluster: ClusterName = "test/ids".parse().unwrap();
     let owner = Owner { cluster: cluster.clone(), set, replica };
@@ -21,14 +21,14 @@ pub async fn sole_owner() -> (Arc<Allocator>, TempDir) {
     let shape = Shape { sections: 4, quorums: Quorums::majority(1), ..Shape::default() };
     let links = Links::new(cluster, Security::Plaintext);
     let config = Config { shape, stores: vec![store.clone()], links, alone: true };
-    let allocator = Allocator::start(config);
+    let service = IdService::start(config);
 
     let mut table =
         Contents::new(Settings { shape, lease: LEASE, deadline: LEASE, ..Settings::default() });
     table.ceilings.sequences = Limit(1 << 40);
-    table.peers.insert(allocator.id, Peer { name: "only".into(), address: "here".into() });
-    table.sections.fill(Some(Fence { epoch: Epoch(1), member: allocator.id }));
+    table.peers.insert(service.id, Peer { name: "only".into(), address: "here".into() });
+    table.sections.fill(Some(Fence { epoch: Epoch(1), member: service.id }));
     let boot = store.inspect().await[0].boot;
     store.install(replica, boot, State::formatted(table.seal())).await.unwrap();
-    (allocator, folder)
+    (service, folder)
 }

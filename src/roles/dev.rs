@@ -10,13 +10,13 @@ use pawl_api::{
     peer::Probed,
 };
 use pawl_operator::arbiter::{
-    Brief, Inputs, Members, MemoryLedger, Notices, Outlook, Probe, Set, arbitrate_on,
+    ArbiterInput, ArbiterStatus, Inputs, Members, MemoryLedger, Notices, Probe, Set, arbitrate_on,
 };
 use pawl_protocol::{
-    arbiter::{MAX_LONE_JUMP, Notice, Pod, Terms},
+    arbiter::{MAX_LONE_JUMP, Notice, Pod, Policy},
     *,
 };
-use pawl_sidecar::{Allocator, Config};
+use pawl_sidecar::{Config, IdService};
 use pawl_store::{DiskReplica, Owner};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -51,24 +51,24 @@ impl Args {
     }
 
     async fn serve(&self, output: Output, mut stop: Stop) -> Result<()> {
-        let (settings, terms) = self.settings()?;
+        let (settings, policy) = self.settings()?;
         let cluster = ClusterName { namespace: "local".into(), name: "dev".into() };
         let replica = self.open(&cluster, &settings)?;
         let listeners = self.listeners.bind(self.admin).await?;
-        let allocator = Allocator::start(Config {
+        let service = IdService::start(Config {
             shape: settings.shape,
             stores: vec![replica.clone()],
             links: Links::new(cluster, Security::Plaintext),
             // The folder's lock proves that the last run is gone.
             alone: true,
         });
-        let (outlook, seen) = watch::channel(Outlook::default());
+        let (arbiter_status, seen) = watch::channel(ArbiterStatus::default());
         let shutdown = CancellationToken::new();
         let serve = async {
             // Until then, the last run's table would refuse the tags that are new in this one.
-            allocator.probe(&[(SetId(0), first_table(seen).await?)], true);
+            service.probe(&[(SetId(0), first_table(seen).await?)], true);
             output.print(&listeners.listening())?;
-            listeners.serve(allocator.clone(), shutdown.clone()).await;
+            listeners.serve(service.clone(), shutdown.clone()).await;
             Ok(())
         };
         let end = async {
@@ -78,26 +78,26 @@ impl Args {
         };
         tokio::select! {
             served = serve => served,
-            () = arbitrate_alone(settings, terms, &replica, &allocator, outlook) => Ok(()),
+            () = arbitrate_alone(settings, policy, &replica, &service, arbiter_status) => Ok(()),
             () = end => Ok(()),
             error = replica.failed() => Err(error.into()),
         }
     }
 
-    fn settings(&self) -> Result<(Settings, Terms)> {
-        let (mut settings, mut terms) = match &self.config {
+    fn settings(&self) -> Result<(Settings, Policy)> {
+        let (mut settings, mut policy) = match &self.config {
             Some(path) => {
                 let manifest = input::manifest(path)?;
-                let both = manifest.spec.settings().and_then(|it| Ok((it, manifest.terms()?)));
+                let both = manifest.spec.settings().and_then(|it| Ok((it, manifest.policy()?)));
                 both.with_context(|| format!("cannot use {}", path.display()))?
             }
             None => Default::default(),
         };
         if self.trust_clock {
-            terms.trusted_time = clock::now().wall;
+            policy.trusted_time = clock::now().wall;
         }
         settings.shape = Shape { sets: 1, quorums: Quorums::majority(1), ..settings.shape };
-        Ok((settings, terms))
+        Ok((settings, policy))
     }
 
     fn open(&self, cluster: &ClusterName, settings: &Settings) -> Result<Arc<DiskReplica>> {
@@ -115,19 +115,19 @@ impl Args {
 
 async fn arbitrate_alone(
     settings: Settings,
-    terms: Terms,
+    policy: Policy,
     replica: &Arc<DiskReplica>,
-    allocator: &Arc<Allocator>,
-    outlook: watch::Sender<Outlook>,
+    service: &Arc<IdService>,
+    arbiter_status: watch::Sender<ArbiterStatus>,
 ) {
     let pod = Pod { name: "dev".into(), address: "here".into(), weight: 1, terminating: false };
     let inputs = Inputs { settings, pods: vec![pod], leading: true, ..Inputs::default() };
     let set = Set { store: replica.clone(), ledger: Arc::new(MemoryLedger::new(replica.table())) };
-    let mut brief = Brief::from(inputs);
-    brief.terms = terms;
-    let (member, brief) = (Arc::new(Here(allocator.clone())), watch::Sender::new(brief));
+    let mut input = ArbiterInput::from(inputs);
+    input.policy = policy;
+    let (member, input) = (Arc::new(Here(service.clone())), watch::Sender::new(input));
     let (noted, notices) = watch::channel(Notices::default());
-    let arbiter = arbitrate_on(vec![set], member, brief.subscribe(), outlook, noted);
+    let arbiter = arbitrate_on(vec![set], member, input.subscribe(), arbiter_status, noted);
     tokio::join!(arbiter, warn_of_clock(notices));
 }
 
@@ -145,10 +145,10 @@ async fn warn_of_clock(mut notices: watch::Receiver<Notices>) {
 }
 
 /// The first table that gives this run the sections, and so has this run's settings.
-async fn first_table(mut outlook: watch::Receiver<Outlook>) -> Result<Arc<Table>> {
+async fn first_table(mut arbiter_status: watch::Receiver<ArbiterStatus>) -> Result<Arc<Table>> {
     loop {
-        outlook.changed().await?;
-        let set = outlook.borrow().sets[0].clone();
+        arbiter_status.changed().await?;
+        let set = arbiter_status.borrow().sets[0].clone();
         set.refused.map_or(Ok(()), Err)?;
         let owner = set.members.first().map(|it| it.member);
         if let Some(table) = set.table.filter(|it| owner.is_some() && it.owner(Section(0)) == owner)
@@ -160,7 +160,7 @@ async fn first_table(mut outlook: watch::Receiver<Outlook>) -> Result<Arc<Table>
 
 /// The one member, which is in this process.
 #[derive(Clone)]
-struct Here(Arc<Allocator>);
+struct Here(Arc<IdService>);
 
 impl Members for Here {
     fn at(&self, _: &str) -> Arc<dyn Probe> {

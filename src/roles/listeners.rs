@@ -4,7 +4,7 @@ use std::{fmt, net::SocketAddr, sync::Arc};
 
 use anyhow::Result;
 use pawl_api::admin::Admin;
-use pawl_sidecar::{Addresses, Allocator, Servers, status};
+use pawl_sidecar::{Addresses, IdService, Servers, status};
 use prometheus_client::registry::Registry;
 use serde::{Serialize, Serializer};
 use tokio_util::sync::CancellationToken;
@@ -53,13 +53,13 @@ impl Listeners {
     }
 
     /// Serves until `shutdown`, and then until the calls in flight are done.
-    pub async fn serve(self, allocator: Arc<Allocator>, shutdown: CancellationToken) {
+    pub async fn serve(self, service: Arc<IdService>, shutdown: CancellationToken) {
         let mut metrics = Registry::default();
-        allocator.register(&mut metrics);
-        let probed = allocator.clone();
+        service.register(&mut metrics);
+        let probed = service.clone();
         tokio::select! {
-            () = self.admin.serve(metrics, move || probed.readiness(), status::pages(allocator.clone())) => {}
-            () = self.servers.serve(allocator, shutdown) => {}
+            () = self.admin.serve(metrics, move || probed.readiness(), status::pages(service.clone())) => {}
+            () = self.servers.serve(service, shutdown) => {}
         }
     }
 }

@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::Arc};
 use anyhow::{Result, ensure};
 use pawl_api::link::{Links, Listener};
 use pawl_protocol::{Quorums, SetId, Shape};
-use pawl_sidecar::{Allocator, Config};
+use pawl_sidecar::{Config, IdService};
 use pawl_store::{
     QuorumStore, Store,
     etcd::{Etcd, EtcdLogin, EtcdStore, EtcdTls},
@@ -83,9 +83,9 @@ impl Args {
             return Ok(());
         };
         let stores = self.stores(shape, &links)?;
-        let allocator =
-            Allocator::start(Config { shape, stores, links: links.clone(), alone: false });
-        let peer = allocator.with_pipes(peer);
+        let service =
+            IdService::start(Config { shape, stores, links: links.clone(), alone: false });
+        let peer = service.with_pipes(peer);
         let mut listening = listeners.listening();
         listening.0.push(("peer", peer.address()));
         output.print(&listening)?;
@@ -93,12 +93,12 @@ impl Args {
         let shutdown = CancellationToken::new();
         let leave = async {
             stop.asked().await;
-            stop.unless_asked(allocator.leave()).await;
+            stop.unless_asked(service.leave()).await;
             shutdown.cancel();
         };
         tokio::join!(
-            listeners.serve(allocator.clone(), shutdown.clone()),
-            peer.serve(allocator.peer_routes(shutdown.clone()), links, shutdown.clone()),
+            listeners.serve(service.clone(), shutdown.clone()),
+            peer.serve(service.peer_routes(shutdown.clone()), links, shutdown.clone()),
             leave,
         );
         Ok(())

@@ -28,11 +28,11 @@ use tokio::sync::{mpsc, oneshot, watch};
 use crate::{Store, StoreError};
 
 mod file;
-mod memo;
+mod position_file;
 
 pub use file::DiskError;
 use file::File;
-use memo::Memo;
+use position_file::PositionFile;
 
 /// Writes that wait for one commit. Later ones wait for room.
 const MAX_WAITING: usize = 4096;
@@ -82,12 +82,17 @@ impl DiskReplica {
     /// it, or at once if what an earlier run left in `run_folder` shows that it is current.
     pub fn open_guarded(folder: &Path, owner: Owner, run_folder: &Path) -> Result<Self, DiskError> {
         let (file, state, writes) = File::open(folder, &owner)?;
-        let (memo, noted) = Memo::open(run_folder)?;
+        let (position_file, noted) = PositionFile::open(run_folder)?;
         let replica = Replica::resume(owner.replica, BootId(rand::random()), state, writes, noted);
-        Ok(Self::start(owner, replica, file, Some(memo)))
+        Ok(Self::start(owner, replica, file, Some(position_file)))
     }
 
-    fn start(owner: Owner, replica: Replica, mut file: File, memo: Option<Memo>) -> Self {
+    fn start(
+        owner: Owner,
+        replica: Replica,
+        mut file: File,
+        position_file: Option<PositionFile>,
+    ) -> Self {
         let memory = Arc::new(Mutex::new(replica));
         let (waiting, mut queue) = mpsc::channel::<oneshot::Sender<()>>(MAX_WAITING);
         let (fail, failure) = watch::channel(None);
@@ -97,7 +102,7 @@ impl DiskReplica {
             let mut group = Vec::new();
             while queue.blocking_recv_many(&mut group, MAX_WAITING) > 0 {
                 // Taken after the group was, so that it has all that the group changed.
-                if let Err(error) = commit(&changed, &mut file, memo.as_ref(), &timed) {
+                if let Err(error) = commit(&changed, &mut file, position_file.as_ref(), &timed) {
                     fail.send_replace(Some(StoreError::from_source(error)));
                     return;
                 }
@@ -138,8 +143,8 @@ impl DiskReplica {
     pub(crate) async fn answer(
         &self,
         generation: Generation,
-        call: &Call,
-    ) -> Result<Reply, StoreError> {
+        call: &StoreRequest,
+    ) -> Result<ReplicaResponse, StoreError> {
         let answer = |replica: &mut Replica| replica.call(clock::moment(), generation, call);
         if call.writes() { self.write(answer).await } else { self.read(answer) }
     }
@@ -182,7 +187,7 @@ impl DiskReplica {
 fn commit(
     replica: &Mutex<Replica>,
     file: &mut File,
-    memo: Option<&Memo>,
+    position_file: Option<&PositionFile>,
     timed: &Histogram,
 ) -> Result<(), DiskError> {
     let (changes, position, serving) = {
@@ -197,12 +202,12 @@ fn commit(
         replica.lock().note_saved();
     }
     // After the disk, or a crash would look like a restore; before the replies, or the reverse.
-    memo.filter(|_| serving).map_or(Ok(()), |memo| memo.note(position))
+    position_file.filter(|_| serving).map_or(Ok(()), |position_file| position_file.note(position))
 }
 
 #[async_trait]
 impl Store for DiskReplica {
-    async fn call(&self, call: &Call) -> Result<Answer, StoreError> {
+    async fn call(&self, call: &StoreRequest) -> Result<StoreResponse, StoreError> {
         Ok(self.answer(Generation(0), call).await?.answer)
     }
 

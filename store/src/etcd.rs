@@ -28,12 +28,12 @@ use crate::{ReplicaHealth, Store, StoreError};
 
 mod endpoints;
 mod files;
+mod inspection;
 mod keys;
 mod login;
 mod owner;
 mod reading;
 mod session;
-mod standing;
 mod tls;
 mod wire;
 
@@ -127,7 +127,7 @@ impl EtcdStore {
     }
 
     /// Answers a call that one transaction can read, in as many as its writes need.
-    async fn answer(&self, call: Call) -> Result<Answer, StoreError> {
+    async fn answer(&self, call: StoreRequest) -> Result<StoreResponse, StoreError> {
         let step = |_: &Reading, replica: &mut Replica| {
             replica.call(Moment(0), Generation(0), &call).map_err(in_etcd)
         };
@@ -146,7 +146,7 @@ impl EtcdStore {
 #[async_trait]
 impl Store for EtcdStore {
     /// A large call is not one change. The protocol needs that only of each record, with the table.
-    async fn call(&self, call: &Call) -> Result<Answer, StoreError> {
+    async fn call(&self, call: &StoreRequest) -> Result<StoreResponse, StoreError> {
         let parts = stream::iter(split(call, MAX_RECORDS)).map(|part| self.answer(part));
         joined(in_time(parts.buffered(AT_ONCE).try_collect()).await?)
     }
@@ -208,35 +208,39 @@ fn in_etcd(source: impl std::error::Error + Send + Sync + 'static) -> StoreError
     StoreError(Explained::with_source(format!("in etcd, {source}"), source))
 }
 
-fn record_ids(call: &Call) -> BTreeSet<RecordId> {
+fn record_ids(call: &StoreRequest) -> BTreeSet<RecordId> {
     match call {
-        Call::Acquire { claims, .. } => claims.iter().map(|(id, _)| *id).collect(),
-        Call::Raise(raises) => raises.iter().map(|(id, ..)| *id).collect(),
-        Call::Publish(_) | Call::Renew { .. } => BTreeSet::new(),
+        StoreRequest::Acquire { claims, .. } => claims.iter().map(|(id, _)| *id).collect(),
+        StoreRequest::Raise(raises) => raises.iter().map(|(id, ..)| *id).collect(),
+        StoreRequest::Publish(_) | StoreRequest::Renew { .. } => BTreeSet::new(),
     }
 }
 
 /// The call as one or more, each for `size` records at most.
-fn split(call: &Call, size: usize) -> Vec<Call> {
+fn split(call: &StoreRequest, size: usize) -> Vec<StoreRequest> {
     match call {
-        Call::Acquire { table, claims } if claims.len() > size => {
-            let part =
-                |claims: &[_]| Call::Acquire { table: Arc::clone(table), claims: claims.into() };
+        StoreRequest::Acquire { table, claims } if claims.len() > size => {
+            let part = |claims: &[_]| StoreRequest::Acquire {
+                table: Arc::clone(table),
+                claims: claims.into(),
+            };
             claims.chunks(size).map(part).collect()
         }
-        Call::Raise(raises) if raises.len() > size => {
-            raises.chunks(size).map(|raises| Call::Raise(raises.into())).collect()
+        StoreRequest::Raise(raises) if raises.len() > size => {
+            raises.chunks(size).map(|raises| StoreRequest::Raise(raises.into())).collect()
         }
         _ => vec![call.clone()],
     }
 }
 
 /// The answer to a call, from the answers to its parts.
-fn joined(answers: Vec<Answer>) -> Result<Answer, StoreError> {
+fn joined(answers: Vec<StoreResponse>) -> Result<StoreResponse, StoreError> {
     let join = |mut whole, part| {
         match (&mut whole, part) {
-            (Answer::Acquired(records), Answer::Acquired(more)) => records.extend(more),
-            (Answer::Raised(fences), Answer::Raised(more)) => fences.extend(more),
+            (StoreResponse::Acquired(records), StoreResponse::Acquired(more)) => {
+                records.extend(more)
+            }
+            (StoreResponse::Raised(fences), StoreResponse::Raised(more)) => fences.extend(more),
             _ => unreachable!("only calls on records are split"),
         }
         whole

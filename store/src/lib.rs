@@ -13,7 +13,7 @@ use std::{error::Error, fmt::Display, time::Duration};
 use async_trait::async_trait;
 use pawl_api::error::Explained;
 use pawl_protocol::{
-    Answer, BootId, Call, Generation, ReplicaId,
+    BootId, Generation, ReplicaId, StoreRequest, StoreResponse,
     evidence::{Inspection, Position},
     replica::{State, Status},
 };
@@ -31,7 +31,7 @@ pub use service::routes;
 #[async_trait]
 pub trait Store: Send + Sync {
     /// Makes a call, and returns a quorum's answer.
-    async fn call(&self, call: &Call) -> Result<Answer, StoreError>;
+    async fn call(&self, call: &StoreRequest) -> Result<StoreResponse, StoreError>;
 
     /// The statuses of the replicas that answer.
     async fn inspect(&self) -> Vec<Status>;

@@ -48,10 +48,10 @@ impl QuorumStore {
     /// One sending of `call`. `None` means that it must be sent again.
     async fn round(
         &self,
-        call: &Call,
+        call: &StoreRequest,
         mut round: Round,
         generation: Generation,
-    ) -> Result<Option<Answer>, StoreError> {
+    ) -> Result<Option<StoreResponse>, StoreError> {
         let message = store_call::Call::from(call);
         let mut replies = self.ask_all(|it| it.call(generation, message.clone(), call.writes()));
         let mut failures = Vec::new();
@@ -83,7 +83,7 @@ fn too_few(purpose: &str, mut failures: Vec<(usize, StoreError)>) -> StoreError 
 
 #[async_trait]
 impl Store for QuorumStore {
-    async fn call(&self, call: &Call) -> Result<Answer, StoreError> {
+    async fn call(&self, call: &StoreRequest) -> Result<StoreResponse, StoreError> {
         for (round, generation) in (0..).map_while(|earlier| self.client.round(earlier)) {
             if let Some(answer) = self.round(call, round, generation).await? {
                 return Ok(answer);

@@ -9,7 +9,7 @@ use pawl_api::{
         wire::{store_server::StoreServer, *},
     },
 };
-use pawl_protocol::{BootId, Call, Generation, evidence::Inspection};
+use pawl_protocol::{BootId, Generation, StoreRequest, evidence::Inspection};
 use tonic::{Request, Response, Status, service::Routes};
 
 use crate::{DiskReplica, StoreError};
@@ -45,7 +45,7 @@ type Reply<T> = Result<Response<T>, Status>;
 impl store_server::Store for Service {
     async fn call(&self, request: Request<StoreCall>) -> Reply<StoreReply> {
         let StoreCall { set, generation, call } = request.into_inner();
-        let (replica, call) = (self.replica(set)?, Call::try_from(required(call)?)?);
+        let (replica, call) = (self.replica(set)?, StoreRequest::try_from(required(call)?)?);
         let reply = replica.answer(Generation(generation), &call).await?;
         let position = call.writes().then(|| replica.saved().into());
         Ok(Response::new(StoreReply { position, ..reply.into() }))
@@ -54,7 +54,7 @@ impl store_server::Store for Service {
     async fn inspect(&self, request: Request<InspectRequest>) -> Reply<InspectReply> {
         only_arbiter(&request)?;
         let InspectRequest { set, known } = request.into_inner();
-        let Inspection { status, standing, .. } = self.replica(set)?.inspection()?;
+        let Inspection { status, disk, .. } = self.replica(set)?.inspection()?;
         let (generation, table) = status.holds.unzip();
         Ok(Response::new(InspectReply {
             replica: status.replica.0.into(),
@@ -62,8 +62,8 @@ impl store_server::Store for Service {
             generation: generation.map(|generation| generation.0),
             table: table.filter(|table| Some(table.digest()) != known).map(|table| table.bytes()),
             renewing: status.renewing.iter().map(|member| member.0).collect(),
-            admitted: standing.as_ref().is_some_and(|standing| standing.admitted),
-            position: standing.map(|standing| standing.mark.position.into()),
+            admitted: disk.as_ref().is_some_and(|disk| disk.admitted),
+            position: disk.map(|disk| disk.mark.position.into()),
         }))
     }
 

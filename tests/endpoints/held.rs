@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures::{FutureExt, future::join};
 use pawl_client::Error;
-use pawl_rig::PATIENCE;
+use pawl_harness::PATIENCE;
 use tokio::{io::AsyncWriteExt, net::TcpStream, time::sleep};
 use tonic::{Code, Request};
 

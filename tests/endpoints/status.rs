@@ -1,6 +1,6 @@
 //! `pawl status`, `pawl route` and the status page. `cargo xtask clients` opens that in a browser.
 
-use pawl_rig::{PATIENCE, until};
+use pawl_harness::{PATIENCE, until};
 use serde_json::{Value, json};
 
 use crate::support::{Halves, Http, KINDS, Server};

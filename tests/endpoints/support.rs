@@ -26,7 +26,7 @@ pub const KINDS: &str = "{
 
 /// Turns what would hang into a failure.
 pub async fn soon<T>(work: impl Future<Output = T>) -> T {
-    tokio::time::timeout(pawl_rig::PATIENCE, work).await.expect("no answer")
+    tokio::time::timeout(pawl_harness::PATIENCE, work).await.expect("no answer")
 }
 
 /// A list of values that came as strings.

@@ -2,8 +2,8 @@
 
 use std::{sync::Arc, time::Duration};
 
+use pawl_harness::{Cluster, Wire, until};
 use pawl_protocol::{SetId, Settings};
-use pawl_rig::{Cluster, Wire, until};
 
 use crate::{impatient, owner_and_forwarder, pawl, settings};
 

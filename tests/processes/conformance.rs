@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use futures::future::join_all;
+use pawl_harness::{BareStores, until};
 use pawl_protocol::{
     replica::{State, Status},
     table::Contents,
     *,
 };
-use pawl_rig::{BareStores, until};
 use pawl_store::Store;
 
 use crate::pawl;
@@ -53,28 +53,28 @@ impl Subject {
     }
 
     /// Calls until there is an answer, as members do.
-    pub async fn call(&self, call: Call) -> Answer {
+    pub async fn call(&self, call: StoreRequest) -> StoreResponse {
         until("the store answers", async || self.store.call(&call).await.ok()).await
     }
 
     /// The call never succeeds, and fails with these words once the store is not merely slow.
-    async fn is_refused(&self, call: Call, words: &str) {
+    async fn is_refused(&self, call: StoreRequest, words: &str) {
         let error = async || self.store.call(&call).await.expect_err(words).to_string();
         until(words, async || error().await.contains(words).then_some(())).await;
     }
 
     async fn acquire(&self, ids: &[RecordId], fence: Fence) -> Vec<Record> {
         let claims = ids.iter().map(|id| (*id, fence)).collect();
-        match self.call(Call::Acquire { table: self.table(1).seal(), claims }).await {
-            Answer::Acquired(records) => records,
+        match self.call(StoreRequest::Acquire { table: self.table(1).seal(), claims }).await {
+            StoreResponse::Acquired(records) => records,
             other => panic!("{other:?}"),
         }
     }
 
     /// Returns the stored fence.
     async fn raise(&self, fence: Fence, limits: Limits) -> Fence {
-        match self.call(Call::Raise(vec![(SECTION, fence, limits)])).await {
-            Answer::Raised(fences) => fences[0],
+        match self.call(StoreRequest::Raise(vec![(SECTION, fence, limits)])).await {
+            StoreResponse::Raised(fences) => fences[0],
             other => panic!("{other:?}"),
         }
     }
@@ -84,8 +84,8 @@ pub fn fence(epoch: u64, member: u64) -> Fence {
     Fence { epoch: Epoch(epoch), member: MemberId(member) }
 }
 
-pub fn renew(known: u64) -> Call {
-    Call::Renew { member: MemberId(1), version: Version(known) }
+pub fn renew(known: u64) -> StoreRequest {
+    StoreRequest::Renew { member: MemberId(1), version: Version(known) }
 }
 
 fn shared(limit: u64) -> Limits {
@@ -102,7 +102,7 @@ async fn nothing_is_answered_until_this_run_of_this_set_is_formatted() {
     let it = Subject::empty().await;
     let (runs, table) = (it.statuses().await, it.table(1).seal());
     assert!(runs.iter().all(|run| run.holds.is_none()));
-    for call in [renew(0), Call::Publish(table.clone()), Call::Raise(Vec::new())] {
+    for call in [renew(0), StoreRequest::Publish(table.clone()), StoreRequest::Raise(Vec::new())] {
         it.is_refused(call, "empty").await;
     }
     let (other_run, state) = (BootId(!runs[0].boot.0), State::formatted(table.clone()));
@@ -117,17 +117,23 @@ async fn nothing_is_answered_until_this_run_of_this_set_is_formatted() {
 async fn the_table_only_gets_newer_and_keeps_its_fixed_settings() {
     let it = Subject::formatted().await;
     for version in [3, 2] {
-        assert_eq!(it.call(Call::Publish(it.table(version).seal())).await, Answer::Published);
+        assert_eq!(
+            it.call(StoreRequest::Publish(it.table(version).seal())).await,
+            StoreResponse::Published
+        );
     }
-    let newest = |version, table| Answer::Renewed { version: Version(version), table };
+    let newest = |version, table| StoreResponse::Renewed { version: Version(version), table };
     assert_eq!(it.call(renew(2)).await, newest(3, Some(it.table(3).seal())));
-    it.call(Call::Acquire { table: it.table(4).seal(), claims: vec![(SECTION, fence(4, 1))] })
-        .await;
+    it.call(StoreRequest::Acquire {
+        table: it.table(4).seal(),
+        claims: vec![(SECTION, fence(4, 1))],
+    })
+    .await;
     it.format(&it.statuses().await, it.table(1)).await;
 
     let mut other = it.table(5);
     other.settings.shape.section_size += 1;
-    it.is_refused(Call::Publish(other.seal()), "sectionSize 1001").await;
+    it.is_refused(StoreRequest::Publish(other.seal()), "sectionSize 1001").await;
     assert_eq!(it.call(renew(4)).await, newest(4, None));
 }
 
@@ -182,8 +188,8 @@ async fn calls_of_any_size_are_answered_in_order_and_survive_a_crash() {
         _ => shared(index),
     };
     let raises = ids.iter().zip(0..).map(|(id, index)| (*id, fence(1, 1), limits(index)));
-    let raised = it.call(Call::Raise(raises.collect())).await;
-    assert_eq!(raised, Answer::Raised(vec![fence(1, 1); ids.len()]));
+    let raised = it.call(StoreRequest::Raise(raises.collect())).await;
+    assert_eq!(raised, StoreResponse::Raised(vec![fence(1, 1); ids.len()]));
 
     for replica in &mut it.bare.stores.replicas {
         replica.process.kill().await;

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path, time::Duration};
 
-use pawl_rig::{Load, Process};
+use pawl_harness::{Load, Process};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use tempfile::tempdir;
 use tokio::{process::Command, time::sleep};

@@ -2,8 +2,8 @@
 
 use std::fs;
 
+use pawl_harness::{Cluster, Load, Sidecar, until};
 use pawl_protocol::{SetId, arbiter::StoreState};
-use pawl_rig::{Cluster, Load, Sidecar, until};
 
 use crate::{impatient, owner_and_forwarder, settings};
 
@@ -38,7 +38,8 @@ async fn a_replica_with_a_truncated_file_stops_and_says_so() {
 
 /// Waits for the loss to be reported and for calls to stop, then approves the recovery.
 pub async fn approve_recovery(cluster: &Cluster, caller: &Sidecar, load: &Load) {
-    let token = cluster.until("the loss is seen", |outlook| outlook.recovery_token()).await;
+    let token =
+        cluster.until("the loss is seen", |arbiter_status| arbiter_status.recovery_token()).await;
     until("nothing is served", async || load.witness.ask(caller, "INCR k0").await.err()).await;
     let ceiling = cluster.table(SetId(0)).ceilings.sequences.0;
     cluster.change(|inputs| inputs.approval = Some(token));

@@ -1,10 +1,10 @@
 //! What is particular to etcd: how its loss shows, what it is left to keep, and who gets in.
 
+use pawl_harness::{Authority, until};
 use pawl_protocol::{
     SetId,
     replica::{State, Status},
 };
-use pawl_rig::{Authority, until};
 use pawl_store::{
     Store,
     etcd::{Etcd, EtcdStore, EtcdTls},

@@ -2,8 +2,8 @@
 
 use std::{fs, path::Path};
 
+use pawl_harness::Process;
 use pawl_protocol::*;
-use pawl_rig::Process;
 use pawl_store::{DiskReplica, Owner, Store};
 use tempfile::{TempDir, tempdir};
 
@@ -49,8 +49,9 @@ async fn a_replicas_file_of_format_1_opens_whole() {
     let section = table.settings.shape.place(hot).section;
     let ids = [RecordId::Section(section), RecordId::Worker(LayoutId::of("default"), WorkerId(0))];
     let claims = ids.map(|id| (id, Fence::default())).into();
-    let answer = replica.call(&Call::Acquire { table: table.clone(), claims }).await.unwrap();
-    let Answer::Acquired(records) = answer else { panic!("{answer:?}") };
+    let answer =
+        replica.call(&StoreRequest::Acquire { table: table.clone(), claims }).await.unwrap();
+    let StoreResponse::Acquired(records) = answer else { panic!("{answer:?}") };
     let private = [(hot.counter(), Limit(1_010_000))].into();
     let (raised_by, limits) =
         (table.fence(section), Limits { shared: Limit(10_000), private, ..Limits::default() });

@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use pawl_harness::{Cluster, Load, Sidecar, until};
 use pawl_protocol::{
     SetId, Settings, WorkerId, history::Subject, settings::Tag, snowflake::Layout,
 };
-use pawl_rig::{Cluster, Load, Sidecar, until};
 
 use crate::{impatient, owner_and_forwarder, pawl, settings};
 

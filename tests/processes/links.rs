@@ -8,8 +8,8 @@ use pawl_api::{
         wire::{Batch, BatchReply},
     },
 };
-use pawl_protocol::{Call, MemberId, Quorums, SetId, Version};
-use pawl_rig::{Authority, Cluster, Sidecar, Wire, until};
+use pawl_harness::{Authority, Cluster, Sidecar, Wire, until};
+use pawl_protocol::{MemberId, Quorums, SetId, StoreRequest, Version};
 use pawl_store::{QuorumStore, Store};
 
 use crate::{impatient, owner_and_forwarder, pawl, settings};
@@ -76,12 +76,12 @@ async fn only_the_clusters_own_members_and_arbiter_get_in() {
     let cluster = Cluster::start(pawl(), settings()).await;
     let member = cluster.join("member", 1).await;
     let (name, authority) = (&cluster.name, &cluster.authority);
-    let address = |replica: &pawl_rig::Replica| replica.process.port("peer").to_string();
+    let address = |replica: &pawl_harness::Replica| replica.process.port("peer").to_string();
     let replicas: Vec<_> = cluster.stores.replicas.iter().map(address).collect();
     let admitted = async |security: Security, set| {
         let links = Links::new(name.clone(), security);
         let store = QuorumStore::new(&links, SetId(set), Quorums::majority(3), &replicas);
-        let renew = Call::Renew { member: MemberId(1), version: Version(0) };
+        let renew = StoreRequest::Renew { member: MemberId(1), version: Version(0) };
         let probe = MemberLink::new(&links, &member.port("peer").to_string());
         [
             store.call(&renew).await.is_ok(),

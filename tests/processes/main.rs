@@ -17,8 +17,8 @@ mod store;
 
 use std::{path::Path, time::Duration};
 
+use pawl_harness::{Cluster, Load, Sidecar};
 use pawl_protocol::{Settings, Shape};
-use pawl_rig::{Cluster, Load, Sidecar};
 
 fn pawl() -> &'static Path {
     Path::new(env!("CARGO_BIN_EXE_pawl"))

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use pawl_harness::{Cluster, Load, Wire, until};
 use pawl_protocol::Settings;
-use pawl_rig::{Cluster, Load, Wire, until};
 
 use crate::{owner_and_forwarder, pawl, settings};
 

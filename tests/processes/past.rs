@@ -2,8 +2,8 @@
 
 use std::{fs, time::Duration};
 
+use pawl_harness::Process;
 use pawl_protocol::{replica::State, table::Contents, *};
-use pawl_rig::Process;
 use pawl_store::{DiskReplica, Owner, Store};
 use tempfile::tempdir;
 

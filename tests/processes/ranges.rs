@@ -2,9 +2,9 @@
 
 use std::{fs, ops::Range};
 
+use pawl_harness::{Cluster, Redis, Reply, until};
 use pawl_operator::cluster;
 use pawl_protocol::{SetId, Settings};
-use pawl_rig::{Cluster, Redis, Reply, until};
 use tempfile::tempdir;
 use tokio::process::Command;
 
@@ -45,7 +45,8 @@ async fn a_recovery_and_a_restore_leave_most_of_a_short_range() {
     for replica in &mut cluster.stores.replicas {
         replica.restart().await.unwrap();
     }
-    let token = cluster.until("the loss is seen", |outlook| outlook.recovery_token()).await;
+    let token =
+        cluster.until("the loss is seen", |arbiter_status| arbiter_status.recovery_token()).await;
     until("nothing is served", async || redis.ask("GET 1").await.err()).await;
     cluster.change(|inputs| inputs.approval = Some(token));
     for command in ["INCR 1", "INCR new"] {

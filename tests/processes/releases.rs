@@ -8,10 +8,10 @@ use std::{
 };
 
 use pawl_client::Client;
+use pawl_harness::{Cluster, Load, Sidecar, until};
 use pawl_protocol::{
     SetId, Settings, WorkerId, history::Subject, settings::Tag, snowflake::Layout,
 };
-use pawl_rig::{Cluster, Load, Sidecar, until};
 
 use crate::{pawl, settings};
 
@@ -62,7 +62,7 @@ impl Mixed {
         self.load.flows_on(&self.owner).await;
         let client = Client::new(&self.owner.port("grpc").to_string()).expect("an address");
         assert_eq!(client.uuid(7, 2).await.expect("UUIDs").len(), 2);
-        assert_ne!(self.cluster.table(SetId(0)).annex(), &Default::default());
+        assert_ne!(self.cluster.table(SetId(0)).extension(), &Default::default());
     }
 
     /// Adds a sidecar that takes over the callers, and forwards their calls. It becomes `owner`,

@@ -1,8 +1,8 @@
 //! Backups that are put back, with and without the records that could tell.
 
+use pawl_harness::{Cluster, Load, Sidecar, until};
 use pawl_operator::arbiter::Ledger;
 use pawl_protocol::{SetId, arbiter::StoreState, evidence::LedgerEntry};
-use pawl_rig::{Cluster, Load, Sidecar, until};
 
 use crate::{disks::approve_recovery, impatient, owner_and_forwarder, settings};
 
@@ -43,7 +43,8 @@ async fn stop_pods(cluster: &mut Cluster, members: [Sidecar; 2]) {
 /// Starts the operator and a member, approves the loss that is found, and checks the history.
 async fn recover(mut cluster: Cluster, mut load: Load) {
     cluster.add_operator();
-    let token = cluster.until("the loss is seen", |outlook| outlook.recovery_token()).await;
+    let token =
+        cluster.until("the loss is seen", |arbiter_status| arbiter_status.recovery_token()).await;
     let ceiling = cluster.table(SetId(0)).ceilings.sequences.0;
     cluster.change(|inputs| inputs.approval = Some(token));
     let member = cluster.join("after", 1).await;
@@ -153,7 +154,9 @@ async fn a_restart_of_everything_needs_no_approval_and_makes_no_jump() {
     load.put_on(&member);
     load.flows_on(&member).await;
     let ready = |store: &StoreState| matches!(store, StoreState::Ready { .. });
-    cluster.until("it is ready", |outlook| outlook.sets[0].store.clone().filter(ready)).await;
+    cluster
+        .until("it is ready", |arbiter_status| arbiter_status.sets[0].store.clone().filter(ready))
+        .await;
     assert_eq!(cluster.table(SetId(0)).floors.sequences.0, 0);
     load.finish().await;
 }

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use pawl_harness::{Cluster, Load, Wire, until};
 use pawl_protocol::{Key, SetId, Settings, Shape};
-use pawl_rig::{Cluster, Load, Wire, until};
 
 use crate::{impatient, owner_and_forwarder, pawl, settings};
 
@@ -83,7 +83,7 @@ async fn one_sets_outage_leaves_the_other_sets_keys_alone() {
     let cluster = Cluster::start(pawl(), settings).await;
     let (first, second) = (cluster.join("first", 1).await, cluster.join("second", 1).await);
     cluster.until_owned_by(&[&first, &second]).await;
-    let disjoint = |it: &pawl_operator::arbiter::Outlook| {
+    let disjoint = |it: &pawl_operator::arbiter::ArbiterStatus| {
         let mut tables = it.sets.iter().flat_map(|set| &set.table);
         tables.all(|table| table.shares().len() == 1).then_some(())
     };

@@ -35,7 +35,12 @@ impl Args {
                 .context("install etcd, which Debian has as etcd-server and etcd-client")?;
         }
         let mut test = shell::cargo("test");
-        test.env("PAWL_RIG_ETCD", "1").args(["--locked", "--workspace", "--test=processes", "--"]);
+        test.env("PAWL_HARNESS_ETCD", "1").args([
+            "--locked",
+            "--workspace",
+            "--test=processes",
+            "--",
+        ]);
         test.arg("--include-ignored").args(self.filters);
         shell::run(test.args(NOT_FOR_ETCD.iter().flat_map(|name| ["--skip", name])))
     }

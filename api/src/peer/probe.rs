@@ -23,14 +23,14 @@ pub struct Probed {
 /// The same, with what the member knows of the store.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Testimony {
+pub struct ProbeResult {
     /// How the member stands.
     pub probed: Probed,
     /// How far each replica had written when it last acknowledged a write to the member.
     pub acknowledged: Vec<(SetId, ReplicaId, Position)>,
 }
 
-impl From<Probed> for Testimony {
+impl From<Probed> for ProbeResult {
     fn from(probed: Probed) -> Self {
         Self { probed, acknowledged: Vec::new() }
     }
@@ -73,12 +73,12 @@ impl MemberLink {
         &self,
         tables: &[(SetId, Arc<Table>)],
         leading: bool,
-    ) -> Result<Testimony, Status> {
+    ) -> Result<ProbeResult, Status> {
         let tables = tables.iter().map(|(set, table)| (set.0.into(), table.bytes())).collect();
         let reply = self.0.clone().probe(ProbeRequest { tables, leading }).await?.into_inner();
         let reports = each(reply.reports, TryInto::try_into)?;
         let acknowledged = each(reply.acknowledged, Acknowledged::read)?;
-        Ok(Testimony { probed: Probed { release: reply.release, reports }, acknowledged })
+        Ok(ProbeResult { probed: Probed { release: reply.release, reports }, acknowledged })
     }
 
     /// The member's table of a set.

@@ -7,21 +7,21 @@ use super::{
     wire::{self, store_call, store_reply},
 };
 
-impl From<&Call> for store_call::Call {
-    fn from(call: &Call) -> Self {
+impl From<&StoreRequest> for store_call::Call {
+    fn from(call: &StoreRequest) -> Self {
         match call {
-            Call::Publish(table) => Self::Publish(table.bytes()),
-            Call::Renew { member, version } => {
+            StoreRequest::Publish(table) => Self::Publish(table.bytes()),
+            StoreRequest::Renew { member, version } => {
                 Self::Renew(store_call::Renew { member: member.0, version: version.0 })
             }
-            Call::Acquire { table, claims } => {
+            StoreRequest::Acquire { table, claims } => {
                 let claims = claims.iter().map(|(id, fence)| wire::Claim::new(*id, *fence, None));
                 Self::Acquire(store_call::Acquire {
                     table: table.bytes(),
                     claims: claims.collect(),
                 })
             }
-            Call::Raise(raises) => {
+            StoreRequest::Raise(raises) => {
                 let claim = |(id, fence, limits): &_| wire::Claim::new(*id, *fence, Some(limits));
                 Self::Raise(store_call::Raise { claims: raises.iter().map(claim).collect() })
             }
@@ -29,7 +29,7 @@ impl From<&Call> for store_call::Call {
     }
 }
 
-impl TryFrom<store_call::Call> for Call {
+impl TryFrom<store_call::Call> for StoreRequest {
     type Error = BadMessage;
 
     fn try_from(call: store_call::Call) -> Result<Self, BadMessage> {
@@ -50,18 +50,18 @@ impl TryFrom<store_call::Call> for Call {
     }
 }
 
-impl From<Reply> for wire::StoreReply {
-    fn from(reply: Reply) -> Self {
+impl From<ReplicaResponse> for wire::StoreReply {
+    fn from(reply: ReplicaResponse) -> Self {
         use store_reply::{Acquired, Answer::*, Raised, Renewed};
         let answer = match reply.answer {
-            Answer::Published => Published(wire::Empty {}),
-            Answer::Renewed { version, table } => {
+            StoreResponse::Published => Published(wire::Empty {}),
+            StoreResponse::Renewed { version, table } => {
                 Renewed(Renewed { version: version.0, table: table.map(|table| table.bytes()) })
             }
-            Answer::Acquired(all) => {
+            StoreResponse::Acquired(all) => {
                 Acquired(Acquired { records: all.iter().map(Into::into).collect() })
             }
-            Answer::Raised(all) => {
+            StoreResponse::Raised(all) => {
                 Raised(Raised { fences: all.into_iter().map(Into::into).collect() })
             }
         };
@@ -70,19 +70,23 @@ impl From<Reply> for wire::StoreReply {
     }
 }
 
-impl TryFrom<wire::StoreReply> for Reply {
+impl TryFrom<wire::StoreReply> for ReplicaResponse {
     type Error = BadMessage;
 
     fn try_from(reply: wire::StoreReply) -> Result<Self, BadMessage> {
         use store_reply::Answer::*;
         let answer = match required(reply.answer)? {
-            Published(_) => Answer::Published,
-            Renewed(renewed) => Answer::Renewed {
+            Published(_) => StoreResponse::Published,
+            Renewed(renewed) => StoreResponse::Renewed {
                 version: Version(renewed.version),
                 table: renewed.table.map(Table::decode).transpose()?,
             },
-            Acquired(acquired) => Answer::Acquired(each(acquired.records, TryInto::try_into)?),
-            Raised(raised) => Answer::Raised(raised.fences.into_iter().map(Into::into).collect()),
+            Acquired(acquired) => {
+                StoreResponse::Acquired(each(acquired.records, TryInto::try_into)?)
+            }
+            Raised(raised) => {
+                StoreResponse::Raised(raised.fences.into_iter().map(Into::into).collect())
+            }
         };
         let replica = ReplicaId(narrow(reply.replica)?);
         Ok(Self { replica, generation: Generation(reply.generation), answer })

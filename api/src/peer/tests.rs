@@ -32,21 +32,24 @@ fn a_stored_record_reads_back_and_another_format_is_refused() {
 fn the_stores_messages_arrive_as_they_were_sent() {
     let table = Contents::new(Settings::default()).seal();
     for call in [
-        Call::Publish(table.clone()),
-        Call::Renew { member: FENCE.member, version: Version(2) },
-        Call::Acquire { table: table.clone(), claims: IDS.map(|id| (id, FENCE)).into() },
-        Call::Raise(IDS.map(|id| (id, FENCE, record().limits)).into()),
+        StoreRequest::Publish(table.clone()),
+        StoreRequest::Renew { member: FENCE.member, version: Version(2) },
+        StoreRequest::Acquire { table: table.clone(), claims: IDS.map(|id| (id, FENCE)).into() },
+        StoreRequest::Raise(IDS.map(|id| (id, FENCE, record().limits)).into()),
     ] {
-        assert_eq!(Call::try_from(wire::store_call::Call::from(&call)).unwrap(), call);
+        assert_eq!(StoreRequest::try_from(wire::store_call::Call::from(&call)).unwrap(), call);
     }
     for answer in [
-        Answer::Published,
-        Answer::renewed(&table, Version(0)),
-        Answer::Acquired(vec![record(), Record::default()]),
-        Answer::Raised(vec![FENCE]),
+        StoreResponse::Published,
+        StoreResponse::renewed(&table, Version(0)),
+        StoreResponse::Acquired(vec![record(), Record::default()]),
+        StoreResponse::Raised(vec![FENCE]),
     ] {
-        let reply = Reply { replica: ReplicaId(2), generation: Generation(5), answer };
-        assert_eq!(Reply::try_from(wire::StoreReply::from(reply.clone())).unwrap(), reply);
+        let reply = ReplicaResponse { replica: ReplicaId(2), generation: Generation(5), answer };
+        assert_eq!(
+            ReplicaResponse::try_from(wire::StoreReply::from(reply.clone())).unwrap(),
+            reply
+        );
     }
     let state = State { records: IDS.map(|id| (id, record())).into(), ..State::formatted(table) };
     assert_eq!(State::try_from(wire::State::from(&state)).unwrap(), state);

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use pawl_api::{
     clock,
     link::{Links, cause},
-    peer::{MemberLink, Probed, Testimony},
+    peer::{MemberLink, ProbeResult, Probed},
 };
 use pawl_protocol::{SetId, Table, arbiter::Pod, driver::Prober, member::Report};
 use tokio::time::timeout;
@@ -31,8 +31,8 @@ pub trait Probe: Send + Sync {
     async fn probe(&self, tables: &[(SetId, Arc<Table>)], leading: bool) -> Option<Probed>;
 
     /// The same, and asks what it knows of the store.
-    async fn question(&self, tables: &[(SetId, Arc<Table>)], leading: bool) -> Option<Testimony> {
-        self.probe(tables, leading).await.map(Testimony::from)
+    async fn question(&self, tables: &[(SetId, Arc<Table>)], leading: bool) -> Option<ProbeResult> {
+        self.probe(tables, leading).await.map(ProbeResult::from)
     }
 
     /// Its own tables of these sets, unless it does not answer. One that cannot be asked has none.
@@ -53,7 +53,7 @@ impl Probe for MemberLink {
         Some(Probe::question(self, tables, leading).await?.probed)
     }
 
-    async fn question(&self, tables: &[(SetId, Arc<Table>)], leading: bool) -> Option<Testimony> {
+    async fn question(&self, tables: &[(SetId, Arc<Table>)], leading: bool) -> Option<ProbeResult> {
         let heard = MemberLink::question(self, tables, leading).await;
         heard.inspect_err(|status| tracing::debug!(cause = cause(status), "a probe failed")).ok()
     }
@@ -96,7 +96,7 @@ async fn watch(member: Arc<dyn Probe>, address: String, shared: Arc<SharedState>
     let mut tables = shared.tables.subscribe();
     let mut prober = Prober::default();
     loop {
-        let leading = shared.brief.borrow().inputs.leading;
+        let leading = shared.input.borrow().inputs.leading;
         let lacking = prober.lacking(&tables.borrow_and_update());
         let probed = hear(&*member, &address, &shared, &lacking, leading);
         let probed = timeout(Prober::DEADLINE, probed).await.ok().flatten();
@@ -129,7 +129,7 @@ async fn hear(
     tables: &[(SetId, Arc<Table>)],
     leading: bool,
 ) -> Option<Probed> {
-    let Testimony { probed, acknowledged, .. } = member.question(tables, leading).await?;
+    let ProbeResult { probed, acknowledged, .. } = member.question(tables, leading).await?;
     if probed.reports.len() != shared.sets.len() {
         return None;
     }

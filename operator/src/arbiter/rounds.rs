@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use futures::future::join_all;
 use pawl_api::clock;
 use pawl_protocol::{
-    arbiter::{Facts, Notice, Ruling, Seen, Task, Terms, Wishes},
+    arbiter::{Desired, Notice, Policy, RoundInput, RoundOutcome, Seen, Task},
     driver::{FloorWatch, rounds},
     evidence::LedgerEntry,
     replica::State,
@@ -18,8 +18,8 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    Brief, MemberOutlook, Notices, Outlook, Set, SetArbiter, SetOutlook, SharedState,
-    outlook::approved,
+    ArbiterInput, ArbiterSetStatus, ArbiterStatus, MemberStatus, Notices, Set, SetArbiter,
+    SharedState, arbiter_status::approved,
 };
 
 type Trouble = Box<dyn std::error::Error + Send + Sync>;
@@ -28,7 +28,7 @@ pub(super) struct Rounds<'a> {
     id: SetId,
     set: &'a Set,
     shared: &'a SharedState,
-    seen: SetOutlook,
+    seen: ArbiterSetStatus,
     notices: Vec<Notice>,
     floor: FloorWatch,
     /// It runs beside the rounds, since a failover must not wait for it.
@@ -41,9 +41,13 @@ impl<'a> Rounds<'a> {
         Self { id, set, shared, seen, notices, floor, recovery: None }
     }
 
-    pub async fn run(mut self, outlook: &watch::Sender<Outlook>, notices: &watch::Sender<Notices>) {
+    pub async fn run(
+        mut self,
+        arbiter_status: &watch::Sender<ArbiterStatus>,
+        notices: &watch::Sender<Notices>,
+    ) {
         loop {
-            let leading = self.shared.brief.borrow().inputs.leading;
+            let leading = self.shared.input.borrow().inputs.leading;
             let outcome = self.round(leading).await;
             let wrote = matches!(outcome, Ok(true));
             self.note_trouble(outcome.err());
@@ -52,8 +56,8 @@ impl<'a> Rounds<'a> {
                 let shown = &mut notices[usize::from(self.id.0)];
                 std::mem::replace(shown, self.notices.clone()) != self.notices
             });
-            outlook.send_if_modified(|outlook| {
-                let shown = &mut outlook.sets[usize::from(self.id.0)];
+            arbiter_status.send_if_modified(|arbiter_status| {
+                let shown = &mut arbiter_status.sets[usize::from(self.id.0)];
                 std::mem::replace(shown, self.seen.clone()) != self.seen
             });
             sleep(rounds::LEAST_PAUSE).await;
@@ -72,16 +76,16 @@ impl<'a> Rounds<'a> {
             self.seen.store = None;
             return Err(refusal.into());
         }
-        let ((wishes, terms, reference), now) = (self.asked(), clock::now());
-        let mut facts = Facts::new(now, &wishes, &terms, ledger.as_ref(), &inspections);
-        facts.reference = reference.map(|then| then.wall + now.moment.since(then.moment));
+        let ((desired, policy, reference), now) = (self.asked(), clock::now());
+        let mut input = RoundInput::new(now, &desired, &policy, ledger.as_ref(), &inspections);
+        input.reference = reference.map(|then| then.wall + now.moment.since(then.moment));
         if !leading {
-            self.seen.store = Some(self.set_arbiter().arbiter.lock().watch(&facts));
+            self.seen.store = Some(self.set_arbiter().arbiter.lock().watch(&input));
             return Ok(false);
         }
-        let ruling = self.set_arbiter().arbiter.lock().rule(&facts);
-        self.record(ledger.as_ref(), &ruling).await?;
-        let Ruling { decision, admit, seal, .. } = ruling;
+        let outcome = self.set_arbiter().arbiter.lock().rule(&input);
+        self.record(ledger.as_ref(), &outcome).await?;
+        let RoundOutcome { decision, admit, seal, .. } = outcome;
         let Some(table) = self.seen.table.clone() else { return Ok(false) };
 
         let admissions = admit.into_iter().map(|(id, boot)| self.set.store.admit(id, boot));
@@ -101,17 +105,21 @@ impl<'a> Rounds<'a> {
         done.map(|()| decision.write.is_some())
     }
 
-    /// Swaps the ruling's entry into the ledger. Nothing else of it may be done unless that works.
-    async fn record(&mut self, old: Option<&LedgerEntry>, ruling: &Ruling) -> Result<(), Trouble> {
-        if let Some(entry) = &ruling.entry {
+    /// Swaps the outcome's entry into the ledger. Nothing else of it may be done unless that works.
+    async fn record(
+        &mut self,
+        old: Option<&LedgerEntry>,
+        outcome: &RoundOutcome,
+    ) -> Result<(), Trouble> {
+        if let Some(entry) = &outcome.entry {
             self.set.ledger.swap_entry(old, entry).await?;
             tracing::debug!(set = %self.id, version = %entry.table.version, "wrote the ledger");
             self.seen.table = Some(entry.table.clone());
         }
-        // Only now, since a ruling on a stale ledger may have found a loss that there is not.
-        self.seen.store = Some(ruling.decision.store.clone());
-        self.seen.refused.clone_from(&ruling.decision.refused);
-        self.notices.clone_from(&ruling.notices);
+        // Only now, since a round on a stale ledger may have found a loss that there is not.
+        self.seen.store = Some(outcome.decision.store.clone());
+        self.seen.refused.clone_from(&outcome.decision.refused);
+        self.notices.clone_from(&outcome.notices);
         Ok(())
     }
 
@@ -119,7 +127,7 @@ impl<'a> Rounds<'a> {
         let store = self.set.store.clone();
         match task {
             Some(Task::Publish) => {
-                store.call(&Call::Publish(table.clone())).await?;
+                store.call(&StoreRequest::Publish(table.clone())).await?;
                 let now = clock::moment();
                 self.set_arbiter().arbiter.lock().published(now, table);
                 self.floor.published(now, table);
@@ -145,7 +153,7 @@ impl<'a> Rounds<'a> {
         Ok(())
     }
 
-    /// Brings the outlook up to date with the roster.
+    /// Brings the status up to date with the roster.
     fn look(&mut self) {
         let now = clock::now();
         if let Some(floor) = self.floor.enforced(now.moment) {
@@ -153,7 +161,7 @@ impl<'a> Rounds<'a> {
         }
         let Some(table) = &self.seen.table else { return };
         let releases = self.shared.releases.lock().clone();
-        let member = |seen: &Seen| MemberOutlook {
+        let member = |seen: &Seen| MemberStatus {
             pod: seen.pod.name.clone(),
             member: seen.report.member,
             release: releases.get(&seen.pod.address).cloned().unwrap_or_default(),
@@ -176,14 +184,14 @@ impl<'a> Rounds<'a> {
         self.seen.trouble = trouble;
     }
 
-    fn asked(&self) -> (Wishes, Terms, Option<Now>) {
-        let Brief { inputs, terms, reference } = &*self.shared.brief.borrow();
+    fn asked(&self) -> (Desired, Policy, Option<Now>) {
+        let ArbiterInput { inputs, policy, reference } = &*self.shared.input.borrow();
         let (approved, headrooms) =
             inputs.approval.as_deref().and_then(approved).unwrap_or_default();
         let (settings, remembered) = (inputs.settings.clone(), inputs.remembered.clone());
-        let mut terms = terms.clone();
-        terms.extra_headrooms = terms.extra_headrooms.max(headrooms);
-        (Wishes { settings, remembered, approved }, terms, *reference)
+        let mut policy = policy.clone();
+        policy.extra_headrooms = policy.extra_headrooms.max(headrooms);
+        (Desired { settings, remembered, approved }, policy, *reference)
     }
 
     fn set_arbiter(&self) -> &'a SetArbiter {

@@ -12,7 +12,7 @@ use std::{
 use k8s_openapi::NamespaceResourceScope;
 use kube::{Resource, api::ObjectMeta};
 use pawl_api::link::ClusterName;
-use pawl_protocol::{Limit, TagId, arbiter::Terms, settings::BadSetting};
+use pawl_protocol::{Limit, TagId, arbiter::Policy, settings::BadSetting};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use serde_json::{Value, json};
@@ -90,23 +90,23 @@ impl Manifest {
     }
 
     /// What the resource asks of the arbiter besides its settings, checked.
-    pub fn terms(&self) -> Result<Terms, BadSetting> {
+    pub fn policy(&self) -> Result<Policy, BadSetting> {
         let Additions { clock_floor, forget, removed_segments, segments, .. } = &self.additions;
-        let (forget, mut terms) = (forget.clone().unwrap_or_default(), Terms::default());
-        terms.clock_floor.sequences = rate("clockFloor", *clock_floor)?;
+        let (forget, mut policy) = (forget.clone().unwrap_or_default(), Policy::default());
+        policy.clock_floor.sequences = rate("clockFloor", *clock_floor)?;
         for SegmentAdditions { tag, clock_floor } in segments {
             let rate = rate(&format!("segments[{tag:?}].clockFloor"), *clock_floor)?;
-            terms.clock_floor.tags.extend(rate.map(|rate| (TagId::of(tag), rate)));
+            policy.clock_floor.tags.extend(rate.map(|rate| (TagId::of(tag), rate)));
         }
-        terms.forgotten_tags = BTreeSet::from_iter(forget.segments);
-        terms.forgotten_layouts = BTreeSet::from_iter(forget.snowflakes);
+        policy.forgotten_tags = BTreeSet::from_iter(forget.segments);
+        policy.forgotten_layouts = BTreeSet::from_iter(forget.snowflakes);
         let earlier = removed_segments.iter().map(|(tag, it)| (tag.clone(), Limit(0).plus(*it)));
-        terms.earlier_tags = earlier.collect();
-        terms.disposable = self.throwaway_uid().is_some();
+        policy.earlier_tags = earlier.collect();
+        policy.disposable = self.throwaway_uid().is_some();
         if let Some(text) = names::annotation(&self.metadata, TRUST_CLOCK) {
-            terms.trusted_time = time(&format!("the annotation {TRUST_CLOCK}"), text.trim())?;
+            policy.trusted_time = time(&format!("the annotation {TRUST_CLOCK}"), text.trim())?;
         }
-        Ok(terms)
+        Ok(policy)
     }
 
     /// The cluster that this one is to carry on from.

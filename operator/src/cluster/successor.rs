@@ -71,7 +71,7 @@ impl Manifest {
     fn successor_at(&self, now: WallTime, headrooms: u32) -> Result<Self, NoSuccessor> {
         let mut ceilings = Ceilings::from(self.remembered()?.ok_or(NoSuccessor::NoCeilings)?);
         let settings = self.spec.settings().map_err(NoSuccessor::Invalid)?;
-        let rates = self.terms().map_err(NoSuccessor::Invalid)?.clock_floor;
+        let rates = self.policy().map_err(NoSuccessor::Invalid)?.clock_floor;
         let above = |ceiling: u64, headroom: u64| {
             ceiling.saturating_add(headroom.saturating_mul(headrooms.into()))
         };
@@ -158,10 +158,10 @@ mod tests {
         saved.cluster.status.get_or_insert_default().ceilings = ceilings;
         let text = serde_yaml::to_string(&saved.successor(0).unwrap()).unwrap();
         let successor: Manifest = text.parse().unwrap();
-        let (spec, terms) = (&successor.spec, successor.terms().unwrap());
+        let (spec, policy) = (&successor.spec, successor.policy().unwrap());
         assert_eq!((spec.floor, spec.segments[0].start, spec.segments[1].start), (0, 1, 51));
-        assert_eq!(terms.clock_floor, saved.terms().unwrap().clock_floor);
-        assert_eq!((terms.earlier_tags.len(), terms.earlier_tags["t3999"].0), (3998, 50));
+        assert_eq!(policy.clock_floor, saved.policy().unwrap().clock_floor);
+        assert_eq!((policy.earlier_tags.len(), policy.earlier_tags["t3999"].0), (3998, 50));
     }
 
     #[test]

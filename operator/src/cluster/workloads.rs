@@ -112,7 +112,7 @@ impl Default for SidecarSpec {
 pub struct Ports {
     /// The ports that applications call.
     #[serde(flatten)]
-    pub doors: Doors,
+    pub doors: EndpointPorts,
     /// Other sidecars and the operator.
     pub peer: u16,
     /// Metrics, health and the status page.
@@ -121,14 +121,14 @@ pub struct Ports {
 
 impl Default for Ports {
     fn default() -> Self {
-        Self { doors: Doors::default(), peer: 7413, admin: 7414 }
+        Self { doors: EndpointPorts::default(), peer: 7413, admin: 7414 }
     }
 }
 
 /// The ports that applications call.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct Doors {
+pub struct EndpointPorts {
     /// gRPC.
     pub grpc: u16,
     /// HTTP, with Leaf's routes.
@@ -137,7 +137,7 @@ pub struct Doors {
     pub resp: u16,
 }
 
-impl Default for Doors {
+impl Default for EndpointPorts {
     fn default() -> Self {
         Self { grpc: 7410, http: 7411, resp: 7412 }
     }
@@ -167,7 +167,7 @@ pub struct AllocatorService {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     /// Its ports. Leaf's clients expect http on 8080.
-    pub ports: Doors,
+    pub ports: EndpointPorts,
 }
 
 /// The usual settings of a pod.

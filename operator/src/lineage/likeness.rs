@@ -83,7 +83,7 @@ fn likeness(cluster: &SequenceCluster, ledger: &ConfigMap) -> Option<(Likeness, 
         return None;
     }
     let table = ledger::decode(ledger).ok()??.table;
-    if table.annex().heir.is_some() {
+    if table.extension().heir.is_some() {
         return None;
     }
     let release = Description::of(cluster).release;

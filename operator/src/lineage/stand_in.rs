@@ -13,7 +13,7 @@ use pawl_protocol::{ReplicaId, SetId, Shape};
 
 use crate::{
     Context, Error,
-    arbiter::SetOutlook,
+    arbiter::ArbiterSetStatus,
     cluster::{SequenceCluster, SequenceClusterSpec, StoreSpec},
     kubernetes::{self, call},
     ledger::Description,
@@ -63,10 +63,11 @@ async fn has_claims(name: &ClusterName, shape: Shape, context: &Context) -> Resu
 /// Deletes `cluster` if it is a stand-in whose work is done. Its volumes stay.
 pub async fn dismiss(
     cluster: &SequenceCluster,
-    sets: &[SetOutlook],
+    sets: &[ArbiterSetStatus],
     context: &Context,
 ) -> Result<(), Error> {
-    let closed = |set: &SetOutlook| set.table.as_ref().is_some_and(|table| table.annex().closed);
+    let closed =
+        |set: &ArbiterSetStatus| set.table.as_ref().is_some_and(|table| table.extension().closed);
     if cluster.labels().contains_key(STAND_IN) && !sets.is_empty() && sets.iter().all(closed) {
         let ClusterName { namespace, name } = names::of(cluster);
         let api = Api::<SequenceCluster>::namespaced(context.client.clone(), &namespace);

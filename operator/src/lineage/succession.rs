@@ -4,8 +4,8 @@ use pawl_api::{clock, link::ClusterName};
 use pawl_protocol::{
     SetId, Settings,
     arbiter::{
-        Terms,
-        succession::{self, Estate},
+        Policy,
+        succession::{self, Inheritance},
     },
     evidence::LedgerEntry,
     table::Heir,
@@ -28,7 +28,7 @@ pub struct Succession<'a> {
 
 impl Succession<'_> {
     /// Does what can be done now, and says how it stands.
-    pub async fn advance(&self, settings: &Settings, terms: &Terms) -> Result<Lineage, Error> {
+    pub async fn advance(&self, settings: &Settings, policy: &Policy) -> Result<Lineage, Error> {
         let (old, me) = (self.predecessor, self.as_heir());
         let Some((description, ledgers)) = self.read().await? else {
             return Ok(stop(
@@ -41,7 +41,7 @@ impl Succession<'_> {
         };
         // The first set's ledger decides who the heir is, and the others follow it.
         let first = &ledgers[0].1.table;
-        let heir = match first.annex().heir.clone() {
+        let heir = match first.extension().heir.clone() {
             Some(heir) if heir.name == me.name => heir,
             Some(Heir { name, .. }) => {
                 let message = format!("{old} is continued by {name} already. Continue that one.");
@@ -54,7 +54,7 @@ impl Succession<'_> {
                 );
                 return Ok(stop("PredecessorForbids", message));
             }
-            None => match succession::check_heir(first, settings, terms, clock::now().wall) {
+            None => match succession::check_heir(first, settings, policy, clock::now().wall) {
                 Ok(()) => me.clone(),
                 Err(bad) => {
                     let message = format!("To continue {old}, the spec must match it: {bad}.");
@@ -63,10 +63,14 @@ impl Succession<'_> {
             },
         };
         let tables = ledgers.iter().map(|(_, entry)| entry.table.clone()).collect();
-        if let Some(estate) = Estate::new(old.to_string(), tables) {
-            // An earlier cluster of this name may have served above the estate, and be gone.
-            let remembered = (heir != me).then(|| estate.ceilings());
-            return Ok(Lineage { estate: Some(estate), remembered, ..Lineage::default() });
+        if let Some(inheritance) = Inheritance::new(old.to_string(), tables) {
+            // An earlier cluster of this name may have served above the inheritance, and be gone.
+            let remembered = (heir != me).then(|| inheritance.ceilings());
+            return Ok(Lineage {
+                inheritance: Some(inheritance),
+                remembered,
+                ..Lineage::default()
+            });
         }
         if self.context.leads() {
             self.retire(&ledgers, heir, &description).await?;
@@ -116,14 +120,16 @@ impl Succession<'_> {
         description: &Description,
     ) -> Result<(), Error> {
         let now = clock::now().wall;
-        if let Some((ledger, entry)) = ledgers.iter().find(|it| it.1.table.annex().heir.is_none()) {
+        if let Some((ledger, entry)) =
+            ledgers.iter().find(|it| it.1.table.extension().heir.is_none())
+        {
             return ledger.write(Some(entry), &succession::retire(entry, heir, now)).await;
         }
         let shape = ledgers[0].1.table.settings.shape;
         if stand_in::provide(self.predecessor, shape, description, self.context).await? {
             return Ok(());
         }
-        for (ledger, entry) in ledgers.iter().filter(|it| !it.1.table.annex().closed) {
+        for (ledger, entry) in ledgers.iter().filter(|it| !it.1.table.extension().closed) {
             ledger.write(Some(entry), &succession::close(entry, now)).await?;
         }
         Ok(())

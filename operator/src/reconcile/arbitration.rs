@@ -3,7 +3,7 @@
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use kube::ResourceExt;
-use pawl_protocol::{SetId, Settings, arbiter::Terms, table::Bounds};
+use pawl_protocol::{SetId, Settings, arbiter::Policy, table::Bounds};
 use tokio::{
     sync::watch,
     time::{Instant, sleep},
@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     Context, Error,
-    arbiter::{Brief, Ledger, Notices, Outlook, arbitrate_on},
+    arbiter::{ArbiterInput, ArbiterStatus, Ledger, Notices, arbitrate_on},
     cluster::{Manifest, SequenceCluster},
     ledger::ConfigMapLedger,
     lineage::Lineage,
@@ -37,37 +37,37 @@ pub struct Arbitration {
 }
 
 struct RunningArbiter {
-    brief: watch::Sender<Brief>,
-    outlook: watch::Receiver<Outlook>,
+    input: watch::Sender<ArbiterInput>,
+    arbiter_status: watch::Receiver<ArbiterStatus>,
     notices: watch::Receiver<Notices>,
     since: Instant,
     task: AbortOnDropHandle<()>,
 }
 
 /// What a valid spec asks of the arbiter.
-pub struct Desired {
+pub struct DesiredState {
     settings: Settings,
-    terms: Terms,
+    policy: Policy,
     /// Ceilings that are remembered by something else than the resource.
     remembered: Option<Bounds>,
 }
 
-impl Desired {
-    pub fn new(settings: &Settings, terms: &Terms, lineage: &Lineage) -> Self {
-        let mut terms = terms.clone();
-        (terms.estate, terms.held) = (lineage.estate.clone(), lineage.hold.is_some());
-        Self { settings: settings.clone(), terms, remembered: lineage.remembered.clone() }
+impl DesiredState {
+    pub fn new(settings: &Settings, policy: &Policy, lineage: &Lineage) -> Self {
+        let mut policy = policy.clone();
+        (policy.inheritance, policy.held) = (lineage.inheritance.clone(), lineage.hold.is_some());
+        Self { settings: settings.clone(), policy, remembered: lineage.remembered.clone() }
     }
 
     /// What the ledger was last written with.
     async fn of_ledger(cluster: &SequenceCluster, context: &Context) -> Option<Self> {
         let table = ConfigMapLedger::new(cluster, SetId(0), context).read().await.ok()??;
-        let (settings, mut terms) = (table.settings.clone(), Terms::default());
+        let (settings, mut policy) = (table.settings.clone(), Policy::default());
         // Held, because an invalid spec cannot say what a new store would have to start above.
-        (terms.clock_floor, terms.held) = (table.annex().clock_floor.clone(), true);
+        (policy.clock_floor, policy.held) = (table.extension().clock_floor.clone(), true);
         (settings.shape == cluster.spec.shape()).then_some(Self {
             settings,
-            terms,
+            policy,
             remembered: None,
         })
     }
@@ -80,45 +80,45 @@ impl Arbitration {
     pub async fn steer(
         &mut self,
         cluster: &Manifest,
-        mut desired: Option<Desired>,
+        mut desired: Option<DesiredState>,
         context: &Arc<Context>,
     ) -> Result<(), Error> {
         let renewed = self.credentials.refresh(cluster, context).await?;
         self.running.take_if(|running| renewed || running.task.is_finished());
         if desired.is_none() && self.running.is_none() {
-            desired = Desired::of_ledger(cluster, context).await;
+            desired = DesiredState::of_ledger(cluster, context).await;
         }
         let remembered = cluster.remembered();
         let can_start = desired.is_some();
-        let edit = |brief: &mut Brief| {
-            brief.inputs.approval = names::annotation(&cluster.metadata, RECOVER).map(String::from);
-            brief.inputs.remembered = remembered.as_ref().ok().cloned().flatten();
-            if let Some(Desired { settings, terms, remembered }) = desired {
-                (brief.inputs.settings, brief.terms) = (settings, terms);
+        let edit = |input: &mut ArbiterInput| {
+            input.inputs.approval = names::annotation(&cluster.metadata, RECOVER).map(String::from);
+            input.inputs.remembered = remembered.as_ref().ok().cloned().flatten();
+            if let Some(DesiredState { settings, policy, remembered }) = desired {
+                (input.inputs.settings, input.policy) = (settings, policy);
                 if let Some(more) = remembered {
-                    brief.inputs.remembered.get_or_insert_default().lift(&more);
+                    input.inputs.remembered.get_or_insert_default().lift(&more);
                 }
             }
             // Ceilings that cannot be read still show that there was a store, and may be the highest.
             if remembered.is_err() {
-                (brief.terms.held, brief.inputs.approval) = (true, None);
+                (input.policy.held, input.inputs.approval) = (true, None);
             }
-            brief.reference = *context.reference_clock.lock();
+            input.reference = *context.reference_clock.lock();
         };
         if let Some(running) = &self.running {
-            running.brief.send_if_modified(|brief| {
-                let before = brief.clone();
-                edit(brief);
-                *brief != before
+            running.input.send_if_modified(|input| {
+                let before = input.clone();
+                edit(input);
+                *input != before
             });
         } else if can_start {
-            // The first brief has the pods already. With none, the first round would take every
+            // The first input has the pods already. With none, the first round would take every
             // owner for dead and move its sections.
-            let mut brief = Brief::default();
-            edit(&mut brief);
-            brief.inputs.pods = members::of(cluster, &context.watches.pods.state());
-            brief.inputs.leading = context.leads();
-            self.running = Some(self.start(cluster, brief, context)?);
+            let mut input = ArbiterInput::default();
+            edit(&mut input);
+            input.inputs.pods = members::of(cluster, &context.watches.pods.state());
+            input.inputs.leading = context.leads();
+            self.running = Some(self.start(cluster, input, context)?);
         }
         Ok(())
     }
@@ -126,7 +126,7 @@ impl Arbitration {
     fn start(
         &self,
         cluster: &SequenceCluster,
-        brief: Brief,
+        input: ArbiterInput,
         context: &Arc<Context>,
     ) -> Result<RunningArbiter, Error> {
         let links = stores::links(cluster, context)?;
@@ -137,11 +137,11 @@ impl Arbitration {
                 set.store = Arc::new(StoreWithVolumes::new(store, client, names::of(cluster), id));
             }
         }
-        let (brief, brief_receiver) = watch::channel(brief);
-        let (outlook_sender, outlook) = watch::channel(Outlook::default());
+        let (input, brief_receiver) = watch::channel(input);
+        let (outlook_sender, arbiter_status) = watch::channel(ArbiterStatus::default());
         let (notices_sender, notices) = watch::channel(Notices::default());
         let forwarding =
-            forward_members(cluster.uid().unwrap_or_default(), brief.clone(), context.clone());
+            forward_members(cluster.uid().unwrap_or_default(), input.clone(), context.clone());
         let task = async move {
             tokio::select! {
                 _ = arbitrate_on(sets, Arc::new(links), brief_receiver, outlook_sender, notices_sender) => {}
@@ -149,23 +149,23 @@ impl Arbitration {
             }
         };
         let task = AbortOnDropHandle::new(tokio::spawn(task.in_current_span()));
-        Ok(RunningArbiter { brief, outlook, notices, since: Instant::now(), task })
+        Ok(RunningArbiter { input, arbiter_status, notices, since: Instant::now(), task })
     }
 
     pub fn notices(&self) -> Notices {
         self.running.as_ref().map(|it| it.notices.borrow().clone()).unwrap_or_default()
     }
 
-    pub fn outlook(&self) -> Outlook {
-        self.running.as_ref().map(|it| it.outlook.borrow().clone()).unwrap_or_default()
+    pub fn arbiter_status(&self) -> ArbiterStatus {
+        self.running.as_ref().map(|it| it.arbiter_status.borrow().clone()).unwrap_or_default()
     }
 
     /// How many pods have joined, whether or not they answer.
     pub fn pods(&self) -> usize {
-        self.running.as_ref().map_or(0, |running| running.brief.borrow().inputs.pods.len())
+        self.running.as_ref().map_or(0, |running| running.input.borrow().inputs.pods.len())
     }
 
-    /// Whether the outlook is the cluster's, rather than that of an arbiter which has just begun.
+    /// Whether the status is the cluster's, rather than that of an arbiter which has just begun.
     pub fn is_warm(&self) -> bool {
         self.running.as_ref().is_none_or(|running| running.since.elapsed() >= WARM_UP)
     }
@@ -174,7 +174,7 @@ impl Arbitration {
 /// Passes on the pods and the leadership. Failover needs them, so this waits for no API call.
 async fn forward_members(
     uid: String,
-    brief: watch::Sender<Brief>,
+    input: watch::Sender<ArbiterInput>,
     context: Arc<Context>,
 ) -> Infallible {
     let (mut changes, mut leading) =
@@ -185,7 +185,7 @@ async fn forward_members(
         last_readable = context.watches.cluster(&uid).filter(|it| it.0.is_ok()).or(last_readable);
         let cluster = last_readable.as_ref().and_then(|cluster| cluster.0.as_ref().ok());
         let pods = cluster.map(|cluster| members::of(cluster, &context.watches.pods.state()));
-        brief.send_if_modified(|Brief { inputs, .. }| {
+        input.send_if_modified(|ArbiterInput { inputs, .. }| {
             pods.is_some_and(|pods| update(&mut inputs.pods, &pods))
                 | update(&mut inputs.leading, &context.leads())
         });

@@ -72,15 +72,15 @@ impl StoreWithVolumes {
 impl Store for StoreWithVolumes {
     async fn examine(&self) -> Vec<Inspection> {
         let with_volume = |mut found: Inspection| async {
-            if let Some(standing) = &mut found.standing {
-                standing.mark.volume = self.volume(&found.status).await;
+            if let Some(disk) = &mut found.disk {
+                disk.mark.volume = self.volume(&found.status).await;
             }
             found
         };
         join_all(self.store.examine().await.into_iter().map(with_volume)).await
     }
 
-    async fn call(&self, call: &Call) -> Result<Answer, StoreError> {
+    async fn call(&self, call: &StoreRequest) -> Result<StoreResponse, StoreError> {
         self.store.call(call).await
     }
 

@@ -63,7 +63,7 @@ impl Observed<'_> {
                 "The store has not been reached; see Degraded.".into(),
             ));
         }
-        let of_set = |(number, set): (u16, &crate::arbiter::SetOutlook)| match &set.store {
+        let of_set = |(number, set): (u16, &crate::arbiter::ArbiterSetStatus)| match &set.store {
             _ if set.refused.is_some() && set.table.is_none() => Some(Finding(
                 "Refused",
                 "The spec cannot be used with this store; see Degraded.".into(),

@@ -110,7 +110,7 @@ impl Observed<'_> {
     /// What a `clockFloor` covers, if there is one: all, or not all.
     pub(super) fn coverage(&self) -> Option<Result<Finding, Finding>> {
         let table = self.tables().next()?;
-        let rates = Some(&table.annex().clock_floor).filter(|rates| rates.is_set())?;
+        let rates = Some(&table.extension().clock_floor).filter(|rates| rates.is_set())?;
         let tags = table.settings.tags.iter().filter(|tag| !rates.tags.contains_key(&tag.id()));
         let tags = Vec::from_iter(tags.map(|tag| format!("the tag {:?}", tag.name)));
         let mut bare = BTreeSet::from_iter(tags.iter().map(String::as_str));

@@ -9,7 +9,7 @@ use super::{
     Observed,
     conditions::{Finding, list},
 };
-use crate::{arbiter::SetOutlook, kubernetes::timestamp, names};
+use crate::{arbiter::ArbiterSetStatus, kubernetes::timestamp, names};
 
 /// How long before a layout's last tick people are told.
 const LAYOUT_NOTICE: Duration = Duration::from_secs(365 * 24 * 60 * 60);
@@ -68,7 +68,7 @@ impl Observed<'_> {
         [invalid, unapplied, stuck].into_iter().flatten()
     }
 
-    fn missing(&self, number: SetId, set: &SetOutlook) -> Option<Finding> {
+    fn missing(&self, number: SetId, set: &ArbiterSetStatus) -> Option<Finding> {
         let Some(StoreState::Ready { missing }) = &set.store else { return None };
         let store = names::store(&self.cluster.name_any(), number);
         let pods: Vec<_> = missing.iter().map(|replica| format!("{store}-{replica}")).collect();

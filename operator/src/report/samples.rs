@@ -6,7 +6,7 @@ use pawl_protocol::{Settings, Table};
 
 use super::Observed;
 use crate::{
-    arbiter::SetOutlook,
+    arbiter::ArbiterSetStatus,
     cluster::{Ceilings, SequenceClusterStatus},
     metrics::{Metric, Samples},
     names,
@@ -17,7 +17,7 @@ use crate::{
 pub struct Moves(BTreeMap<usize, (Arc<Table>, u64)>);
 
 impl Moves {
-    pub fn count(&mut self, sets: &[SetOutlook]) {
+    pub fn count(&mut self, sets: &[ArbiterSetStatus]) {
         for (number, set) in sets.iter().enumerate() {
             let Some(table) = &set.table else { continue };
             let (last, moves) = self.0.entry(number).or_insert_with(|| (table.clone(), 0));

@@ -7,7 +7,7 @@ use pawl_protocol::{Table, arbiter::StoreState};
 
 use super::Observed;
 use crate::{
-    arbiter::{MemberOutlook, SetOutlook},
+    arbiter::{ArbiterSetStatus, MemberStatus},
     cluster::{Ceilings, SequenceClusterStatus, SetStatus},
 };
 
@@ -40,7 +40,7 @@ impl Observed<'_> {
         Some(bounds.into())
     }
 
-    fn set_status(&self, number: u16, set: &SetOutlook) -> SetStatus {
+    fn set_status(&self, number: u16, set: &ArbiterSetStatus) -> SetStatus {
         let replicas = usize::from(self.cluster.spec.shape().quorums.replicas);
         let formatted = set.table.as_ref().is_some_and(|it| !it.formatting || it.barrier.0 > 0);
         let ready_replicas = match &set.store {
@@ -62,7 +62,7 @@ impl Observed<'_> {
     }
 
     /// The pods of the members that answer, and of which `holds` is true in some set.
-    pub(super) fn pods_where(&self, holds: impl Fn(&MemberOutlook) -> bool) -> BTreeSet<&str> {
+    pub(super) fn pods_where(&self, holds: impl Fn(&MemberStatus) -> bool) -> BTreeSet<&str> {
         let members = self.sets.iter().flat_map(|set| &set.members);
         members.filter(|member| holds(member)).map(|member| member.pod.as_str()).collect()
     }

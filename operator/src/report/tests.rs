@@ -4,7 +4,7 @@ use pawl_protocol::{Epoch, Fence, Limit, MemberId, ReplicaId, arbiter::StoreStat
 use prometheus_client::registry::Registry;
 
 use super::*;
-use crate::{arbiter::MemberOutlook, metrics::Metrics, testing::manifest};
+use crate::{arbiter::MemberStatus, metrics::Metrics, testing::manifest};
 
 /// 2027-01-01.
 const NOW: WallTime = WallTime(1_798_761_600_000);
@@ -12,7 +12,7 @@ const NOW: WallTime = WallTime(1_798_761_600_000);
 /// A cluster whose sets are each served by the pod shop/a.
 struct Scene {
     cluster: Manifest,
-    sets: Vec<SetOutlook>,
+    sets: Vec<ArbiterSetStatus>,
     notices: Vec<Vec<Notice>>,
     lineage: Lineage,
 }
@@ -24,11 +24,11 @@ impl Scene {
         table.sections.fill(Some(Fence { epoch: Epoch(1), member }));
         table.peers.insert(member, Peer { name: "shop/a".into(), address: "10.0.0.1:7413".into() });
         table.ceilings.sequences = Limit(500);
-        let set = SetOutlook {
+        let set = ArbiterSetStatus {
             store: Some(StoreState::Ready { missing: Vec::new() }),
             served: table.sections.len(),
             floor: Some(0),
-            members: vec![MemberOutlook {
+            members: vec![MemberStatus {
                 pod: "shop/a".into(),
                 member,
                 release: pawl_api::RELEASE.into(),
@@ -37,7 +37,7 @@ impl Scene {
                 skew: Duration::ZERO,
             }],
             table: Some(table.seal()),
-            ..SetOutlook::default()
+            ..ArbiterSetStatus::default()
         };
         let (notices, lineage) = Default::default();
         Self { sets: vec![set; cluster.spec.sets.into()], cluster, notices, lineage }
@@ -180,7 +180,8 @@ fn metrics_count_moves_and_keep_a_tags_name_as_text() {
 #[test]
 fn a_store_that_turns_the_operator_away_is_quoted() {
     let mut scene = Scene::new("{}");
-    scene.sets[0] = SetOutlook { trouble: Some("it is taken".into()), ..SetOutlook::default() };
+    scene.sets[0] =
+        ArbiterSetStatus { trouble: Some("it is taken".into()), ..ArbiterSetStatus::default() };
     scene.assert_says("StoreReady", "Unknown", "see Degraded");
     scene.assert_says("Degraded", "ArbiterStalled", "it is taken");
 }

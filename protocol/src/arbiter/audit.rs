@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::*;
-use crate::evidence::{Mark, Marks, Standing};
+use crate::evidence::{DiskStatus, Mark, Marks};
 
 /// The least pause between two writes of the ledger for the marks alone.
 const SAVE_EVERY: Duration = Duration::from_secs(10);
@@ -39,7 +39,12 @@ enum Verdict {
 
 impl Auditor {
     /// `recorded` is the ledger's marks, unless the ledger may be out of date.
-    pub fn audit(&mut self, facts: &Facts, recorded: Option<&Marks>, roster: &Roster) -> Audit {
+    pub fn audit(
+        &mut self,
+        input: &RoundInput,
+        recorded: Option<&Marks>,
+        roster: &Roster,
+    ) -> Audit {
         let mut audit = Audit { marks: recorded.cloned().unwrap_or_default(), ..Audit::default() };
         // Memory only lifts a mark. It vouches for nothing alone: this arbiter may have been away.
         for (replica, mark) in &mut audit.marks {
@@ -47,12 +52,10 @@ impl Auditor {
                 mark.clone_from(seen);
             }
         }
-        for Inspection { status, standing, .. } in facts.inspections {
-            let verdict = match standing {
+        for Inspection { status, disk, .. } in input.inspections {
+            let verdict = match disk {
                 _ if status.holds.is_none() => Verdict::Current,
-                Some(standing) => {
-                    self.judge(facts.now.moment, status, standing, roster, &mut audit)
-                }
+                Some(disk) => self.judge(input.now.moment, status, disk, roster, &mut audit),
                 // A replica of the first release. Only the table's `settled` can show it reverted.
                 None => {
                     audit.marks.entry(status.replica).or_default();
@@ -76,7 +79,7 @@ impl Auditor {
         &mut self,
         now: Moment,
         &Status { replica, boot, .. }: &Status,
-        Standing { mark: found, admitted }: &Standing,
+        DiskStatus { mark: found, admitted }: &DiskStatus,
         roster: &Roster,
         audit: &mut Audit,
     ) -> Verdict {

@@ -9,8 +9,8 @@ const USUAL_LEAD: Duration = Duration::from_secs(60);
 /// Moves each ceiling to a full headroom above what is `reached`, once half of that is used.
 pub(super) fn keep_ahead(next: &mut Draft, time: Time, reached: &Bounds) {
     clock_floor::start_new(next, time);
-    let Draft { contents: Contents { settings, floors, ceilings, .. }, annex } = next;
-    let (rates, now) = (&annex.clock_floor, time.trusted);
+    let Draft { contents: Contents { settings, floors, ceilings, .. }, extension } = next;
+    let (rates, now) = (&extension.clock_floor, time.trusted);
     ceilings.lift(floors);
 
     let sequences = reached.sequences.max(floors.sequences).max(Limit(settings.floor));
@@ -45,8 +45,8 @@ pub(super) fn add_margin(next: &mut Draft, time: Time, headrooms: u32) {
     if headrooms == 0 || flawed(Flaw::NoMargin) {
         return;
     }
-    let Draft { contents: Contents { settings, ceilings, .. }, annex } = next;
-    let (rates, latest) = (&annex.clock_floor, clock_floor::latest(settings, time));
+    let Draft { contents: Contents { settings, ceilings, .. }, extension } = next;
+    let (rates, latest) = (&extension.clock_floor, clock_floor::latest(settings, time));
     let lift = |ceiling: &mut Limit, headroom: u64, bound: Option<Bound>| match bound {
         Some(bound) => *ceiling = bound.limit.max(*ceiling),
         None => *ceiling = ceiling.plus(headroom.saturating_mul(headrooms.into())),
@@ -54,7 +54,7 @@ pub(super) fn add_margin(next: &mut Draft, time: Time, headrooms: u32) {
     lift(&mut ceilings.sequences, settings.headroom, rates.on_sequences(latest));
     for (name, ceiling) in &mut ceilings.tags {
         let declared = settings.tags.iter().find(|tag| tag.name == *name).map(|tag| tag.headroom);
-        let removed = annex.removed_tags.get(&TagId::of(name)).map(|tag| tag.headroom);
+        let removed = extension.removed_tags.get(&TagId::of(name)).map(|tag| tag.headroom);
         lift(
             ceiling,
             declared.or(removed).unwrap_or(settings.headroom),

@@ -28,9 +28,9 @@ impl Time {
         Self { read: now, trusted: now, demand: Limit(0) }
     }
 
-    pub fn agreed(facts: &Facts, roster: &Roster, known: Option<&Arc<Table>>) -> Self {
-        let members = roster.clocks(facts.now, facts.wishes.settings.max_clock_skew);
-        let opinions = [members.map(|(wall, _)| wall), Some(facts.now.wall), facts.reference];
+    pub fn agreed(input: &RoundInput, roster: &Roster, known: Option<&Arc<Table>>) -> Self {
+        let members = roster.clocks(input.now, input.desired.settings.max_clock_skew);
+        let opinions = [members.map(|(wall, _)| wall), Some(input.now.wall), input.reference];
         let mut opinions = Vec::from_iter(opinions.into_iter().flatten());
         if flawed(Flaw::LoneClockTrusted) {
             opinions.truncate(1);
@@ -38,12 +38,12 @@ impl Time {
         opinions.sort_unstable();
         let read = opinions[(opinions.len() - 1) / 2];
 
-        let confirmed = facts.reference.is_some_and(|reference| read <= reference + AGREEMENT)
-            || read <= facts.terms.trusted_time + DAY
+        let confirmed = input.reference.is_some_and(|reference| read <= reference + AGREEMENT)
+            || read <= input.policy.trusted_time + DAY
             || flawed(Flaw::LoneClockTrusted);
         // The last time that was trusted: by a table or, for a new cluster, by the reference.
         let last = known.map(|table| WallTime(table.ceilings.time.0.saturating_sub(millis(DAY))));
-        let trusted = match last.max(facts.reference) {
+        let trusted = match last.max(input.reference) {
             Some(last) if !confirmed && read > last + MAX_LONE_JUMP => last,
             _ => read,
         };

@@ -51,8 +51,8 @@ pub(super) fn latest(settings: &Settings, time: Time) -> WallTime {
 
 /// Starts whatever has a rate, and no ceiling yet, at its bound.
 pub(super) fn start_new(next: &mut Draft, time: Time) {
-    let Draft { contents: Contents { settings, floors, ceilings, .. }, annex } = next;
-    let (rates, latest) = (&annex.clock_floor, latest(settings, time));
+    let Draft { contents: Contents { settings, floors, ceilings, .. }, extension } = next;
+    let (rates, latest) = (&extension.clock_floor, latest(settings, time));
     let start = |floor: &mut Limit, ceiling: Limit, bound: Option<Bound>| {
         if let Some(bound) = bound.filter(|_| ceiling == Limit(0)) {
             *floor = bound.limit.max(*floor);
@@ -68,7 +68,8 @@ pub(super) fn start_new(next: &mut Draft, time: Time) {
 
 /// Whether the clock has passed every floor that started at a bound, so that calls can be served.
 pub(super) fn has_room(table: &Draft) -> bool {
-    let (Contents { floors, ceilings, .. }, rates) = (&table.contents, &table.annex.clock_floor);
+    let (Contents { floors, ceilings, .. }, rates) =
+        (&table.contents, &table.extension.clock_floor);
     let has_room = |tag: &Tag| {
         !rates.tags.contains_key(&tag.id()) || ceilings.tag(&tag.name) > floors.tag(&tag.name)
     };
@@ -79,7 +80,7 @@ pub(super) fn has_room(table: &Draft) -> bool {
 
 /// Checks that the rates only rise, and that nothing which `next` adds to `last` passes its bound.
 pub(super) fn check(last: &Draft, next: &Draft, time: Time) -> Result<(), BadSetting> {
-    let (old, new) = (&last.annex.clock_floor, &next.annex.clock_floor);
+    let (old, new) = (&last.extension.clock_floor, &next.extension.clock_floor);
     let latest = latest(&next.settings, time);
     // What was within its bound stays so. It is not checked again, since clocks may step back.
     let highest = |had_rate: bool, ceiling: Limit, floor: Limit| match had_rate {

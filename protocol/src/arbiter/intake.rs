@@ -10,22 +10,22 @@ impl Draft {
     }
 }
 
-/// Brings `next` up to date with the settings and the terms. If they are refused, it stays as it is.
+/// Brings `next` up to date with the settings and the policy. If they are refused, it stays as it is.
 pub(super) fn take_up(
     next: &mut Draft,
     settings: &Settings,
-    terms: &Terms,
+    policy: &Policy,
     time: Time,
 ) -> Result<(), BadSetting> {
     settings.check_follows(&next.settings)?;
     let mut taken = next.clone();
-    if let Some(estate) = &terms.estate {
-        succession::inherit(&mut taken, estate);
+    if let Some(inheritance) = &policy.inheritance {
+        succession::inherit(&mut taken, inheritance);
     }
-    taken.forget(terms);
+    taken.forget(policy);
     taken.declare_again(settings)?;
     taken.remember(&next.settings, settings);
-    let earlier = terms.earlier_tags.iter().filter(|it| !terms.forgotten_tags.contains(it.0));
+    let earlier = policy.earlier_tags.iter().filter(|it| !policy.forgotten_tags.contains(it.0));
     let tags = earlier.map(|(name, limit)| (name.clone(), *limit)).collect();
     taken.floors.lift(&Bounds { tags, ..Bounds::default() });
 
@@ -40,8 +40,8 @@ pub(super) fn take_up(
     }
     taken.settings = settings.clone();
     // Again, so that one edit can remove names, forget them, and use the room that they leave.
-    taken.forget(terms);
-    taken.annex.clock_floor = terms.clock_floor.clone();
+    taken.forget(policy);
+    taken.extension.clock_floor = policy.clock_floor.clone();
 
     clock_floor::check(next, &taken, time)?;
     ceilings::keep_ahead(&mut taken, time, &Bounds::default());

@@ -23,25 +23,25 @@ impl Draft {
         let staying = BTreeSet::from_iter(later.tags.iter().map(|tag| &tag.name));
         for tag in earlier.tags.iter().filter(|tag| !staying.contains(&tag.name)) {
             let Tag { start, ordered, cycle, headroom, .. } = tag.clone();
-            self.annex
+            self.extension
                 .removed_tags
                 .insert(tag.id(), RemovedTag { start, ordered, cycle, headroom });
         }
         for layout in earlier.layouts.iter().filter(|it| later.layout(&it.name).is_none()) {
-            self.annex.removed_layouts.insert(layout.name.clone(), layout.clone());
+            self.extension.removed_layouts.insert(layout.name.clone(), layout.clone());
         }
     }
 
-    /// Drops all that is known of the removed names that `terms` lists.
-    pub(super) fn forget(&mut self, terms: &Terms) {
-        for name in &terms.forgotten_tags {
+    /// Drops all that is known of the removed names that `policy` lists.
+    pub(super) fn forget(&mut self, policy: &Policy) {
+        for name in &policy.forgotten_tags {
             if self.settings.tags.iter().all(|tag| tag.name != *name) {
-                self.annex.removed_tags.remove(&TagId::of(name));
+                self.extension.removed_tags.remove(&TagId::of(name));
                 self.floors.tags.remove(name);
                 self.ceilings.tags.remove(name);
             }
         }
-        self.annex.removed_layouts.retain(|name, _| !terms.forgotten_layouts.contains(name));
+        self.extension.removed_layouts.retain(|name, _| !policy.forgotten_layouts.contains(name));
     }
 
     /// Binds each name in `settings` that is declared again to its past, or says what differs.
@@ -51,13 +51,15 @@ impl Draft {
         }
         let removed = BTreeSet::from_iter(self.removed_tag_names().cloned());
         for tag in &settings.tags {
-            let record = self.annex.removed_tags.remove(&tag.id());
+            let record = self.extension.removed_tags.remove(&tag.id());
             if record.is_some() || removed.contains(&tag.name) {
                 check_item("segments", &tag.name, self.carry_on(tag, record).map_err(hint))?;
             }
         }
         for layout in &settings.layouts {
-            let Some(earlier) = self.annex.removed_layouts.remove(&layout.name) else { continue };
+            let Some(earlier) = self.extension.removed_layouts.remove(&layout.name) else {
+                continue;
+            };
             check_item("snowflakes", &layout.name, layout.check_follows(&earlier).map_err(hint))?;
         }
         Ok(())
@@ -96,7 +98,7 @@ pub(super) fn check_room(last: &Draft, next: &Draft) -> Result<(), BadSetting> {
     let outgrows = |measure: fn(&Draft) -> usize, most| measure(next) > measure(last).max(most);
     let (field, excess) = if outgrows(|it| it.ceilings.tags.len(), MAX_TAGS_EVER) {
         ("segments", format!("more than {MAX_TAGS_EVER} tags"))
-    } else if outgrows(|it| it.annex.removed_layouts.len(), MAX_REMOVED_LAYOUTS) {
+    } else if outgrows(|it| it.extension.removed_layouts.len(), MAX_REMOVED_LAYOUTS) {
         ("snowflakes", format!("more than {MAX_REMOVED_LAYOUTS} layouts to remember"))
     } else if outgrows(size::at_most, size::MAX_BYTES) {
         ("segments", format!("a table of up to {} bytes, too large to store", size::at_most(next)))

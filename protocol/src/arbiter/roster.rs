@@ -67,7 +67,7 @@ pub struct Roster {
     sightings: BTreeMap<String, Sighting>,
     /// How far each replica had written when it last acknowledged a write to any member.
     acknowledged: BTreeMap<ReplicaId, Position>,
-    pub(super) witnessed: Witnessed,
+    pub(super) seen_tables: SeenTables,
 }
 
 impl Roster {
@@ -119,14 +119,14 @@ impl Roster {
     pub fn lacks_table(&self, address: &str, report: &Report) -> bool {
         let last = self.sightings.get(address).and_then(|it| it.report.as_ref());
         let is_new = last.is_none_or(|last| last.member != report.member);
-        let known = self.witnessed.version();
+        let known = self.seen_tables.version();
         report.version > known || is_new && Version(0) < report.version && report.version < known
     }
 
     /// Takes in a member's own table, which is a record of the ceilings. Call it before
     /// [`Self::heard`], wherever the roster [lacks it](Self::lacks_table).
     pub fn heard_table(&mut self, table: &Arc<Table>) {
-        self.witnessed.add(table);
+        self.seen_tables.add(table);
     }
 
     pub(super) fn acknowledged(&self, replica: ReplicaId) -> Position {

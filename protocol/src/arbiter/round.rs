@@ -21,42 +21,44 @@ pub(super) struct Pacing {
 /// A round that is being decided.
 pub(super) struct Round<'a> {
     pub set: SetId,
-    pub facts: &'a Facts<'a>,
+    pub input: &'a RoundInput<'a>,
     pub roster: &'a Roster,
-    pub past: &'a Past<'a>,
-    pub survey: &'a Survey<'a>,
+    pub records: &'a SurvivingRecords<'a>,
+    pub replica_statuses: &'a ReplicaStatuses<'a>,
     pub time: Time,
     /// A version that nothing has used yet.
     pub fresh: Version,
     pub pacing: &'a mut Pacing,
     /// What has been decided so far.
-    pub ruling: Ruling,
+    pub outcome: RoundOutcome,
 }
 
 impl Round<'_> {
-    pub fn decide(mut self) -> Ruling {
-        let wished = &self.facts.wishes.settings;
-        match (self.past.current_ledger(), self.past.newest()) {
-            (_, Some(known)) if known.settings.shape != wished.shape => {
-                self.ruling.decision.refused = wished.check_follows(&known.settings).err();
+    pub fn decide(mut self) -> RoundOutcome {
+        let desired = &self.input.desired.settings;
+        match (self.records.current_ledger(), self.records.newest()) {
+            (_, Some(known)) if known.settings.shape != desired.shape => {
+                self.outcome.decision.refused = desired.check_follows(&known.settings).err();
             }
-            (Some(ledger), _) if ledger.table.annex().heir.is_some() => self.wind_up(&ledger.table),
+            (Some(ledger), _) if ledger.table.extension().heir.is_some() => {
+                self.wind_up(&ledger.table)
+            }
             (Some(ledger), _) => self.carry_on(&ledger.table),
             (None, Some(newest)) => self.rebuild(newest),
             (None, None) => self.begin(),
         }
-        self.ruling
+        self.outcome
     }
 
     /// Writes the first table, once every replica has said that it is empty.
     fn begin(&mut self) {
         // A pod that has not answered yet may have the last record of an earlier store.
-        if !self.survey.is_complete() || self.roster.is_settling(self.facts.now.moment) {
+        if !self.replica_statuses.is_complete() || self.roster.is_settling(self.input.now.moment) {
             return;
         }
-        let mut first = Draft::blank(&self.facts.wishes.settings);
-        let remembered = self.past.ceilings();
-        if remembered.is_none() && self.facts.terms.held || !self.take_up(&mut first) {
+        let mut first = Draft::blank(&self.input.desired.settings);
+        let remembered = self.records.ceilings();
+        if remembered.is_none() && self.input.policy.held || !self.take_up(&mut first) {
             return;
         }
         match remembered {
@@ -67,8 +69,9 @@ impl Round<'_> {
             }
             None => {
                 first.formatting = true;
-                self.pacing.mended_at = Some(self.facts.now.moment);
-                self.ruling.decision.task = Some(Task::Format(self.survey.unformatted()));
+                self.pacing.mended_at = Some(self.input.now.moment);
+                self.outcome.decision.task =
+                    Some(Task::Format(self.replica_statuses.unformatted()));
             }
         }
         self.write_anew(first);
@@ -77,19 +80,20 @@ impl Round<'_> {
     /// Replaces a ledger that is missing, restored, or behind some other table.
     fn rebuild(&mut self, newest: &Table) {
         // With fewer answers, a still newer table could hide behind the jump.
-        if !self.survey.has_quorum() && !self.survey.is_complete() {
+        if !self.replica_statuses.has_quorum() && !self.replica_statuses.is_complete() {
             return;
         }
-        let mut next = self.past.merged(newest, Version(self.fresh.0 - 1 + SKIP));
-        let is_sound = self.survey.has_quorum() && !self.survey.is_behind(next.settled);
-        if !is_sound && self.roster.is_settling(self.facts.now.moment) {
+        let mut next = self.records.merged(newest, Version(self.fresh.0 - 1 + SKIP));
+        let is_sound =
+            self.replica_statuses.has_quorum() && !self.replica_statuses.is_behind(next.settled);
+        if !is_sound && self.roster.is_settling(self.input.now.moment) {
             return;
         }
-        if !is_sound && next.annex.heir.is_none() {
+        if !is_sound && next.extension.heir.is_none() {
             // Before the margin, since tags that were added after the backup need one too.
             self.take_up(&mut next);
         }
-        next.ceilings.lift(&self.past.ceilings().unwrap_or_default());
+        next.ceilings.lift(&self.records.ceilings().unwrap_or_default());
         if !is_sound {
             // Neither the limits nor the newest ceilings are known. So a person must approve going
             // on, and what was served since the records were saved must be allowed for.
@@ -102,69 +106,70 @@ impl Round<'_> {
     fn carry_on(&mut self, ledger: &Arc<Table>) {
         let mut next = Draft::from(&**ledger);
         next.version = self.fresh;
-        let mut wished = next.clone();
-        self.take_up(&mut wished);
-        let approved = &self.facts.wishes.approved;
-        let (write, task) = match self.ruling.decision.store {
+        let mut desired = next.clone();
+        self.take_up(&mut desired);
+        let approved = &self.input.desired.approved;
+        let (write, task) = match self.outcome.decision.store {
             StoreState::Lost { token }
-                if approved.contains(&token) && self.survey.is_complete() =>
+                if approved.contains(&token) && self.replica_statuses.is_complete() =>
             {
                 self.recover_from_loss(&mut next);
                 (Some(next), None)
             }
             // Where a read needs more replicas than a refill does, only a refill ends the wait.
-            StoreState::Waiting { .. } if self.survey.is_complete() => {
+            StoreState::Waiting { .. } if self.replica_statuses.is_complete() => {
                 let task = self.refill();
                 (task.is_some().then_some(next), task)
             }
             StoreState::Lost { .. } | StoreState::Waiting { .. } => (None, None),
-            StoreState::Formatting if self.survey.unformatted().is_empty() => {
-                wished.formatting = false;
-                self.plan(ledger, &mut wished);
-                if !clock_floor::has_room(&wished) {
-                    return self.ruling.notices.push(Notice::AwaitingClock);
+            StoreState::Formatting if self.replica_statuses.unformatted().is_empty() => {
+                desired.formatting = false;
+                self.plan(ledger, &mut desired);
+                if !clock_floor::has_room(&desired) {
+                    return self.outcome.notices.push(Notice::AwaitingClock);
                 }
-                (Some(wished), Some(Task::Publish))
+                (Some(desired), Some(Task::Publish))
             }
             // A write comes before each attempt, to prove that formatting has not ended meanwhile.
             StoreState::Formatting => {
-                let task = self.may_mend().then(|| Task::Format(self.survey.unformatted()));
+                let task =
+                    self.may_mend().then(|| Task::Format(self.replica_statuses.unformatted()));
                 (task.is_some().then_some(next), task)
             }
             StoreState::Ready { .. } => {
-                let changed = self.plan(ledger, &mut wished);
+                let changed = self.plan(ledger, &mut desired);
                 match self.refill() {
-                    Some(task) => (Some(wished), Some(task)),
+                    Some(task) => (Some(desired), Some(task)),
                     None => {
                         let due = changed || self.is_unpublished(ledger);
-                        (changed.then_some(wished), due.then_some(Task::Publish))
+                        (changed.then_some(desired), due.then_some(Task::Publish))
                     }
                 }
             }
         };
-        (self.ruling.decision.write, self.ruling.decision.task) = (write.map(Draft::seal), task);
+        (self.outcome.decision.write, self.outcome.decision.task) = (write.map(Draft::seal), task);
     }
 
     /// Finds a retired set's final ceilings. It is never formatted, recovered or planned again.
     fn wind_up(&mut self, ledger: &Arc<Table>) {
         let sealed = self.pacing.sealed.take().filter(|(table, _)| table == ledger);
-        let ceilings = match (&self.ruling.decision.store, sealed) {
-            (StoreState::Ready { .. }, _) if ledger.annex().closed => {
-                self.ruling.decision.task = self.is_unpublished(ledger).then_some(Task::Publish);
+        let ceilings = match (&self.outcome.decision.store, sealed) {
+            (StoreState::Ready { .. }, _) if ledger.extension().closed => {
+                self.outcome.decision.task = self.is_unpublished(ledger).then_some(Task::Publish);
                 return;
             }
-            _ if ledger.annex().closed => return,
+            _ if ledger.extension().closed => return,
             (_, Some((_, ceilings))) => ceilings,
             (StoreState::Ready { .. }, None) => {
-                self.ruling.seal = Some(succession::seal(ledger));
+                self.outcome.seal = Some(succession::seal(ledger));
                 return;
             }
-            (StoreState::Waiting { .. }, None) if !self.survey.is_complete() => return,
-            (_, None) => self.past.ceilings().unwrap_or_default(),
+            (StoreState::Waiting { .. }, None) if !self.replica_statuses.is_complete() => return,
+            (_, None) => self.records.ceilings().unwrap_or_default(),
         };
         let mut next = Draft::from(&**ledger);
-        (next.version, next.ceilings, next.annex.closed) = (self.fresh, ceilings, true);
-        self.ruling.decision.write = Some(next.seal());
+        (next.version, next.ceilings, next.extension.closed) = (self.fresh, ceilings, true);
+        self.outcome.decision.write = Some(next.seal());
     }
 
     /// Starts over above everything that the lost store can have allowed.
@@ -184,8 +189,8 @@ impl Round<'_> {
         self.pacing.mended_at = None;
 
         // No limit passed a ceiling, so values above the highest on any record are new.
-        next.ceilings.lift(&self.past.ceilings().unwrap_or_default());
-        ceilings::add_margin(next, self.time, self.facts.terms.extra_headrooms);
+        next.ceilings.lift(&self.records.ceilings().unwrap_or_default());
+        ceilings::add_margin(next, self.time, self.input.policy.extra_headrooms);
         let Contents { floors, ceilings, .. } = &mut next.contents;
         floors.lift(ceilings);
         ceilings::keep_ahead(next, self.time, &Bounds::default());
@@ -194,31 +199,31 @@ impl Round<'_> {
     /// Writes a table that does not follow from the ledger's, and judges the store by that.
     fn write_anew(&mut self, next: Draft) {
         let table = next.seal();
-        self.ruling.decision.store = self.survey.against(&table).state();
-        self.ruling.decision.write = Some(table);
+        self.outcome.decision.store = self.replica_statuses.against(&table).state();
+        self.outcome.decision.write = Some(table);
     }
 
-    /// Says whether the settings and the terms were taken up, and else notes why not.
+    /// Says whether the settings and the policy were taken up, and else notes why not.
     fn take_up(&mut self, next: &mut Draft) -> bool {
-        let Facts { wishes, terms, .. } = self.facts;
-        let refused = intake::take_up(next, &wishes.settings, terms, self.time).err();
-        self.ruling.decision.refused = refused;
-        self.ruling.decision.refused.is_none()
+        let RoundInput { desired, policy, .. } = self.input;
+        let refused = intake::take_up(next, &desired.settings, policy, self.time).err();
+        self.outcome.decision.refused = refused;
+        self.outcome.decision.refused.is_none()
     }
 
     fn is_unpublished(&self, ledger: &Table) -> bool {
-        self.pacing.published != ledger.version || self.survey.lags()
+        self.pacing.published != ledger.version || self.replica_statuses.lags()
     }
 
     /// The refill of an empty replica, if one is due. The fresh version must be written first.
     fn refill(&mut self) -> Option<Task> {
-        let (replica, boot) = self.survey.recoverable().filter(|_| self.may_mend())?;
+        let (replica, boot) = self.replica_statuses.recoverable().filter(|_| self.may_mend())?;
         let reused = broken(Break::GenerationReused);
         Some(Task::Recover(replica, boot, if reused { Generation(0) } else { self.fresh.into() }))
     }
 
     fn may_mend(&mut self) -> bool {
-        let now = self.facts.now.moment;
+        let now = self.input.now.moment;
         let due = self.pacing.mended_at.is_none_or(|mended| now.since(mended) >= MEND_EVERY);
         if due {
             self.pacing.mended_at = Some(now);
@@ -228,14 +233,14 @@ impl Round<'_> {
 
     /// Brings `next` up to date with the members. Says whether it then differs from the ledger.
     fn plan(&self, ledger: &Table, next: &mut Draft) -> bool {
-        let now = self.facts.now;
+        let now = self.input.now;
         // A lease granted under an older table may run for the old `wait` after this one is stored.
         if self.pacing.lease_published.is_some_and(|(since, published)| {
             since == next.lease_since && now.moment.since(published) >= next.wait
         }) {
             next.wait = next.settings.wait();
         }
-        let view = self.roster.view(now, ledger, &self.survey.renewing());
+        let view = self.roster.view(now, ledger, &self.replica_statuses.renewing());
         ceilings::keep_ahead(next, self.time, &self.roster.demand(ledger));
         // What can wait is gathered, unless a table is to be written anyway.
         let is_due = |pause: Duration, next: &Draft| {

@@ -14,15 +14,15 @@ use crate::table::Heir;
 
 /// What a retired cluster leaves.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Estate {
+pub struct Inheritance {
     name: String,
     tables: Vec<Arc<Table>>,
 }
 
-impl Estate {
-    /// The estate of the cluster `name`, from the tables of all its sets, once each is closed.
+impl Inheritance {
+    /// What the cluster `name` leaves, from the tables of all its sets, once each is closed.
     pub fn new(name: String, tables: Vec<Arc<Table>>) -> Option<Self> {
-        tables.iter().all(|table| table.annex().closed).then_some(Self { name, tables })
+        tables.iter().all(|table| table.extension().closed).then_some(Self { name, tables })
     }
 
     /// The values that it never passed.
@@ -37,22 +37,23 @@ impl Estate {
 pub fn check_heir(
     predecessor: &Arc<Table>,
     settings: &Settings,
-    terms: &Terms,
+    policy: &Policy,
     now: WallTime,
 ) -> Result<(), BadSetting> {
     // Its limits are not known yet, and may be as low as its floors.
     let mut least = Draft::from(&**predecessor);
     least.ceilings = least.floors.clone();
-    let estate = Estate { name: String::new(), tables: vec![least.seal()] };
-    let (terms, time) = (Terms { estate: Some(estate), ..terms.clone() }, Time::at(now));
-    intake::take_up(&mut Draft::blank(settings), settings, &terms, time)
+    let inheritance = Inheritance { name: String::new(), tables: vec![least.seal()] };
+    let (policy, time) =
+        (Policy { inheritance: Some(inheritance), ..policy.clone() }, Time::at(now));
+    intake::take_up(&mut Draft::blank(settings), settings, &policy, time)
 }
 
 /// The entry that retires a set for good, in favour of `heir`. The set must have no heir yet.
 pub fn retire(ledger: &LedgerEntry, heir: Heir, now: WallTime) -> LedgerEntry {
     let mut next = Draft::from(&*ledger.table);
     next.version = Version(next.version.0 + if ledger.is_copy { SKIP } else { 1 });
-    next.annex.heir = Some(heir);
+    next.extension.heir = Some(heir);
     shut(&mut next);
     if !ledger.is_copy {
         return LedgerEntry::new(next.seal(), ledger.marks.clone());
@@ -65,7 +66,7 @@ pub fn retire(ledger: &LedgerEntry, heir: Heir, now: WallTime) -> LedgerEntry {
 pub fn close(ledger: &LedgerEntry, now: WallTime) -> LedgerEntry {
     let mut next = Draft::from(&*ledger.table);
     next.version = Version(next.version.0 + 1);
-    next.annex.closed = true;
+    next.extension.closed = true;
     ceilings::add_margin(&mut next, Time::at(now), ledger.is_copy.into());
     LedgerEntry::new(next.seal(), Marks::new())
 }
@@ -82,10 +83,10 @@ pub(super) fn shut(next: &mut Draft) {
 /// The call that bars every section and reads its limits, in one step at each replica.
 ///
 /// Its quorum meets every write quorum, so a `Raise` is either in its answer or never acknowledged.
-pub(super) fn seal(table: &Arc<Table>) -> Call {
+pub(super) fn seal(table: &Arc<Table>) -> StoreRequest {
     let fence = Fence { epoch: table.barrier, member: MemberId(0) };
     let sections = (0..table.settings.shape.sections).map(|it| RecordId::Section(Section(it)));
-    Call::Acquire { table: table.clone(), claims: sections.map(|id| (id, fence)).collect() }
+    StoreRequest::Acquire { table: table.clone(), claims: sections.map(|id| (id, fence)).collect() }
 }
 
 /// The least ceilings that cover a sealed store's records.
@@ -102,7 +103,7 @@ pub(super) fn final_ceilings(table: &Table, records: &[Record]) -> Bounds {
         let id = TagId::of(name);
         // The limits of dropped periods are gone, and so is the start of a tag with no record.
         let has_gaps = all.horizons.get(&id).is_some_and(|horizon| *horizon > Period::ALWAYS)
-            || table.tag(id).is_none() && !table.annex().removed_tags.contains_key(&id);
+            || table.tag(id).is_none() && !table.extension().removed_tags.contains_key(&id);
         let limit = highest(Counter::Tag(id, Period::ALWAYS), Counter::Tag(id, Period(u32::MAX)));
         (name.clone(), if has_gaps { *ceiling } else { limit.unwrap_or_default() })
     };
@@ -112,16 +113,18 @@ pub(super) fn final_ceilings(table: &Table, records: &[Record]) -> Bounds {
     ceilings
 }
 
-/// Starts `next` above an estate, unless it has already.
-pub(super) fn inherit(next: &mut Draft, estate: &Estate) {
-    if next.annex.predecessor.replace(estate.name.clone()).as_ref() == Some(&estate.name) {
+/// Starts `next` above an inheritance, unless it has already.
+pub(super) fn inherit(next: &mut Draft, inheritance: &Inheritance) {
+    if next.extension.predecessor.replace(inheritance.name.clone()).as_ref()
+        == Some(&inheritance.name)
+    {
         return;
     }
     let nothing = Settings { tags: Vec::new(), layouts: Vec::new(), ..Settings::default() };
-    for table in &estate.tables {
+    for table in &inheritance.tables {
         // As removed names, they are then held against the heir's like any that are declared again.
-        next.annex.removed_tags.extend(table.annex().removed_tags.clone());
-        next.annex.removed_layouts.extend(table.annex().removed_layouts.clone());
+        next.extension.removed_tags.extend(table.extension().removed_tags.clone());
+        next.extension.removed_layouts.extend(table.extension().removed_layouts.clone());
         next.remember(&table.settings, &nothing);
         next.floors.lift(&table.ceilings);
         next.wait = next.wait.max(table.wait);

@@ -10,8 +10,8 @@ use crate::{
 /// An arbiter, its ledger and three real replicas. Members are reports that take each table at once.
 struct Story {
     arbiter: Arbiter,
-    wishes: Wishes,
-    terms: Terms,
+    desired: Desired,
+    policy: Policy,
     ledger: Option<Arc<Table>>,
     replicas: Vec<Replica>,
     pods: Vec<Pod>,
@@ -38,8 +38,8 @@ impl Story {
         settings.shape.quorums = quorums;
         let mut story = Self {
             arbiter: Arbiter::new(SetId(0)),
-            wishes: Wishes { settings, ..Wishes::default() },
-            terms: Terms::default(),
+            desired: Desired { settings, ..Desired::default() },
+            policy: Policy::default(),
             ledger: None,
             replicas: (0..3).map(|id| Replica::new(ReplicaId(id), BootId(0), None)).collect(),
             pods: Vec::new(),
@@ -91,8 +91,8 @@ impl Story {
         let now = self.now();
         self.arbiter.roster.list(now.moment, &self.pods, |_| true);
         for (id, report) in &mut self.reports {
-            let renew = Call::Renew { member: report.member, version: Version(0) };
-            if let Ok(Reply { answer: Answer::Renewed { version, .. }, .. }) =
+            let renew = StoreRequest::Renew { member: report.member, version: Version(0) };
+            if let Ok(ReplicaResponse { answer: StoreResponse::Renewed { version, .. }, .. }) =
                 self.replicas[1].call(now.moment, Generation(0), &renew)
             {
                 report.version = version.max(report.version);
@@ -108,9 +108,10 @@ impl Story {
         let (now, ledger) = (self.now(), self.ledger.clone().map(LedgerEntry::unmarked));
         let inspections = self.replicas.iter_mut().map(|it| it.inspect(now.moment).into());
         let inspections: Vec<_> = inspections.collect();
-        let mut facts = Facts::new(now, &self.wishes, &self.terms, ledger.as_ref(), &inspections);
-        facts.reference = Some(at(self.millis + self.reference_skew).wall);
-        let Ruling { decision, notices, .. } = self.arbiter.rule(&facts);
+        let mut input =
+            RoundInput::new(now, &self.desired, &self.policy, ledger.as_ref(), &inspections);
+        input.reference = Some(at(self.millis + self.reference_skew).wall);
+        let RoundOutcome { decision, notices, .. } = self.arbiter.rule(&input);
         self.notices = notices;
         (self.store, self.refused) = (decision.store, decision.refused);
         self.ledger = decision.write.or(self.ledger.take());
@@ -118,7 +119,9 @@ impl Story {
         match task {
             Task::Publish => {
                 for replica in &mut self.replicas {
-                    replica.call(now.moment, Generation(0), &Call::Publish(table.clone())).ok();
+                    replica
+                        .call(now.moment, Generation(0), &StoreRequest::Publish(table.clone()))
+                        .ok();
                 }
                 self.arbiter.published(now.moment, &table);
             }

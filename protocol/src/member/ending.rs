@@ -24,9 +24,9 @@ impl Member {
             // The taker may have had the newer table first, so the section may still be served
             // here. It ends before the reply exists, because the taker skips its wait on that
             // reply.
-            if self.desk.section(section).as_ref().is_some_and(|tally| tally.fence() == fence) {
+            if self.owned.section(section).as_ref().is_some_and(|state| state.fence() == fence) {
                 if broken(Break::FenceTakenTwice) {
-                    let handover = self.desk.section(section).as_ref().map(|it| it.handover());
+                    let handover = self.owned.section(section).as_ref().map(|it| it.handover());
                     handovers.extend(handover.map(|handover| (section, handover)));
                     continue;
                 }
@@ -57,9 +57,9 @@ impl Member {
         self.claims.remove(&section);
         // Unique: the counters leave their place, under the lock that every call takes, before they
         // are copied. A value served after the copy would be served again by the taker.
-        let tally = self.desk.section(section).take();
-        if let Some(tally) = tally {
-            let kept = Kept { handover: tally.handover(), until: now + KEEP, collected: false };
+        let state = self.owned.section(section).take();
+        if let Some(state) = state {
+            let kept = Kept { handover: state.handover(), until: now + KEEP, collected: false };
             self.kept.insert(section, kept);
         }
     }

@@ -5,12 +5,12 @@ use super::*;
 /// Something that happened.
 #[derive(Clone, Debug)]
 pub enum Event {
-    /// Time has passed, or the desk has asked.
+    /// Time has passed, or a section has asked.
     Tick,
     /// A table has come, from anywhere.
     Table(Arc<Table>),
     /// An [`Action::Call`] has ended, with a quorum's answer or without. Each ends exactly once.
-    Answered(Errand, Option<Answer>),
+    Answered(PendingCall, Option<StoreResponse>),
     /// An [`Action::Ask`] has ended, with a reply or without. Each ends exactly once.
     Released(Release, Option<Vec<(Section, Handover)>>),
     /// The process has been told to exit.
@@ -21,16 +21,16 @@ pub enum Event {
 #[derive(Clone, Debug)]
 pub enum Action {
     /// A call to the store.
-    Call(Errand),
+    Call(PendingCall),
     /// A request to the member at this address, for its [`Member::release`].
     Ask(String, Release),
 }
 
 /// A call to the store, with what the member must remember about its sending.
 #[derive(Clone, Debug)]
-pub struct Errand {
+pub struct PendingCall {
     /// What to send.
-    pub call: Call,
+    pub call: StoreRequest,
     pub(super) sent: Moment,
     pub(super) settled: Version,
 }

@@ -1,7 +1,7 @@
 //! Taking a section: acquire it, then make sure that nobody else still serves it.
 
 use super::*;
-use crate::section::Tally;
+use crate::section::SectionState;
 
 /// The most sections in one request for a release, which bounds its reply at about 20 MB.
 const MAX_RELEASED_AT_ONCE: usize = 64;
@@ -25,7 +25,7 @@ enum Stage {
         /// When to ask for a release, unless a request is on its way or cannot help.
         ask_at: Option<Moment>,
     },
-    /// The counters are on the desk, and open when the first `Raise` is done.
+    /// The counters are among the owned sections, and open when the first `Raise` is done.
     Raising,
 }
 
@@ -54,9 +54,9 @@ impl Member {
     }
 
     /// One `Acquire` for everything that is due.
-    pub(super) fn acquisition(&mut self, now: Moment) -> Option<Call> {
+    pub(super) fn acquisition(&mut self, now: Moment) -> Option<StoreRequest> {
         // An `Acquire` carries the table, which would hide that a store has been rolled back.
-        self.desk.leased(now).ok()?;
+        self.owned.leased(now).ok()?;
         let mut claims = self.due_workers();
         for (section, claim) in &mut self.claims {
             if matches!(claim.stage, Stage::Due) {
@@ -65,7 +65,7 @@ impl Member {
             }
         }
         let table = self.table.clone().filter(|_| !claims.is_empty())?;
-        Some(Call::Acquire { table, claims })
+        Some(StoreRequest::Acquire { table, claims })
     }
 
     pub(super) fn acquired(
@@ -178,7 +178,7 @@ impl Member {
         }
     }
 
-    /// Puts a waiting section's counters on the desk. Nobody else may still serve it.
+    /// Puts a waiting section's counters among the owned sections. Nobody else may still serve it.
     pub(super) fn begin(&mut self, section: Section, handover: Option<Handover>) {
         let Some((claim, table)) = self.claims.get_mut(&section).zip(self.table.clone()) else {
             return;
@@ -188,9 +188,14 @@ impl Member {
             // `raised_by`, which tells the next taker that every earlier owner has stopped. Until
             // it is done the section answers nothing, not even a read, because a taker that does
             // not see it would accept the last owner's lower counters.
-            let tally =
-                Tally::begin(claim.fence, table, limits, handover, self.config.memory.clone());
-            *self.desk.section(section) = Some(Box::new(tally));
+            let state = SectionState::begin(
+                claim.fence,
+                table,
+                limits,
+                handover,
+                self.config.memory.clone(),
+            );
+            *self.owned.section(section) = Some(Box::new(state));
             self.to_raise.insert(section);
         }
     }

@@ -39,9 +39,9 @@ impl Story {
         let now = at(self.millis);
         for action in self.member(id).handle(now, event) {
             let event = match action {
-                Action::Call(errand) => {
-                    let reply = self.replica.call(now.moment, Generation(0), &errand.call);
-                    Event::Answered(errand, reply.ok().map(|reply| reply.answer))
+                Action::Call(pending) => {
+                    let reply = self.replica.call(now.moment, Generation(0), &pending.call);
+                    Event::Answered(pending, reply.ok().map(|reply| reply.answer))
                 }
                 Action::Ask(_, asked) if self.paused.contains(&asked.member.0) => {
                     Event::Released(asked, None)
@@ -71,7 +71,7 @@ impl Story {
     fn next(&mut self, id: u64) -> Result<u64, Miss> {
         let (now, op) =
             (at(self.millis).moment, Op { counter: Counter::Key(7), count: 1, skip: 0 });
-        self.member(id).desk().leased(now)?.take(Section(0), op)
+        self.member(id).owned_sections().leased(now)?.take(Section(0), op)
     }
 }
 
@@ -151,8 +151,8 @@ fn one_worker_ids_limit_is_never_taken_for_anothers() {
         panic!("it acquires worker id 0");
     };
     story.member(1).handle(at(10), giving(3, 1));
-    story.send(1, Event::Answered(first, Some(Answer::Acquired(vec![Record::default()]))));
-    assert_eq!(story.member(1).desk().snowflake(at(10), layout, 0), Err(Miss::NotServed));
+    story.send(1, Event::Answered(first, Some(StoreResponse::Acquired(vec![Record::default()]))));
+    assert_eq!(story.member(1).owned_sections().snowflake(at(10), layout, 0), Err(Miss::NotServed));
     let ended = story.member(1).report(at(10)).ended;
     assert!(ended.contains_key(&RecordId::Worker(layout, WorkerId(1))));
 }

@@ -1,7 +1,7 @@
 //! Holding Snowflake worker ids. There is no wait: a new holder starts above the stored limit.
 
 use super::*;
-use crate::snowflake::{Layout, Mint};
+use crate::snowflake::{Generator, Layout};
 
 /// A worker id that the table gives this member.
 #[derive(Debug)]
@@ -28,8 +28,8 @@ fn floor(table: &Table, layout: &Layout) -> WallTime {
 impl Member {
     pub(super) fn adopt_workers(&mut self, now: Moment, table: &Table) {
         let mut old = std::mem::take(&mut self.workers);
-        let desk = self.desk.clone();
-        let mut mints = desk.mints();
+        let owned = self.owned.clone();
+        let mut generators = owned.generators();
         for layout in &table.settings.layouts {
             let holders = table.pools.get(&layout.id()).map(|pool| &pool.holders);
             let Some(&(id, epoch)) = holders.and_then(|it| it.get(&self.config.id)) else {
@@ -37,16 +37,16 @@ impl Member {
             };
             let fence = Fence { epoch, member: self.config.id };
             let worker = old.remove(&layout.id()).filter(|it| (it.id, it.fence) == (id, fence));
-            // Unique: a mint outlives a table only under the same id and fence. Under a new one,
+            // Unique: a generator outlives a table only under the same id and fence. Under a new one,
             // another holder may have used the id in between, so its limit is read again.
-            match (&worker, mints.get_mut(&layout.id())) {
-                (Some(_), Some(mint)) => mint.lift(now, floor(table, layout)),
-                _ => drop(mints.remove(&layout.id())),
+            match (&worker, generators.get_mut(&layout.id())) {
+                (Some(_), Some(generator)) => generator.lift(now, floor(table, layout)),
+                _ => drop(generators.remove(&layout.id())),
             }
             let worker = worker.unwrap_or_else(|| self.claim_worker(layout.id(), id, fence));
             self.workers.insert(layout.id(), worker);
         }
-        mints.retain(|layout, _| self.workers.contains_key(layout));
+        generators.retain(|layout, _| self.workers.contains_key(layout));
         self.ended.retain(|id, _| match id {
             RecordId::Section(_) => true,
             RecordId::Worker(layout, id) => {
@@ -92,7 +92,9 @@ impl Member {
             // Unique: earlier holders used no time past the stored limit, and the fence keeps them
             // from raising it. Starting above it needs no wait, and no trust in any clock.
             let floor = floor(table, layout).max(WallTime(stored.limits.shared.0));
-            self.desk.mints().insert(id, Mint::above(now, layout.clone(), worker.id, floor));
+            self.owned
+                .generators()
+                .insert(id, Generator::above(now, layout.clone(), worker.id, floor));
         }
     }
 
@@ -100,12 +102,12 @@ impl Member {
     pub(super) fn heartbeats(&mut self, now: Now) -> Vec<(RecordId, Fence, Limits)> {
         let ceiling = self.table.as_ref().map(|table| table.ceilings.time).unwrap_or_default();
         let mut raises = Vec::new();
-        for (layout, mint) in self.desk.mints().iter() {
+        for (layout, generator) in self.owned.generators().iter() {
             let worker = self.workers.get_mut(layout).filter(|it| it.stage == Stage::Held);
-            let Some((worker, wish)) = worker.zip(mint.wish(now)) else { continue };
+            let Some((worker, wish)) = worker.zip(generator.wish(now)) else { continue };
             // No limit passes the ceiling, because a recovery from a lost store starts there.
             let limits = Limits { shared: wish.min(ceiling), ..Limits::default() };
-            if limits.shared > mint.limit() {
+            if limits.shared > generator.limit() {
                 worker.stage = Stage::Raising;
                 raises.push((RecordId::Worker(*layout, worker.id), worker.fence, limits));
             }
@@ -123,8 +125,8 @@ impl Member {
         let Some(worker) = self.workers.get_mut(&layout).filter(raising) else { return };
         worker.stage = Stage::Held;
         // Only a limit that a write quorum has is sure to be seen by the next holder.
-        if let Some((mint, limits)) = self.desk.mints().get_mut(&layout).zip(limits) {
-            mint.raised(limits.shared);
+        if let Some((generator, limits)) = self.owned.generators().get_mut(&layout).zip(limits) {
+            generator.raised(limits.shared);
         }
     }
 
@@ -133,7 +135,7 @@ impl Member {
         let worker = self.workers.get_mut(&layout).filter(|worker| worker.fence == fence);
         let Some(worker) = worker else { return false };
         worker.stage = Stage::Ended;
-        self.desk.mints().remove(&layout);
+        self.owned.generators().remove(&layout);
         true
     }
 }

@@ -31,7 +31,12 @@ impl Client {
     }
 
     /// [`Round::hear`], remembering the reply's generation for later rounds.
-    pub fn hear(&self, round: &mut Round, call: &Call, reply: Option<Reply>) -> Progress {
+    pub fn hear(
+        &self,
+        round: &mut Round,
+        call: &StoreRequest,
+        reply: Option<ReplicaResponse>,
+    ) -> Progress {
         if let Some(reply) = &reply {
             self.generation.fetch_max(reply.generation.0, Relaxed);
         }

@@ -10,43 +10,50 @@ fn formatted(id: u8) -> Replica {
     Replica::new(ReplicaId(id), BootId(1), Some(State::formatted(table_of(1, &[(1, 1)]).seal())))
 }
 
-fn ask(replica: &mut Replica, call: Call) -> Result<Answer, Refusal> {
+fn ask(replica: &mut Replica, call: StoreRequest) -> Result<StoreResponse, Refusal> {
     replica.call(Moment(0), Generation(0), &call).map(|reply| reply.answer)
 }
 
-fn raise(fence: Fence, limit: u64) -> Call {
-    Call::Raise(vec![(RECORD, fence, Limits { shared: Limit(limit), ..Limits::default() })])
+fn raise(fence: Fence, limit: u64) -> StoreRequest {
+    StoreRequest::Raise(vec![(RECORD, fence, Limits { shared: Limit(limit), ..Limits::default() })])
 }
 
 #[test]
 fn an_empty_replica_answers_nothing_until_this_run_of_it_is_formatted() {
     let table = table_of(1, &[(1, 1)]).seal();
     let mut replica = Replica::new(ReplicaId(0), BootId(2), None);
-    assert_eq!(ask(&mut replica, Call::Publish(table.clone())), Err(Refusal::Empty));
+    assert_eq!(ask(&mut replica, StoreRequest::Publish(table.clone())), Err(Refusal::Empty));
     assert_eq!(replica.donate(Generation(2)), Err(Refusal::Empty));
     let state = State::formatted(table.clone());
     assert_eq!(replica.install(BootId(1), state.clone()), Err(Refusal::Restarted));
     assert_eq!(replica.install(BootId(2), state.clone()), Ok(()));
     assert_eq!(replica.changes(), Some(state));
-    assert_eq!(ask(&mut replica, Call::Publish(table)), Ok(Answer::Published));
+    assert_eq!(ask(&mut replica, StoreRequest::Publish(table)), Ok(StoreResponse::Published));
     assert_eq!(replica.changes(), None);
 }
 
 #[test]
 fn a_table_with_other_fixed_settings_is_refused() {
     let other = table_of(2, &[(1, 1), (1, 1)]).seal();
-    assert!(matches!(ask(&mut formatted(0), Call::Publish(other)), Err(Refusal::Shape { .. })));
+    assert!(matches!(
+        ask(&mut formatted(0), StoreRequest::Publish(other)),
+        Err(Refusal::Shape { .. })
+    ));
 }
 
 #[test]
 fn a_recoverys_barrier_refuses_old_owners_and_forces_the_wait() {
     let mut replica = formatted(0);
     let table = Contents { barrier: Epoch(9), ..table_of(10, &[(2, 10)]) }.seal();
-    ask(&mut replica, Call::Publish(table.clone())).unwrap();
-    assert_eq!(ask(&mut replica, raise(fence(1, 8), 50)), Ok(Answer::Raised(vec![fence(0, 9)])));
-    let acquired = ask(&mut replica, Call::Acquire { table, claims: vec![(RECORD, fence(2, 10))] });
+    ask(&mut replica, StoreRequest::Publish(table.clone())).unwrap();
+    assert_eq!(
+        ask(&mut replica, raise(fence(1, 8), 50)),
+        Ok(StoreResponse::Raised(vec![fence(0, 9)]))
+    );
+    let acquired =
+        ask(&mut replica, StoreRequest::Acquire { table, claims: vec![(RECORD, fence(2, 10))] });
     let record = Record { fence: fence(2, 10), raised_by: Some(fence(0, 9)), ..Record::default() };
-    assert_eq!(acquired, Ok(Answer::Acquired(vec![record])));
+    assert_eq!(acquired, Ok(StoreResponse::Acquired(vec![record])));
 }
 
 #[test]

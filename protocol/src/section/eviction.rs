@@ -10,7 +10,7 @@ use super::{counters::highest, hot_keys::CROWD, *};
 /// lasts only until the shared one overtakes it.
 pub(super) const MAX_KEPT: usize = CROWD;
 
-impl Tally {
+impl SectionState {
     /// Grows the counters or, at the memory cap, drops most of them and lifts the floor instead.
     #[cold]
     pub(super) fn make_room(&mut self) {

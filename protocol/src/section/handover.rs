@@ -18,7 +18,7 @@ pub struct Handover {
     pub private: Vec<(Counter, u64)>,
 }
 
-impl Tally {
+impl SectionState {
     /// A section that nobody else serves any more. It opens once its first `Raise` is done.
     ///
     /// Without a handover, every counter is taken to have reached its stored limit.
@@ -46,7 +46,7 @@ impl Tally {
         // Inserted in order, so that a released value replaces the stored limit.
         let mut all = BTreeMap::new();
         all.extend(private);
-        let mut tally = Self {
+        let mut state = Self {
             fence,
             table,
             open: false,
@@ -60,9 +60,9 @@ impl Tally {
             crowd: Crowd::default(),
             horizons: stored.horizons,
         };
-        tally.counters.reserve(counters.len());
-        counters.into_iter().for_each(|(key, value)| tally.put(key, value));
-        tally
+        state.counters.reserve(counters.len());
+        counters.into_iter().for_each(|(key, value)| state.put(key, value));
+        state
     }
 
     /// What its successor needs. It must serve nothing after this.

@@ -27,7 +27,7 @@ pub(super) struct Crowd {
     trusted_for: usize,
 }
 
-impl Tally {
+impl SectionState {
     /// Serves a key that is far ahead from a private limit, or refuses it if none is free.
     ///
     /// Any other call may lift the shared limit, and gets `None`, with the counters as they were.

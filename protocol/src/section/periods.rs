@@ -10,7 +10,7 @@ use crate::settings::Cycle;
 /// How many counters a tag may have besides `retain`: the present one, and those of wrong clocks.
 const SPARE_PERIODS: usize = 64;
 
-impl Tally {
+impl SectionState {
     /// Makes sure that a tag's period has a counter, and drops those that it leaves behind.
     pub(super) fn enter_period(&mut self, id: TagId, period: Period) -> Result<Range, Miss> {
         let counter = Counter::Tag(id, period);

@@ -22,7 +22,7 @@ impl Demand {
     }
 }
 
-impl Tally {
+impl SectionState {
     /// The limits to raise now, if any. One `Raise` is on its way at a time.
     pub fn plan_raise(&mut self, now: Moment, demand: &mut Demand) -> Option<Limits> {
         if self.raising {

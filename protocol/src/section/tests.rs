@@ -10,17 +10,22 @@ mod ranges;
 
 /// A section on a store that answers at once.
 struct Held {
-    tally: Tally,
+    state: SectionState,
     stored: Limits,
     demand: Demand,
 }
 
 impl Held {
     fn begin(contents: Contents, stored: Limits, handover: Option<Handover>) -> Self {
-        let tally =
-            Tally::begin(fence(1, 1), contents.seal(), stored.clone(), handover, Memory::new(1));
-        let mut held = Self { tally, stored, demand: Demand::default() };
-        assert_eq!(held.tally.take(op(Counter::Key(1), 0)), Err(Miss::NotServed));
+        let state = SectionState::begin(
+            fence(1, 1),
+            contents.seal(),
+            stored.clone(),
+            handover,
+            Memory::new(1),
+        );
+        let mut held = Self { state, stored, demand: Demand::default() };
+        assert_eq!(held.state.take(op(Counter::Key(1), 0)), Err(Miss::NotServed));
         held.raise();
         held
     }
@@ -30,16 +35,16 @@ impl Held {
     }
 
     fn raise(&mut self) {
-        if let Some(limits) = self.tally.plan_raise(at(0).moment, &mut self.demand) {
+        if let Some(limits) = self.state.plan_raise(at(0).moment, &mut self.demand) {
             self.stored.lift(&limits);
-            self.tally.raised(at(0).moment, &limits);
+            self.state.raised(at(0).moment, &limits);
         }
     }
 
     fn take(&mut self, counter: Counter, count: u32) -> Result<u64, Miss> {
-        let taken = self.tally.take(op(counter, count));
+        let taken = self.state.take(op(counter, count));
         self.raise();
-        taken.or_else(|_| self.tally.take(op(counter, count)))
+        taken.or_else(|_| self.state.take(op(counter, count)))
     }
 
     fn next(&mut self, key: u64) -> u64 {
@@ -47,11 +52,11 @@ impl Held {
     }
 
     fn after_crash(self) -> Self {
-        Self::begin((**self.tally.table).clone(), self.stored, None)
+        Self::begin((**self.state.table).clone(), self.stored, None)
     }
 
     fn after_release(self) -> Self {
-        Self::begin((**self.tally.table).clone(), self.stored, Some(self.tally.handover()))
+        Self::begin((**self.state.table).clone(), self.stored, Some(self.state.handover()))
     }
 }
 
@@ -81,15 +86,15 @@ fn day(day: u32) -> Counter {
 #[test]
 fn a_call_beyond_the_limit_waits_and_consumes_nothing() {
     let mut held = Held::fresh(plain());
-    assert_eq!(held.tally.take(op(Counter::Key(1), 11)), Err(Miss::Limit));
-    assert_eq!(held.tally.take(op(Counter::Key(1), 10)), Ok(10));
+    assert_eq!(held.state.take(op(Counter::Key(1), 11)), Err(Miss::Limit));
+    assert_eq!(held.state.take(op(Counter::Key(1), 10)), Ok(10));
 }
 
 #[test]
 fn raising_ahead_keeps_a_steady_caller_from_ever_waiting() {
     let mut held = Held::fresh(plain());
     for value in 1..=1000 {
-        assert_eq!(held.tally.take(op(Counter::Key(1), 1)), Ok(value));
+        assert_eq!(held.state.take(op(Counter::Key(1), 1)), Ok(value));
         held.raise();
     }
 }
@@ -97,10 +102,10 @@ fn raising_ahead_keeps_a_steady_caller_from_ever_waiting() {
 #[test]
 fn one_failed_raise_does_not_turn_raising_off() {
     let mut held = Held::fresh(plain());
-    assert_eq!(held.tally.take(op(Counter::Key(1), 6)), Ok(6));
-    let failed = held.tally.plan_raise(at(0).moment, &mut held.demand).unwrap();
-    held.tally.raise_failed();
-    assert_eq!(held.tally.plan_raise(at(0).moment, &mut held.demand), Some(failed));
+    assert_eq!(held.state.take(op(Counter::Key(1), 6)), Ok(6));
+    let failed = held.state.plan_raise(at(0).moment, &mut held.demand).unwrap();
+    held.state.raise_failed();
+    assert_eq!(held.state.plan_raise(at(0).moment, &mut held.demand), Some(failed));
 }
 
 #[test]
@@ -138,8 +143,9 @@ fn many_busy_keys_lift_the_shared_limit_instead() {
 fn at_the_memory_cap_values_still_rise() {
     let memory = Memory::new(1);
     memory.set_cap(256);
-    let tally = Tally::begin(fence(1, 1), plain().seal(), Limits::default(), None, memory.clone());
-    let mut held = Held { tally, stored: Limits::default(), demand: Demand::default() };
+    let state =
+        SectionState::begin(fence(1, 1), plain().seal(), Limits::default(), None, memory.clone());
+    let mut held = Held { state, stored: Limits::default(), demand: Demand::default() };
     let mut last = [0; 100];
     for key in (0..100).cycle().take(2000) {
         let value = held.next(key as u64);
@@ -157,7 +163,7 @@ fn no_limit_passes_the_ceiling_until_a_table_lifts_it() {
     assert_eq!(held.take(Counter::Key(1), 1), Err(Miss::Ceiling));
     assert!(held.stored.private.values().all(|limit| *limit <= Limit(20)));
     assert!(held.demand.sequences > Limit(20));
-    assert!(held.tally.follow(&plain().seal()));
+    assert!(held.state.follow(&plain().seal()));
     held.raise();
     assert_eq!(held.next(1), 21);
 }
@@ -200,9 +206,9 @@ fn a_recovery_lifts_only_the_periods_that_may_have_been_served() {
 fn a_tag_that_is_removed_and_added_again_goes_on() {
     let mut held = Held::fresh(with_tag(None));
     assert_eq!(held.take(day(0), 1), Ok(100));
-    held.tally.follow(&plain().seal());
+    held.state.follow(&plain().seal());
     let mut held = held.after_release();
     assert_eq!(held.take(day(0), 1), Err(Miss::Undeclared));
-    held.tally.follow(&with_tag(None).seal());
+    held.state.follow(&with_tag(None).seal());
     assert_eq!(held.take(day(0), 1), Ok(101));
 }

@@ -8,10 +8,10 @@ use bytes::Bytes;
 use prost::Message;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Annex, Bounds, Contents, Draft, Peer, Pool};
+use super::{Bounds, Contents, Draft, Extension, Peer, Pool};
 use crate::{settings::BadSetting, time::millis, *};
 
-mod annex;
+mod extension;
 mod settings;
 
 const FORMAT: u8 = 1;
@@ -58,7 +58,7 @@ struct TableMessage {
     #[prost(message, repeated, tag = 12)]
     pools: Vec<PoolMessage>,
     #[prost(message, optional, tag = 13)]
-    annex: Option<annex::AnnexMessage>,
+    extension: Option<extension::ExtensionMessage>,
 }
 
 #[derive(Message)]
@@ -108,7 +108,7 @@ struct PoolMessage {
     resting: Vec<u32>,
 }
 
-pub(super) fn encode(Draft { contents, annex }: &Draft) -> Bytes {
+pub(super) fn encode(Draft { contents, extension }: &Draft) -> Bytes {
     let places: BTreeMap<_, _> = contents.peers.keys().zip(1..).collect();
     let peer = |(member, peer): (&MemberId, &Peer)| PeerMessage {
         member: member.0,
@@ -133,7 +133,7 @@ pub(super) fn encode(Draft { contents, annex }: &Draft) -> Bytes {
         peers: contents.peers.iter().map(peer).collect(),
         ranges: contents.sections.chunk_by(PartialEq::eq).map(range).collect(),
         pools: contents.pools.iter().map(encode_pool).collect(),
-        annex: (*annex != Annex::default()).then(|| annex.into()),
+        extension: (*extension != Extension::default()).then(|| extension.into()),
     }
     .encode_to_vec();
     [&[FORMAT][..], &xxh3_64(&body).to_le_bytes(), &body].concat().into()
@@ -169,8 +169,8 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Draft, BadTable> {
         pools: table.pools.into_iter().map(decode_pool).collect::<Result<_, _>>()?,
         settings,
     };
-    let annex = table.annex.map(Annex::try_from).transpose()?.unwrap_or_default();
-    check_numbers(&contents).map(|()| Draft { contents, annex })
+    let extension = table.extension.map(Extension::try_from).transpose()?.unwrap_or_default();
+    check_numbers(&contents).map(|()| Draft { contents, extension })
 }
 
 /// Refuses numbers that would wrap: a version as it rises, or a worker id into an ID's time.

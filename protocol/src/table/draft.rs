@@ -5,13 +5,13 @@ use std::{
     sync::Arc,
 };
 
-use super::{Annex, Contents, Table, codec};
+use super::{Contents, Extension, Table, codec};
 
-/// The next table's [`Contents`], with its [`Annex`].
+/// The next table's [`Contents`], with its [`Extension`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Draft {
     pub contents: Contents,
-    pub annex: Annex,
+    pub extension: Extension,
 }
 
 impl Draft {
@@ -22,20 +22,20 @@ impl Draft {
 
     /// Whether it says anything that `table` does not, apart from its version.
     pub fn differs_from(&self, table: &Table) -> bool {
-        self.annex != table.annex
+        self.extension != table.extension
             || Contents { version: table.version, ..self.contents.clone() } != table.contents
     }
 }
 
 impl From<Contents> for Draft {
     fn from(contents: Contents) -> Self {
-        Self { contents, annex: Annex::default() }
+        Self { contents, extension: Extension::default() }
     }
 }
 
 impl From<&Table> for Draft {
     fn from(table: &Table) -> Self {
-        Self { contents: table.contents.clone(), annex: table.annex.clone() }
+        Self { contents: table.contents.clone(), extension: table.extension.clone() }
     }
 }
 

@@ -22,7 +22,7 @@ pub(crate) const MAX_POD_NAME_BYTES: usize = 128;
 
 /// The size that a table with these settings and names can grow to, however pods come and go.
 pub(crate) fn at_most(table: &Draft) -> usize {
-    let (settings, removed_layouts) = (&table.settings, table.annex.removed_layouts.keys());
+    let (settings, removed_layouts) = (&table.settings, table.extension.removed_layouts.keys());
     let declared = settings.tags.iter().map(|tag| NAME_COPIES * tag.name.len() + TAG_BYTES);
     let removed = table.removed_tag_names().map(|name| 2 * name.len() + REMOVED_TAG_BYTES);
     let layouts = removed_layouts.map(|name| name.len() + REMOVED_LAYOUT_BYTES);
@@ -56,9 +56,9 @@ mod tests {
             let (start, ordered, cycle, headroom) = (big, true, cycle.clone(), big);
             if index % 2 == 0 {
                 let removed = RemovedTag { start, ordered, cycle, headroom };
-                table.annex.removed_tags.insert(TagId::of(&name), removed);
+                table.extension.removed_tags.insert(TagId::of(&name), removed);
             } else {
-                table.annex.clock_floor.tags.insert(TagId::of(&name), big);
+                table.extension.clock_floor.tags.insert(TagId::of(&name), big);
                 let (block_size, random_increment, max_value) = (1_000_000, 1_000_000, big);
                 let tag = Tag {
                     name,

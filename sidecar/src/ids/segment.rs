@@ -5,7 +5,7 @@ use std::time::Duration;
 use pawl_api::{clock, error::Explained};
 use pawl_protocol::{Period, Table, TagId, settings::Tag};
 
-use super::{Allocator, MAX_LISTED, period};
+use super::{IdService, MAX_LISTED, period};
 use crate::{
     error::{Cause, Error, ErrorKind, quoted},
     metrics::Kind,
@@ -21,7 +21,7 @@ pub struct Segment {
     pub period: Option<String>,
 }
 
-impl Allocator {
+impl IdService {
     /// The next `count` values of a declared tag.
     pub async fn segment(
         &self,

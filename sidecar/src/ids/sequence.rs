@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use super::Allocator;
+use super::IdService;
 use crate::{metrics::Kind, routing::Call};
 
-impl Allocator {
+impl IdService {
     /// Answers each call, or fails it within `deadline` or else the cluster's.
     ///
     /// The calls must have been read from their caller before this is called.
@@ -31,12 +31,12 @@ mod tests {
 
     #[tokio::test]
     async fn a_pipeline_on_owned_keys_neither_allocates_nor_yields() {
-        let (allocator, _folder) = sole_owner().await;
+        let (service, _folder) = sole_owner().await;
         let calls = || (0..64).map(|key| Call::next(Key::Uid(key * 1000), 1).unwrap()).collect();
         let (mut first, mut second): (Vec<_>, Vec<_>) = (calls(), calls());
-        allocator.run(&mut first, Some(LEASE)).await;
+        service.run(&mut first, Some(LEASE)).await;
         let counted = allocation_counter::measure(|| {
-            assert!(allocator.run(&mut second, None).now_or_never().is_some());
+            assert!(service.run(&mut second, None).now_or_never().is_some());
         });
         assert_eq!(counted.count_total, 0);
         assert!(second.iter().all(|call| call.outcome().is_ok_and(|span| span.last == 2)));

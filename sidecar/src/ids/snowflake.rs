@@ -10,7 +10,7 @@ use pawl_protocol::{
 use rand::seq::IteratorRandom;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
-use super::{Allocator, MAX_LISTED};
+use super::{IdService, MAX_LISTED};
 use crate::{
     error::{Cause, Error, quoted},
     metrics::Kind,
@@ -24,7 +24,7 @@ const PAUSE: Duration = Duration::from_millis(5);
 /// How many pauses a call gives this member's own raise before it turns to a peer.
 const PAUSES_FOR_A_RAISE: u32 = 20;
 
-impl Allocator {
+impl IdService {
     /// `count` IDs of a declared layout.
     pub async fn snowflake(
         &self,
@@ -97,9 +97,9 @@ impl Allocator {
 
     /// Fills `values` up to `count` with this member's own IDs.
     fn mint(&self, layout: LayoutId, count: u32, values: &mut Vec<u64>) -> Result<(), Miss> {
-        let (desk, now, random) = (&self.driver().desk, clock::now(), rand::random());
+        let (owned, now, random) = (&self.driver().owned, clock::now(), rand::random());
         while values.len() < count as usize {
-            values.push(desk.snowflake(now, layout, random)?);
+            values.push(owned.snowflake(now, layout, random)?);
         }
         Ok(())
     }

@@ -2,10 +2,10 @@
 
 use uuid::Uuid;
 
-use super::{Allocator, MAX_LISTED};
+use super::{IdService, MAX_LISTED};
 use crate::{error::Error, metrics::Kind, routing::check_count};
 
-impl Allocator {
+impl IdService {
     /// UUIDs of version 4 or 7. Those of version 7 rise within this process.
     pub fn uuids(&self, version: u64, count: u64) -> Result<Vec<Uuid>, Error> {
         let make = match version {

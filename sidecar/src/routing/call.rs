@@ -4,7 +4,7 @@ use pawl_protocol::{settings::MAX_COUNT, *};
 
 use crate::error::Error;
 
-/// A call, which [`Allocator::run`](crate::Allocator::run) answers in place.
+/// A call, which [`IdService::run`](crate::IdService::run) answers in place.
 #[derive(Clone, Debug)]
 pub struct Call {
     subject: Subject,

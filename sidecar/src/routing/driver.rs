@@ -6,7 +6,7 @@ use arc_swap::ArcSwapOption;
 use parking_lot::Mutex;
 use pawl_api::{clock, link::Links};
 use pawl_protocol::{
-    member::{Action, Config, Errand, Event, Member, Release, Report},
+    member::{Action, Config, Event, Member, PendingCall, Release, Report},
     *,
 };
 use pawl_store::{Store, StoreError};
@@ -39,7 +39,7 @@ struct StoreOutage {
 /// Does the I/O and keeps the time for one set's [`Member`].
 pub struct MemberDriver {
     pub set: SetId,
-    pub desk: Arc<Desk>,
+    pub owned: Arc<OwnedSections>,
     /// The member's table, arranged for the request path.
     pub routes: ArcSwapOption<Routes>,
     pub store: Arc<dyn Store>,
@@ -58,7 +58,7 @@ impl MemberDriver {
         let member = Member::new(config, move || woken.notify_one());
         Self {
             set,
-            desk: member.desk().clone(),
+            owned: member.owned_sections().clone(),
             routes: ArcSwapOption::empty(),
             store,
             moves: Mutex::default(),
@@ -95,7 +95,7 @@ impl MemberDriver {
         self.shared.changed.notify_waiters();
         for action in actions {
             match action {
-                Action::Call(errand) => tokio::spawn(self.clone().call(errand)),
+                Action::Call(pending) => tokio::spawn(self.clone().call(pending)),
                 Action::Ask(address, release) => tokio::spawn(self.clone().ask(address, release)),
             };
         }
@@ -126,7 +126,7 @@ impl MemberDriver {
     }
 
     pub fn lease_left(&self) -> Duration {
-        self.desk.lease_until().since(clock::moment())
+        self.owned.lease_until().since(clock::moment())
     }
 
     /// Why the store's last call failed, if it did.
@@ -159,12 +159,12 @@ impl MemberDriver {
         })
     }
 
-    async fn call(self: Arc<Self>, errand: Errand) {
+    async fn call(self: Arc<Self>, pending: PendingCall) {
         let began = Instant::now();
-        let answer = self.store.call(&errand.call).await;
-        self.shared.metrics.note_store_call(&errand.call, answer.is_ok().then(|| began.elapsed()));
+        let answer = self.store.call(&pending.call).await;
+        self.shared.metrics.note_store_call(&pending.call, answer.is_ok().then(|| began.elapsed()));
         self.note_outage(answer.as_ref().err().cloned());
-        self.handle(Event::Answered(errand, answer.ok()));
+        self.handle(Event::Answered(pending, answer.ok()));
     }
 
     /// Logs an outage once, if it lasts, and its end.

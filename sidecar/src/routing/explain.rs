@@ -56,7 +56,7 @@ impl MemberDriver {
                 (Cause::OwnerSilent, format!("the key's owner, {owner}, is silent: {error}"))
             }
             (_, miss) => {
-                let unleased = || self.desk.leased(clock::moment()).err();
+                let unleased = || self.owned.leased(clock::moment()).err();
                 let miss = miss.or_else(unleased).unwrap_or(Miss::NotServed);
                 (Cause::of(miss), format!("the key's owner, {owner}, gives no value: {miss}"))
             }

@@ -4,7 +4,7 @@ use pawl_protocol::*;
 
 /// A [`LeasedBatch`] whose values take the random steps that the table asks for.
 pub struct LocalBatch<'a> {
-    batch: LeasedBatch<&'a Desk>,
+    batch: LeasedBatch<&'a OwnedSections>,
     table: &'a Table,
 }
 
@@ -14,8 +14,8 @@ impl<'a> LocalBatch<'a> {
 
     /// `now` must have been read after the batch's bytes were.
     #[inline]
-    pub fn new(desk: &'a Desk, table: &'a Table, now: Moment) -> Self {
-        Self { batch: LeasedBatch::new(desk, now), table }
+    pub fn new(owned: &'a OwnedSections, table: &'a Table, now: Moment) -> Self {
+        Self { batch: LeasedBatch::new(owned, now), table }
     }
 
     /// Returns the last value taken, or the current one.

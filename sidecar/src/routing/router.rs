@@ -53,14 +53,14 @@ impl Router {
         for driver in &self.drivers {
             let routes = driver.routes.load();
             let Some(routes) = routes.as_ref() else { continue };
-            let mut local = LocalBatch::new(&driver.desk, &routes.table, now);
+            let mut local = LocalBatch::new(&driver.owned, &routes.table, now);
             let is_here = |call: &Call| {
                 let Place { set, section } = call.place;
                 set == driver.set && routes.route(section) == Route::Here && call.is_open()
             };
             for run in calls.chunks_mut(LocalBatch::RUN) {
                 let here = run.iter().filter(|call| is_here(call));
-                driver.desk.prefetch(here.map(|call| (call.place.section, call.counter())));
+                driver.owned.prefetch(here.map(|call| (call.place.section, call.counter())));
                 for call in run.iter_mut().filter(|call| is_here(call)) {
                     call.settle(local.take(call.place.section, call.counter(), call.count));
                 }

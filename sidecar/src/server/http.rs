@@ -64,7 +64,7 @@ async fn answer(
     for (slot, part) in parts.iter_mut().zip(head.uri.path().split('/').skip(1)) {
         (*slot, count) = (part, count + 1);
     }
-    let allocator = &*state.allocator;
+    let service = &*state.service;
     let get = || match head.method {
         Method::GET | Method::HEAD => Ok(()),
         _ => Err(Refusal::method("GET")),
@@ -76,39 +76,37 @@ async fn answer(
 
     match parts[..count] {
         ["v1", "sequences", key, "next"] => {
-            v1::next(allocator, key, post(&["count"][..]).await?).await
+            v1::next(service, key, post(&["count"][..]).await?).await
         }
         ["v1", "sequences", key] => {
             get()?;
-            v1::current(allocator, key).await
+            v1::current(service, key).await
         }
         ["v1", "sequences:next" | "sequences%3Anext"] => {
-            v1::next_many(allocator, post(&["keys", "count"]).await?).await
+            v1::next_many(service, post(&["keys", "count"]).await?).await
         }
         ["v1", "sequences:current" | "sequences%3Acurrent"] => {
-            v1::current_many(allocator, post(&["keys"]).await?).await
+            v1::current_many(service, post(&["keys"]).await?).await
         }
-        ["v1", "segments", tag, "next"] => {
-            v1::segment(allocator, tag, post(&["count"]).await?).await
-        }
+        ["v1", "segments", tag, "next"] => v1::segment(service, tag, post(&["count"]).await?).await,
         ["v1", "snowflakes", layout, "next"] => {
-            v1::snowflake(allocator, layout, post(&["count"]).await?).await
+            v1::snowflake(service, layout, post(&["count"]).await?).await
         }
         ["v1", "snowflakes", layout, id] => {
             get()?;
-            v1::decode(allocator, layout, id).await
+            v1::decode(service, layout, id).await
         }
-        ["v1", "uuids"] => v1::uuids(allocator, post(&["version", "count"]).await?),
+        ["v1", "uuids"] => v1::uuids(service, post(&["version", "count"]).await?),
         ["v1", "openapi.json"] => {
             get().map(|()| reply::json(include_str!("http/openapi.json").into()))
         }
 
         // Spring, which Leaf runs on, takes a path with or without its last slash.
         _ => match parts[..count].strip_suffix(&[""]).unwrap_or(&parts[..count]) {
-            ["api", "segment", "get", tag] => Ok(leaf::segment(allocator, tag).await),
-            ["api", "snowflake", "get", _] => Ok(leaf::snowflake(allocator).await),
-            ["decodeSnowflakeId"] => leaf::decode(allocator, &head.uri).await,
-            ["cache" | "db"] => Ok(leaf::tags(allocator).await),
+            ["api", "segment", "get", tag] => Ok(leaf::segment(service, tag).await),
+            ["api", "snowflake", "get", _] => Ok(leaf::snowflake(service).await),
+            ["decodeSnowflakeId"] => leaf::decode(service, &head.uri).await,
+            ["cache" | "db"] => Ok(leaf::tags(service).await),
             _ => {
                 let path = quoted(head.uri.path());
                 let message = format!("there is no route {path}: /v1/openapi.json lists them");

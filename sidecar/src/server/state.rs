@@ -5,11 +5,11 @@ use std::sync::Arc;
 use subtle::ConstantTimeEq;
 use tokio_util::sync::CancellationToken;
 
-use crate::ids::Allocator;
+use crate::ids::IdService;
 
 /// What every connection of every server shares.
 pub struct ServerState {
-    pub allocator: Arc<Allocator>,
+    pub service: Arc<IdService>,
     pub token: Option<String>,
     pub closing: CancellationToken,
 }

@@ -13,9 +13,9 @@ use prometheus_client::{
 };
 
 use super::overview::SetOverview;
-use crate::ids::Allocator;
+use crate::ids::IdService;
 
-impl Allocator {
+impl IdService {
     /// Adds its metrics to `registry`.
     pub fn register(self: &Arc<Self>, registry: &mut Registry) {
         let registry = registry.sub_registry_with_prefix("pawl");
@@ -25,7 +25,7 @@ impl Allocator {
 }
 
 #[derive(Debug)]
-struct OverviewCollector(Weak<Allocator>);
+struct OverviewCollector(Weak<IdService>);
 
 type Reading = fn(&SetOverview) -> f64;
 
@@ -43,8 +43,8 @@ const BY_SET: [(&str, &str, Reading); 5] = [
 
 impl Collector for OverviewCollector {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
-        let Some(allocator) = self.0.upgrade() else { return Ok(()) };
-        let overview = allocator.overview();
+        let Some(service) = self.0.upgrade() else { return Ok(()) };
+        let overview = service.overview();
         for (name, help, label, counts) in [
             ("calls", "Well-formed calls from this pod's callers", "kind", &overview.calls),
             ("errors", "Well-formed calls that failed", "cause", &overview.errors),

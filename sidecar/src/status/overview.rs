@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use crate::{
     error::Error,
-    ids::Allocator,
+    ids::IdService,
     routing::{Call, MemberDriver, Move},
 };
 
@@ -60,7 +60,7 @@ pub struct Location {
     pub answer: Result<Duration, Error>,
 }
 
-impl Allocator {
+impl IdService {
     pub(crate) fn overview(&self) -> Overview {
         let set = |driver: &Arc<MemberDriver>| SetOverview {
             set: driver.set,

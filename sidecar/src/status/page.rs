@@ -35,7 +35,7 @@ pub fn render(status: &Status, key: Option<&str>, route: Option<&Result<Route, B
                     }
                 }
                 dl #route data-live {
-                    @for (name, value) in found.iter().flat_map(|route| route.facts()) {
+                    @for (name, value) in found.iter().flat_map(|route| route.input()) {
                         dt { (name) } dd { (value) }
                     }
                     @if let Some(Err(bad)) = route { dt { "key" } dd.bad { (bad) } }

@@ -11,7 +11,7 @@ use super::{
     tags::Tag,
     traffic::{Meter, Traffic},
 };
-use crate::ids::{Allocator, timestamp};
+use crate::ids::{IdService, timestamp};
 
 /// How long before a layout's time bits run out that becomes a problem.
 const NEAR_END: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -92,9 +92,9 @@ pub struct Layout {
 }
 
 impl Status {
-    pub(super) async fn of(allocator: &Allocator, meter: &Meter) -> Self {
-        let tags = Tag::all(allocator).await;
-        let overview = allocator.overview();
+    pub(super) async fn of(service: &IdService, meter: &Meter) -> Self {
+        let tags = Tag::all(service).await;
+        let overview = service.overview();
         let member = overview.member;
         let mut tables = overview.sets.iter().flat_map(|set| &set.table);
         let mut status = Self {

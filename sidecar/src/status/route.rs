@@ -4,7 +4,7 @@ use pawl_protocol::{BadKey, Key};
 use serde::{Deserialize, Serialize};
 
 use super::report::fine_millis;
-use crate::ids::Allocator;
+use crate::ids::IdService;
 
 /// Where a key lives. It displays as `pawl route` prints it.
 #[derive(Serialize, Deserialize)]
@@ -31,9 +31,9 @@ pub struct Owner {
 }
 
 impl Route {
-    pub(super) async fn of(allocator: &Allocator, text: &str) -> Result<Self, BadKey> {
+    pub(super) async fn of(service: &IdService, text: &str) -> Result<Self, BadKey> {
         let key = Key::parse(text.as_bytes())?;
-        let location = allocator.locate(key).await;
+        let location = service.locate(key).await;
         Ok(Self {
             key: text.into(),
             uid: matches!(key, Key::Uid(_)),
@@ -51,7 +51,7 @@ impl Route {
     }
 
     /// What there is to say, as names and values.
-    pub(super) fn facts(&self) -> [(&'static str, String); 4] {
+    pub(super) fn input(&self) -> [(&'static str, String); 4] {
         let kind = if self.uid { "a uid" } else { "text" };
         let owner = match &self.owner {
             Some(Owner { pod, here: true, .. }) => format!("{pod}, this sidecar"),

@@ -5,7 +5,7 @@ use pawl_protocol::settings::Every;
 use serde::{Deserialize, Serialize};
 
 use super::{frame::frame, overview::TagOverview};
-use crate::ids::Allocator;
+use crate::ids::IdService;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -23,8 +23,8 @@ pub struct Tag {
 }
 
 impl Tag {
-    pub async fn all(allocator: &Allocator) -> Vec<Self> {
-        allocator.tags().await.into_iter().map(Self::of).collect()
+    pub async fn all(service: &IdService) -> Vec<Self> {
+        service.tags().await.into_iter().map(Self::of).collect()
     }
 
     fn of(TagOverview { tag, in_hand, reserved }: TagOverview) -> Self {
@@ -51,8 +51,8 @@ impl Tag {
 }
 
 /// A page of the tags alone.
-pub async fn page(allocator: &Allocator) -> String {
-    let tags = Tag::all(allocator).await;
+pub async fn page(service: &IdService) -> String {
+    let tags = Tag::all(service).await;
     frame("Segment tags", html! { main { (card(&tags)) } }).into_string()
 }
 

@@ -13,7 +13,7 @@ const MAX_MOVES: usize = 3;
 
 impl Display for Route {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        table(f, self.facts().map(|(name, value)| [name.into(), value]))
+        table(f, self.input().map(|(name, value)| [name.into(), value]))
     }
 }
 
@@ -21,7 +21,7 @@ impl Display for Status {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Traffic { window_seconds, calls, forwarded, errors, held } = &self.traffic;
         let pod = self.pod.as_ref().map_or(String::new(), |pod| format!("{pod}, "));
-        let mut facts = vec![
+        let mut input = vec![
             ("cluster", self.cluster.clone()),
             ("sidecar", format!("{pod}member {}, release {}", self.member, self.release)),
             (
@@ -33,11 +33,11 @@ impl Display for Status {
                 ),
             ),
         ];
-        facts.extend(errors.iter().map(|it| ("errors", format!("{} {}", it.total, it.name))));
-        facts.extend(self.problems.iter().map(|problem| ("problem", problem.clone())));
-        facts.extend(self.problems.is_empty().then(|| ("state", "serving".into())));
-        facts.extend(self.sets.iter().flat_map(set_facts));
-        table(f, facts.into_iter().map(|(name, value)| [name.into(), value]))?;
+        input.extend(errors.iter().map(|it| ("errors", format!("{} {}", it.total, it.name))));
+        input.extend(self.problems.iter().map(|problem| ("problem", problem.clone())));
+        input.extend(self.problems.is_empty().then(|| ("state", "serving".into())));
+        input.extend(self.sets.iter().flat_map(set_facts));
+        table(f, input.into_iter().map(|(name, value)| [name.into(), value]))?;
 
         let owners = self.sets.iter().flat_map(|set| {
             set.owners.iter().map(|owner| {

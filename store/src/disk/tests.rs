@@ -20,7 +20,7 @@ async fn used() -> (TempDir, DiskReplica) {
     replica.install(ReplicaId(0), replica.inspection().unwrap().status.boot, state).await.unwrap();
     for limit in [100, 200, 300] {
         let limits = Limits { shared: Limit(limit), ..Limits::default() };
-        replica.call(&Call::Raise(vec![(SECTION, FENCE, limits)])).await.unwrap();
+        replica.call(&StoreRequest::Raise(vec![(SECTION, FENCE, limits)])).await.unwrap();
     }
     (folder, replica)
 }
@@ -83,7 +83,7 @@ async fn a_guarded_replica_needs_admitting_once_in_a_pod_and_then_notices_a_rest
     drop(replica);
     let (path, raise) = (
         folder.path().join("replica.redb"),
-        Call::Raise(vec![(SECTION, FENCE, Limits::default())]),
+        StoreRequest::Raise(vec![(SECTION, FENCE, Limits::default())]),
     );
     let backup = fs::read(&path).unwrap();
     let start = || DiskReplica::open_guarded(folder.path(), owner(0), pod.path()).unwrap();

@@ -11,7 +11,7 @@ use pawl_api::{
     },
 };
 use pawl_protocol::{
-    evidence::{Inspection, Position, Standing},
+    evidence::{DiskStatus, Inspection, Position},
     replica::{State, Status},
     *,
 };
@@ -96,12 +96,12 @@ impl Remote {
         generation: Generation,
         call: store_call::Call,
         writes: bool,
-    ) -> Result<Reply, StoreError> {
+    ) -> Result<ReplicaResponse, StoreError> {
         let request = wire::StoreCall { set: self.set, generation: generation.0, call: Some(call) };
         let lane = if writes { &self.writes } else { &self.reads };
         let began = Instant::now();
         let read = |reply: wire::StoreReply| {
-            let (position, reply) = (reply.position, Reply::try_from(reply)?);
+            let (position, reply) = (reply.position, ReplicaResponse::try_from(reply)?);
             let mut acknowledged = self.acknowledged.lock();
             *acknowledged = position.map(|it| (it.into(), reply.replica)).max(*acknowledged);
             Ok(reply)
@@ -117,14 +117,14 @@ impl Remote {
         let read = |reply: wire::InspectReply| {
             let table = reply.table.map(Table::decode).transpose()?.or(known);
             let holds = |generation| required(table).map(|table| (Generation(generation), table));
-            let standing = reply.position.map(|it| Standing::new(it.into(), reply.admitted));
+            let disk = reply.position.map(|it| DiskStatus::new(it.into(), reply.admitted));
             let status = Status {
                 replica: ReplicaId(narrow(reply.replica)?),
                 boot: BootId(reply.boot),
                 holds: reply.generation.map(holds).transpose()?,
                 renewing: reply.renewing.into_iter().map(MemberId).collect(),
             };
-            Ok(Inspection::new(status, standing))
+            Ok(Inspection::new(status, disk))
         };
         let began = Instant::now();
         self.unanswered_since.lock().get_or_insert(began);

@@ -2,8 +2,8 @@
 
 use std::{path::Path, time::Duration};
 
+use pawl_harness::{Cluster, Sidecar, until};
 use pawl_protocol::{Key, SetId, Settings, Shape};
-use pawl_rig::{Cluster, Sidecar, until};
 
 use super::{PAWL, Ports};
 

@@ -7,7 +7,7 @@ use pawl_client::{
     Client,
     v1::{ids_client::IdsClient, sequences_client::SequencesClient},
 };
-use pawl_rig::Process;
+use pawl_harness::Process;
 use tokio::net::TcpStream;
 use tonic::transport::{Channel, Endpoint};
 

@@ -2,7 +2,7 @@
 
 use std::{fs, ops::Deref, path::Path};
 
-use pawl_rig::Process;
+use pawl_harness::Process;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::process::Command;

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use pawl_api::link::Role;
-use pawl_operator::arbiter::{Inputs, MemoryLedger, Outlook, Set, arbitrate};
-use pawl_protocol::{Call, SetId, Settings, replica::State};
-use pawl_rig::{Cluster, Process, until};
+use pawl_harness::{Cluster, Process, until};
+use pawl_operator::arbiter::{ArbiterStatus, Inputs, MemoryLedger, Set, arbitrate};
+use pawl_protocol::{SetId, Settings, StoreRequest, replica::State};
 use pawl_store::{
     Store,
     etcd::{Etcd, EtcdStore, EtcdTls},
@@ -24,7 +24,7 @@ fn client(it: &Subject, set: u16) -> EtcdStore {
 }
 
 /// The call never succeeds, and fails with these words once etcd is not merely slow.
-async fn is_refused(store: &EtcdStore, call: Call, words: &str) {
+async fn is_refused(store: &EtcdStore, call: StoreRequest, words: &str) {
     let error = async || store.call(&call).await.expect_err(words).to_string();
     until(words, async || error().await.contains(words).then_some(())).await;
 }
@@ -43,7 +43,7 @@ async fn a_second_owner_neither_writes_nor_formats_nor_abandons_any_set() {
     for set in [0, 1] {
         for second in [client(&it, set).claiming_for("other"), client(&it, set).owned_by("other")] {
             is_refused(&second, renew(0), TAKEN).await;
-            is_refused(&second, Call::Publish(table.clone()), TAKEN).await;
+            is_refused(&second, StoreRequest::Publish(table.clone()), TAKEN).await;
             let state = State::formatted(table.clone());
             assert!(second.install(run.replica, run.boot, state).await.is_err());
             assert!(second.inspect().await.is_empty());
@@ -104,9 +104,9 @@ async fn trouble_of_an_arbiter(cluster: &Cluster, id: &str) -> String {
     let set = Set { store: Arc::new(store), ledger: Arc::new(MemoryLedger::default()) };
     let settings = Settings { shape: cluster.shape(), ..settings() };
     let inputs = watch::Sender::new(Inputs { settings, leading: true, ..Inputs::default() });
-    let (seen, outlook) = watch::channel(Outlook::default());
+    let (seen, arbiter_status) = watch::channel(ArbiterStatus::default());
     let members = Arc::new(cluster.authority.links(Role::Arbiter, &cluster.name));
-    let trouble = async || outlook.borrow().sets.first()?.trouble.clone();
+    let trouble = async || arbiter_status.borrow().sets.first()?.trouble.clone();
     tokio::select! {
         () = arbitrate(vec![set], members, inputs.subscribe(), seen) => panic!("it has ended"),
         trouble = until("it is in trouble", trouble) => trouble,

@@ -2,8 +2,8 @@
 
 use std::{fs, path::Path};
 
+use pawl_harness::{Ensemble, Transport, until};
 use pawl_protocol::SetId;
-use pawl_rig::{Ensemble, Transport, until};
 use pawl_store::{
     Store,
     etcd::{Etcd, EtcdLogin, EtcdStore, EtcdTls},

@@ -1,7 +1,7 @@
 //! What Pawl writes to an etcd, and what its owner may throw away.
 
+use pawl_harness::{Cluster, Sidecar, until};
 use pawl_protocol::SetId;
-use pawl_rig::{Cluster, Sidecar, until};
 
 use crate::{owner_and_forwarder, pawl, settings};
 

@@ -58,7 +58,7 @@ impl World {
     fn check_rest(&self) -> Result<(), String> {
         let ledger = self.io.kubernetes.ledger.as_ref().ok_or("there is no ledger")?;
         let ledger = &ledger.table;
-        if ledger.annex().heir.is_some() {
+        if ledger.extension().heir.is_some() {
             return Err("the retired cluster has not been replaced".into());
         }
         let whole = StoreState::Ready { missing: Vec::new() };

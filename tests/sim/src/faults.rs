@@ -151,11 +151,11 @@ impl World {
                 self.inflict(Fault::Reschedule(replica, lasting));
             }
             Fault::Reschedule(replica, lasting) => {
-                self.io.memos[replica] = None;
+                self.io.position_files[replica] = None;
                 self.inflict(Fault::Kill(Node::Replica(replica), lasting));
             }
             Fault::RestartAll => {
-                self.io.memos.fill(None);
+                self.io.position_files.fill(None);
                 for node in Vec::from_iter(self.hosts.keys().copied()) {
                     let lasting = self.io.dice.within(0..SECOND);
                     self.inflict(Fault::Kill(node, lasting));
@@ -167,26 +167,26 @@ impl World {
             Fault::Succeed => self.succeed(),
             Fault::Approve(token) => {
                 self.io.counts.note("recovery approved");
-                self.io.kubernetes.edit().wishes.approved.push(token);
+                self.io.kubernetes.edit().desired.approved.push(token);
             }
-            Fault::Lease(lease) => self.io.kubernetes.edit().wishes.settings.lease = lease,
+            Fault::Lease(lease) => self.io.kubernetes.edit().desired.settings.lease = lease,
             Fault::Floor(rise) => {
                 // The scenario keeps the tags too, for when they are declared again.
-                let wished = &mut self.io.kubernetes.edit().wishes.settings;
-                for settings in [wished, &mut self.scenario.settings] {
+                let desired = &mut self.io.kubernetes.edit().desired.settings;
+                for settings in [desired, &mut self.scenario.settings] {
                     settings.floor += rise;
                     settings.tags.iter_mut().for_each(|tag| tag.start += rise);
                 }
             }
             Fault::Undeclare => {
-                let wished = &mut self.io.kubernetes.edit().wishes.settings;
-                (wished.tags, wished.layouts) = Default::default();
+                let desired = &mut self.io.kubernetes.edit().desired.settings;
+                (desired.tags, desired.layouts) = Default::default();
             }
             Fault::Declare(later) => {
-                let (wished, first) =
-                    (&mut self.io.kubernetes.edit().wishes.settings, &self.scenario.settings);
-                (wished.tags, wished.layouts) = (first.tags.clone(), first.layouts.clone());
-                wished.layouts.iter_mut().for_each(|layout| layout.epoch = layout.epoch + later);
+                let (desired, first) =
+                    (&mut self.io.kubernetes.edit().desired.settings, &self.scenario.settings);
+                (desired.tags, desired.layouts) = (first.tags.clone(), first.layouts.clone());
+                desired.layouts.iter_mut().for_each(|layout| layout.epoch = layout.epoch + later);
             }
             Fault::DeleteLedger => self.io.kubernetes.ledger = None,
             Fault::Fork => {

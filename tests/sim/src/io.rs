@@ -68,7 +68,7 @@ pub struct Io {
     /// By replica.
     pub disks: Vec<Disk>,
     /// By replica: what it has noted in its pod's own folder.
-    pub memos: Vec<Option<Position>>,
+    pub position_files: Vec<Option<Position>>,
     pub witness: Witness,
     /// Each floor that an operator has shown as enforced, and when it first did.
     pub floors: BTreeMap<u64, Micros>,
@@ -90,7 +90,7 @@ impl Io {
             network: Network::default(),
             kubernetes,
             disks: vec![Disk::empty(0); replicas],
-            memos: vec![None; replicas],
+            position_files: vec![None; replicas],
             witness: Witness::default(),
             floors: BTreeMap::new(),
             counts: Counts::default(),

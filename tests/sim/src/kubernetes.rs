@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, rc::Rc};
 
 use pawl_protocol::{
     Settings, Table,
-    arbiter::{Pod, Terms, Wishes},
+    arbiter::{Desired, Pod, Policy},
     evidence::LedgerEntry,
 };
 
@@ -13,8 +13,8 @@ use crate::message::Node;
 /// What an operator watches besides the ledger.
 #[derive(Clone, Default)]
 pub struct Objects {
-    pub wishes: Wishes,
-    pub terms: Terms,
+    pub desired: Desired,
+    pub policy: Policy,
     /// By the index of their addresses.
     pub pods: BTreeMap<usize, Pod>,
 }
@@ -31,10 +31,10 @@ pub struct Kubernetes {
 }
 
 impl Kubernetes {
-    pub fn new(settings: Settings, terms: Terms) -> Self {
-        let wishes = Wishes { settings, ..Wishes::default() };
+    pub fn new(settings: Settings, policy: Policy) -> Self {
+        let desired = Desired { settings, ..Desired::default() };
         Self {
-            objects: Rc::new(Objects { wishes, terms, pods: BTreeMap::new() }),
+            objects: Rc::new(Objects { desired, policy, pods: BTreeMap::new() }),
             ..Self::default()
         }
     }
@@ -45,7 +45,7 @@ impl Kubernetes {
     }
 
     pub fn settings(&self) -> &Settings {
-        &self.objects.wishes.settings
+        &self.objects.desired.settings
     }
 
     /// Lists a pod at the lowest free address, so that new pods take the addresses of dead ones.
@@ -75,10 +75,10 @@ impl Kubernetes {
             return false;
         }
         let table = Table::decode(new.table.bytes()).expect("an arbiter's table decodes");
-        let decoded = (&**table, table.annex());
+        let decoded = (&**table, table.extension());
         assert_eq!(
             decoded,
-            (&**new.table, new.table.annex()),
+            (&**new.table, new.table.extension()),
             "a table decodes to what was encoded"
         );
         let stored = LedgerEntry::new(table, new.marks.clone());
@@ -87,10 +87,10 @@ impl Kubernetes {
         }
         // The annotation follows a table behind, as a real one lags.
         if let Some(old) = old {
-            let mut shown = self.objects.wishes.remembered.clone();
+            let mut shown = self.objects.desired.remembered.clone();
             shown.get_or_insert_default().lift(&old.table.ceilings);
-            if shown != self.objects.wishes.remembered {
-                self.edit().wishes.remembered = shown;
+            if shown != self.objects.desired.remembered {
+                self.edit().desired.remembered = shown;
             }
         }
         *self.ledger_of(operator) = Some(stored);

@@ -32,9 +32,9 @@ pub enum Message {
     /// No process listens where the probe or the batch with this ticket went.
     Refused(Ticket),
 
-    Call(Ticket, Generation, Rc<Call>),
+    Call(Ticket, Generation, Rc<StoreRequest>),
     /// That to a write says how far the replica's disk is.
-    Reply(Ticket, Option<Reply>, Option<Position>),
+    Reply(Ticket, Option<ReplicaResponse>, Option<Position>),
     Inspect(Ticket),
     Inspection(Ticket, Box<Inspection>),
     Admit(BootId),
@@ -49,7 +49,7 @@ pub enum Message {
     },
     Swapped(Ticket, bool),
     Probe(Ticket, Option<Arc<Table>>),
-    Testimony(Ticket, Box<Testimony>),
+    ProbeResult(Ticket, Box<ProbeResult>),
 
     Tick,
     Terminate,
@@ -64,7 +64,7 @@ pub enum Message {
 
 /// What the arbiter can learn from a member.
 #[derive(Clone, Debug)]
-pub struct Testimony {
+pub struct ProbeResult {
     pub report: Report,
     pub acknowledged: Vec<(ReplicaId, Position)>,
     /// A real arbiter fetches this only if it lacks it, so it does not count as load.
@@ -85,7 +85,11 @@ impl Message {
     pub fn table_bytes(&self) -> u64 {
         let table = match self {
             Self::Call(_, _, call) => call.table(),
-            Self::Reply(_, Some(Reply { answer: Answer::Renewed { table, .. }, .. }), _)
+            Self::Reply(
+                _,
+                Some(ReplicaResponse { answer: StoreResponse::Renewed { table, .. }, .. }),
+                _,
+            )
             | Self::Probe(_, table)
             | Self::Forwarded(_, _, table) => table.as_ref(),
             Self::Swap { new, .. } => Some(&new.table),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use pawl_protocol::{
-    arbiter::Terms,
+    arbiter::Policy,
     settings::{Cycle, Every, Tag},
     snowflake::Layout,
     *,
@@ -105,7 +105,7 @@ impl Climate {
 #[derive(Debug)]
 pub struct Scenario {
     pub settings: Settings,
-    pub terms: Terms,
+    pub policy: Policy,
     pub pods: usize,
     /// All of them believe that they lead.
     pub operators: usize,
@@ -129,7 +129,7 @@ impl Scenario {
         Self {
             first_uids: first_uids(settings.shape),
             settings,
-            terms: Terms::default(),
+            policy: Policy::default(),
             pods,
             operators: 1,
             keys_per_section: 1,
@@ -172,7 +172,7 @@ impl Scenario {
             Climate::Succession => scenario.script = Some(Fault::Succeed),
             // The sequences' rate is below what callers ask for, so that its bound is reached.
             Climate::ClockFloor => {
-                let (settings, rates) = (&mut scenario.settings, &mut scenario.terms.clock_floor);
+                let (settings, rates) = (&mut scenario.settings, &mut scenario.policy.clock_floor);
                 (settings.max_clock_skew, rates.sequences) = (Duration::from_secs(1), Some(50));
                 rates.tags = settings.tags.iter().map(|tag| (tag.id(), 1_000)).collect();
             }

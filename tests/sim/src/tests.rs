@@ -29,7 +29,7 @@ fn fixed_seeds_meet_every_fault_and_keep_every_guarantee() {
     let calls = ["next", "current", "ordered tag", "daily tag", "block tag", "Snowflake"];
     let crashes = ["crash before a write", "crash after a write"];
     let mends = ["release", "replica recovered", "mixed generations", "recovery approved"];
-    let restores = ["reverted volumes", "copied volumes", "restored ledger", "estate inherited"];
+    let restores = ["reverted volumes", "copied volumes", "restored ledger", "cluster continued"];
     let faults = Kind::ALL.iter().map(|kind| kind.name()).chain(restores);
     for what in faults.chain(calls).chain(crashes).chain(mends).chain(["held at a ceiling"]) {
         assert!(counts.0.contains_key(what), "no run had any {what}");

@@ -48,7 +48,7 @@ impl World {
         let (pods, operators) = (scenario.pods, scenario.operators);
         let io = Io::new(
             dice,
-            Kubernetes::new(scenario.settings.clone(), scenario.terms.clone()),
+            Kubernetes::new(scenario.settings.clone(), scenario.policy.clone()),
             replicas,
         );
         let mut world = Self {

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use kube::core::cel::{CompiledSchema, ErrorKind, Validator, apply_defaults, compile_schema};
 use pawl_protocol::{
     Settings, WallTime,
-    arbiter::{Terms, succession},
+    arbiter::{Policy, succession},
     table::{Contents, size},
 };
 use serde_json::{Value, json};
@@ -135,7 +135,7 @@ fn is_within_bounds(schema: &Value, value: &Value) -> bool {
 /// What the operator makes of `spec`, unless it refuses it.
 fn settings(spec: &str) -> Option<Settings> {
     let manifest: Manifest = serde_json::from_value(resource(spec)).ok()?;
-    manifest.terms().and(manifest.spec.settings()).ok()
+    manifest.policy().and(manifest.spec.settings()).ok()
 }
 
 fn operator_accepts_edit(old: &str, new: &str) -> bool {
@@ -181,7 +181,7 @@ fn both_refuse_a_table_from_the_same_size() {
         let settings = settings(spec).unwrap();
         let empty = Settings { tags: Vec::new(), layouts: Vec::new(), ..settings.clone() };
         let (empty, now) = (Contents::new(empty).seal(), WallTime(1_800_000_000_000));
-        succession::check_heir(&empty, &settings, &Terms::default(), now).is_ok()
+        succession::check_heir(&empty, &settings, &Policy::default(), now).is_ok()
     };
     let (tags, layouts) = (named("tag", 200, 500), named("name", 8, 1));
     let taken = 200 * (size::NAME_COPIES * 500 + size::TAG_BYTES)

@@ -17,7 +17,7 @@ impl Story {
 fn a_new_store_starts_at_the_bound_and_waits_for_the_clock_to_pass_it() {
     let mut story = Story::new();
     story.lose_everything();
-    story.terms.clock_floor.sequences = Some(RATE);
+    story.policy.clock_floor.sequences = Some(RATE);
     story.pass(5000);
     assert_eq!(
         (&story.store, &story.notices[..]),
@@ -33,7 +33,7 @@ fn a_new_store_starts_at_the_bound_and_waits_for_the_clock_to_pass_it() {
 #[test]
 fn no_demand_takes_a_ceiling_past_its_bound_or_costs_over_a_table_a_second() {
     let mut story = Story::new();
-    story.terms.clock_floor.tags.insert(TagId::of("order"), RATE);
+    story.policy.clock_floor.tags.insert(TagId::of("order"), RATE);
     story.declare(|_| {});
     story.report(1).demand.tags.insert(TagId::of("order"), Limit(1 << 50));
     story.pass(6000);
@@ -48,7 +48,7 @@ fn no_demand_takes_a_ceiling_past_its_bound_or_costs_over_a_table_a_second() {
 fn a_rate_is_refused_below_a_ceiling_and_then_only_rises_and_bounds_the_floor() {
     let mut story = Story::new();
     let mut refusal = |rate, floor| {
-        (story.terms.clock_floor.sequences, story.wishes.settings.floor) = (rate, floor);
+        (story.policy.clock_floor.sequences, story.desired.settings.floor) = (rate, floor);
         story.pass(100);
         story.refusal()
     };

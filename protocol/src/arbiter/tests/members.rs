@@ -85,7 +85,7 @@ fn weightless_and_leaving_members_own_only_when_nobody_else_can() {
 #[test]
 fn no_more_than_max_owners_own() {
     let mut story = Story::new();
-    story.wishes.settings.max_owners = 2;
+    story.desired.settings.max_owners = 2;
     story.pass(2000);
     assert_eq!(story.shares(), [(1, 6), (2, 6)]);
 }
@@ -93,7 +93,7 @@ fn no_more_than_max_owners_own() {
 #[test]
 fn a_leaving_owner_is_followed_by_the_newest_steady_member_and_a_dead_one_by_the_oldest() {
     let mut story = Story::new();
-    story.wishes.settings.max_owners = 3;
+    story.desired.settings.max_owners = 3;
     for id in 4..=7 {
         story.pass(1100);
         story.join(id);
@@ -109,7 +109,7 @@ fn a_leaving_owner_is_followed_by_the_newest_steady_member_and_a_dead_one_by_the
 #[test]
 fn among_many_pods_a_planned_move_waits_its_turn_and_a_failover_does_not() {
     let mut story = Story::new();
-    story.wishes.settings.max_owners = 3;
+    story.desired.settings.max_owners = 3;
     (4..=500).for_each(|id| story.join(id));
     story.pass(3000);
     let owns = |story: &Story, id| story.table().shares().contains_key(&MemberId(id));
@@ -139,7 +139,7 @@ fn an_ended_section_gets_an_epoch_above_the_stored_fence() {
 #[test]
 fn a_shorter_lease_keeps_the_old_wait_for_that_long() {
     let mut story = Story::new();
-    story.wishes.settings.lease = Duration::from_secs(1);
+    story.desired.settings.lease = Duration::from_secs(1);
     story.pass(2200);
     assert_eq!(story.table().wait, Duration::from_millis(2200));
     story.pass(100);
@@ -149,11 +149,11 @@ fn a_shorter_lease_keeps_the_old_wait_for_that_long() {
 #[test]
 fn a_higher_floor_ends_every_section_and_a_lower_one_is_refused() {
     let mut story = Story::new();
-    story.wishes.settings.floor = 500;
+    story.desired.settings.floor = 500;
     story.pass(100);
     let table = story.table();
     assert!(table.owned().all(|(_, fence)| fence.epoch == table.version.into()));
-    story.wishes.settings.floor = 0;
+    story.desired.settings.floor = 0;
     story.pass(100);
     assert_eq!(story.refused.take().unwrap().to_string(), "floor only rises, and was 500");
     assert_eq!(story.table().floors.sequences, Limit(500));
@@ -162,7 +162,7 @@ fn a_higher_floor_ends_every_section_and_a_lower_one_is_refused() {
 #[test]
 fn worker_ids_are_recycled_least_recently_used_first() {
     let mut story = Story::new();
-    story.wishes.settings.layouts[0].worker_ids = WorkerId(0)..=WorkerId(3);
+    story.desired.settings.layouts[0].worker_ids = WorkerId(0)..=WorkerId(3);
     for gone in [2, 1] {
         story.reports.remove(&gone);
         story.pass(2000);
@@ -207,13 +207,13 @@ fn the_time_ceiling_follows_clocks_that_agree_and_no_lone_one() {
 #[test]
 fn a_holder_that_was_silent_when_the_table_was_written_is_listed_again() {
     let mut story = Story::new();
-    story.wishes.settings.layouts[0].worker_ids = WorkerId(2)..=WorkerId(2);
+    story.desired.settings.layouts[0].worker_ids = WorkerId(2)..=WorkerId(2);
     story.pods[2].weight = 0;
     story.report(3).owning = false;
     story.pass(2000);
     story.unreachable.extend([2, 3]);
     story.pass(2000);
-    story.wishes.settings.step += 1;
+    story.desired.settings.step += 1;
     story.pass(100);
     assert!(story.workers() == [(3, 2)] && !story.table().peers.contains_key(&MemberId(3)));
     story.unreachable.clear();

@@ -3,14 +3,14 @@ use crate::settings::{Cycle, Every, Tag};
 
 impl Story {
     pub(super) fn declare(&mut self, change: impl FnOnce(&mut Tag)) {
-        let mut tag = Tag::new("order", &self.wishes.settings);
+        let mut tag = Tag::new("order", &self.desired.settings);
         change(&mut tag);
-        self.wishes.settings.tags = vec![tag];
+        self.desired.settings.tags = vec![tag];
         self.pass(200);
     }
 
     fn remove_tags(&mut self) {
-        self.wishes.settings.tags.clear();
+        self.desired.settings.tags.clear();
         self.pass(200);
     }
 
@@ -43,21 +43,21 @@ fn a_tag_that_is_declared_again_carries_on_above_its_old_start() {
 fn a_name_that_comes_back_with_other_fixed_fields_is_refused_until_it_is_forgotten() {
     let mut story = Story::new();
     story.declare(|_| {});
-    let mut layout = story.wishes.settings.layouts.remove(0);
+    let mut layout = story.desired.settings.layouts.remove(0);
     story.remove_tags();
 
     story.declare(daily);
     assert!(story.refusal().starts_with("segments[\"order\"].period is fixed, and was unset"));
-    story.terms.forgotten_tags.insert("order".into());
+    story.policy.forgotten_tags.insert("order".into());
     layout.epoch.0 += 60_000;
-    story.wishes.settings.layouts.push(layout);
+    story.desired.settings.layouts.push(layout);
     story.pass(200);
     assert!(story.refusal().starts_with("snowflakes[\"default\"].epoch is fixed"));
     assert_eq!(story.table().settings.tags, []);
 
-    story.terms.forgotten_layouts.insert("default".into());
+    story.policy.forgotten_layouts.insert("default".into());
     story.pass(200);
-    assert_eq!(story.table().settings, story.wishes.settings);
+    assert_eq!(story.table().settings, story.desired.settings);
 }
 
 #[test]
@@ -91,12 +91,12 @@ fn removed_names_count_towards_the_tables_size_until_they_are_forgotten() {
     let names = |first: usize| (first..first + 400).map(|index| format!("{index:0500}"));
     let tags = |first| names(first).map(|name| Tag::new(name, &Settings::default())).collect();
     for first in [0, 400] {
-        story.wishes.settings.tags = tags(first);
+        story.desired.settings.tags = tags(first);
         story.pass(100);
     }
     assert!(story.refusal().contains("too large to store"), "{}", story.refusal());
 
-    story.terms.forgotten_tags.extend(names(0));
+    story.policy.forgotten_tags.extend(names(0));
     story.pass(100);
     assert_eq!((story.refusal(), story.table().ceilings.tags.len()), (String::new(), 400));
 }

@@ -30,7 +30,7 @@ fn a_lost_quorum_waits_for_approval_and_then_starts_above_the_ceilings() {
     story.pass(10_000);
     assert_eq!(story.table(), before);
 
-    story.wishes.approved = vec![story.token()];
+    story.desired.approved = vec![story.token()];
     story.pass(500);
     let after = story.table();
     assert_eq!((&story.store, &after.floors), (&READY, &before.ceilings));
@@ -39,7 +39,7 @@ fn a_lost_quorum_waits_for_approval_and_then_starts_above_the_ceilings() {
 
     (0..3).for_each(|id| story.wipe(id));
     story.pass(5000);
-    assert!(!story.wishes.approved.contains(&story.token()), "a token is good once");
+    assert!(!story.desired.approved.contains(&story.token()), "a token is good once");
 }
 
 #[test]
@@ -48,7 +48,7 @@ fn volumes_restored_from_a_snapshot_count_as_lost() {
     let snapshots: Vec<_> =
         story.replicas.iter_mut().flat_map(|it| it.donate(Generation(0))).collect();
     for step in [20, 30] {
-        story.wishes.settings.step = step;
+        story.desired.settings.step = step;
         story.pass(100);
     }
     story.replicas =
@@ -72,9 +72,9 @@ fn losing_ledger_and_volumes_never_restarts_from_one_while_the_status_remembers(
     let mut story = Story::new();
     let ceilings = story.ledger.take().unwrap().ceilings.clone();
     (0..3).for_each(|id| story.wipe(id));
-    story.wishes.remembered = Some(ceilings.clone());
+    story.desired.remembered = Some(ceilings.clone());
     story.pass(1000);
-    story.wishes.approved = vec![story.token()];
+    story.desired.approved = vec![story.token()];
     story.pass(500);
     assert_eq!(story.store, READY);
     assert!(story.table().floors.sequences > ceilings.sequences);
@@ -84,7 +84,7 @@ fn losing_ledger_and_volumes_never_restarts_from_one_while_the_status_remembers(
 fn nothing_is_formatted_until_every_replica_answers_empty() {
     let empty = |id| Replica::new(ReplicaId(id), BootId(1), None).inspect(Moment(0));
     let statuses = [empty(0), empty(1), empty(1)];
-    let decision = Arbiter::new(SetId(0)).decide(at(0), &Wishes::default(), None, &statuses);
+    let decision = Arbiter::new(SetId(0)).decide(at(0), &Desired::default(), None, &statuses);
     assert_eq!(decision, Decision::only(StoreState::Waiting { answering: 2, needed: 3 }));
 }
 
@@ -92,7 +92,7 @@ fn nothing_is_formatted_until_every_replica_answers_empty() {
 fn volumes_with_other_fixed_settings_are_left_alone() {
     let mut story = Story::new();
     story.ledger = None;
-    story.wishes.settings.shape.sections = 8;
+    story.desired.settings.shape.sections = 8;
     story.pass(1000);
     assert!(story.ledger.is_none() && story.refused.unwrap().problem.contains("sections 12"));
 }
@@ -100,7 +100,7 @@ fn volumes_with_other_fixed_settings_are_left_alone() {
 #[test]
 fn a_ceiling_moves_once_half_its_headroom_is_wanted() {
     let mut story = Story::new();
-    let headroom = story.wishes.settings.headroom;
+    let headroom = story.desired.settings.headroom;
     for (wanted, ceiling) in [(headroom / 2, headroom), (headroom / 2 + 1, headroom * 3 / 2 + 1)] {
         story.report(1).demand.sequences = Limit(wanted);
         story.pass(100);

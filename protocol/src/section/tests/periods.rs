@@ -33,7 +33,7 @@ fn a_clock_that_runs_backwards_makes_only_so_many_counters() {
     let mut held = Held::fresh(daily());
     let served = (1..=1000).rev().filter(|period| held.take(day(*period), 1).is_ok()).count();
     assert_eq!(served, 66);
-    assert!(held.tally.private.len() <= 66 && held.stored.private.len() <= 66);
+    assert!(held.state.private.len() <= 66 && held.stored.private.len() <= 66);
 }
 
 proptest! {
@@ -54,11 +54,11 @@ proptest! {
                 Ok(value) => prop_assert!(last.insert(period, value) < Some(value)),
                 Err(miss) => {
                     prop_assert_eq!(miss, Miss::Expired);
-                    let is_dropped = |it: &u32| !held.tally.private.contains_key(&day(*it));
+                    let is_dropped = |it: &u32| !held.state.private.contains_key(&day(*it));
                     prop_assert!(last.range(period..).any(|(it, _)| is_dropped(it)));
                 }
             }
-            prop_assert!(held.tally.private.len() <= 66);
+            prop_assert!(held.state.private.len() <= 66);
         }
     }
 }

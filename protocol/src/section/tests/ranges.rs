@@ -36,9 +36,9 @@ impl Held {
         let memory = Memory::new(1);
         memory.set_cap(0);
         let stored = Limits::default();
-        let tally =
-            Tally::begin(fence(1, 1), contents.seal(), stored.clone(), None, memory.clone());
-        let mut held = Self { tally, stored, demand: Demand::default() };
+        let state =
+            SectionState::begin(fence(1, 1), contents.seal(), stored.clone(), None, memory.clone());
+        let mut held = Self { state, stored, demand: Demand::default() };
         held.raise();
         (held, memory)
     }
@@ -69,10 +69,10 @@ fn every_value_up_to_max_value_is_served_and_no_limit_passes_it() {
 fn a_key_above_a_lowered_max_value_is_not_read_as_less_and_goes_on_once_it_is_raised() {
     let mut held = Held::fresh(up_to(INT));
     assert_eq!(held.take(Counter::Key(1), 900), Ok(900));
-    held.tally.follow(&up_to(500).seal());
+    held.state.follow(&up_to(500).seal());
     let mut held = held.after_release();
     assert_eq!(held.take(Counter::Key(1), 0), Err(Miss::Exhausted));
-    assert!(held.tally.follow(&up_to(INT).seal()));
+    assert!(held.state.follow(&up_to(INT).seal()));
     assert_eq!(held.next(1), 901);
 }
 
@@ -143,7 +143,7 @@ fn a_section_too_large_to_hand_over_whole_is_not_lifted_to_its_runaways() {
     (0..17_000).for_each(|key| _ = held.next(NEIGHBOUR + key));
     held.run_away(0..300, 30);
     let reached = held.take(Counter::Key(299), 0);
-    assert!(held.tally.handover().counters.len() <= 512);
+    assert!(held.state.handover().counters.len() <= 512);
     let mut held = held.after_release();
     assert_eq!([held.take(Counter::Key(299), 0), Ok(held.next(NEIGHBOUR))], [reached, Ok(2)]);
 }
@@ -162,15 +162,15 @@ proptest! {
             match (event, planned.take()) {
                 (0, _) => held = held.after_crash(),
                 (1, _) => held = held.after_release(),
-                (..200, None) => planned = held.tally.plan_raise(at(0).moment, &mut held.demand),
+                (..200, None) => planned = held.state.plan_raise(at(0).moment, &mut held.demand),
                 (..200, Some(limits)) => {
                     held.stored.lift(&limits);
-                    held.tally.raised(at(0).moment, &limits);
+                    held.state.raised(at(0).moment, &limits);
                 }
                 (_, under_way) => planned = under_way,
             }
             let key = Counter::Key(if count % 2 == 0 { key } else { key % 8 });
-            if let Ok(value) = held.tally.take(op(key, count)) {
+            if let Ok(value) = held.state.take(op(key, count)) {
                 prop_assert!(last.insert(key, value).unwrap_or(0) + u64::from(count) <= value);
                 let limit = held.stored.private.get(&key).unwrap_or(&held.stored.shared);
                 prop_assert!(value <= limit.0 && limit.0 <= 100_000);

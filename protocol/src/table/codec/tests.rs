@@ -22,7 +22,7 @@ fn contents(owners: &[(u64, u64)]) -> Draft {
     contents.pools.insert(LayoutId::of("default"), Pool { holders, resting: vec![WorkerId(1)] });
     contents.ceilings.tags.insert("收据".into(), Limit(9));
     let removed = RemovedTag { start: 5, ordered: true, cycle: Some(cycle), headroom: 7 };
-    let annex = Annex {
+    let extension = Extension {
         removed_tags: [(TagId(1), removed)].into(),
         removed_layouts: [("default".into(), snowflake::Layout::default())].into(),
         clock_floor: ClockFloor { sequences: Some(10), tags: [(TagId(2), 20)].into() },
@@ -31,7 +31,7 @@ fn contents(owners: &[(u64, u64)]) -> Draft {
         closed: true,
     };
     let (barrier, settled) = (Epoch(1), Version(1));
-    Draft { contents: Contents { barrier, settled, formatting: true, ..contents }, annex }
+    Draft { contents: Contents { barrier, settled, formatting: true, ..contents }, extension }
 }
 
 fn framed(body: &[u8]) -> Bytes {

@@ -10,7 +10,7 @@ use crate::ids::timestamp;
 impl Ids for Api {
     async fn segment(&self, request: Request<SegmentRequest>) -> Reply<SegmentResponse> {
         let SegmentRequest { tag, count } = request.get_ref();
-        let segment = self.0.allocator.segment(tag, or_one(count), deadline(&request));
+        let segment = self.0.service.segment(tag, or_one(count), deadline(&request));
         let segment = segment.await.map_err(status)?;
         let period = segment.period.unwrap_or_default();
         Ok(Response::new(SegmentResponse { values: segment.values, period }))
@@ -19,13 +19,13 @@ impl Ids for Api {
     async fn snowflake(&self, request: Request<SnowflakeRequest>) -> Reply<SnowflakeResponse> {
         let SnowflakeRequest { layout, count } = request.get_ref();
         let values =
-            self.0.allocator.snowflake(or_default(layout), or_one(count), deadline(&request));
+            self.0.service.snowflake(or_default(layout), or_one(count), deadline(&request));
         Ok(Response::new(SnowflakeResponse { values: values.await.map_err(status)? }))
     }
 
     async fn decode(&self, request: Request<DecodeRequest>) -> Reply<DecodeResponse> {
         let DecodeRequest { layout, id } = request.get_ref();
-        let parts = self.0.allocator.decode(or_default(layout), *id).await.map_err(status)?;
+        let parts = self.0.service.decode(or_default(layout), *id).await.map_err(status)?;
         Ok(Response::new(DecodeResponse {
             time: format!("{:.3}", timestamp(parts.time)),
             unix_millis: parts.time.0,
@@ -37,7 +37,7 @@ impl Ids for Api {
     async fn uuid(&self, request: Request<UuidRequest>) -> Reply<UuidResponse> {
         let UuidRequest { version, count } = request.get_ref();
         let version = version.unwrap_or(DEFAULT_UUID_VERSION);
-        let uuids = self.0.allocator.uuids(version.into(), or_one(count)).map_err(status)?;
+        let uuids = self.0.service.uuids(version.into(), or_one(count)).map_err(status)?;
         Ok(Response::new(UuidResponse { values: uuids.iter().map(ToString::to_string).collect() }))
     }
 }

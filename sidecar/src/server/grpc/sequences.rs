@@ -68,7 +68,7 @@ impl Api {
         deadline: Option<Duration>,
     ) -> Result<Span, Error> {
         let mut calls = [call?];
-        self.0.allocator.run(&mut calls, deadline).await;
+        self.0.service.run(&mut calls, deadline).await;
         calls[0].outcome()
     }
 
@@ -79,7 +79,7 @@ impl Api {
         value: impl Fn(Span) -> u64,
     ) -> Result<Vec<u64>, Error> {
         let mut calls = calls?;
-        self.0.allocator.run(&mut calls, deadline).await;
+        self.0.service.run(&mut calls, deadline).await;
         let mut values = Vec::with_capacity(calls.len());
         for call in &calls {
             values.push(value(call.outcome()?));

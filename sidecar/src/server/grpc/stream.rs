@@ -66,7 +66,7 @@ async fn admit(
 }
 
 async fn run(state: Arc<ServerState>, mut batch: Batch) -> StreamResponse {
-    state.allocator.run(&mut batch.calls, batch.deadline).await;
+    state.service.run(&mut batch.calls, batch.deadline).await;
     let mut failures: Vec<Failure> = Vec::new();
     let values = (0..).zip(&batch.calls).map(|(index, call)| match call.outcome() {
         Ok(span) => span.first,

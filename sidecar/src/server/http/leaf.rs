@@ -11,18 +11,18 @@ use super::{
 };
 use crate::{
     error::Error,
-    ids::{Allocator, timestamp},
+    ids::{IdService, timestamp},
     server::request::number,
     status::tags_page,
 };
 
-pub async fn segment(allocator: &Allocator, tag: &str) -> Response {
-    bare(allocator.segment(&params::name(tag), 1, None).await.map(|segment| segment.values))
+pub async fn segment(service: &IdService, tag: &str) -> Response {
+    bare(service.segment(&params::name(tag), 1, None).await.map(|segment| segment.values))
 }
 
 /// Leaf ignores the key in this route, too.
-pub async fn snowflake(allocator: &Allocator) -> Response {
-    bare(allocator.snowflake(DEFAULT_LAYOUT, 1, None).await)
+pub async fn snowflake(service: &IdService) -> Response {
+    bare(service.snowflake(DEFAULT_LAYOUT, 1, None).await)
 }
 
 fn bare(values: Result<Vec<u64>, Error>) -> Response {
@@ -36,10 +36,10 @@ fn bare(values: Result<Vec<u64>, Error>) -> Response {
     }
 }
 
-pub async fn decode(allocator: &Allocator, uri: &Uri) -> Result<Response, Refusal> {
+pub async fn decode(service: &IdService, uri: &Uri) -> Result<Response, Refusal> {
     let id = params::query(uri).find(|(name, _)| name == "snowflakeId");
     let (name, id) = id.ok_or_else(|| Refusal::invalid("this route takes ?snowflakeId=N"))?;
-    let parts = async { allocator.decode(DEFAULT_LAYOUT, number(&name, id.as_bytes())?).await };
+    let parts = async { service.decode(DEFAULT_LAYOUT, number(&name, id.as_bytes())?).await };
     let body = match parts.await {
         Ok(parts) => {
             // Leaf prints its server's local time, so `TZ` decides here as it does there.
@@ -57,6 +57,6 @@ pub async fn decode(allocator: &Allocator, uri: &Uri) -> Result<Response, Refusa
 }
 
 /// `/cache` and `/db`: the tags' blocks and limits.
-pub async fn tags(allocator: &Allocator) -> Response {
-    typed("text/html;charset=UTF-8", tags_page(allocator).await)
+pub async fn tags(service: &IdService) -> Response {
+    typed("text/html;charset=UTF-8", tags_page(service).await)
 }

@@ -10,54 +10,54 @@ use super::{
     reply::{Refusal, Response, json},
 };
 use crate::{
-    ids::{Allocator, timestamp},
+    ids::{IdService, timestamp},
     routing::{Call, Span},
     server::request::number,
 };
 
 type Reply = Result<Response, Refusal>;
 
-pub async fn next(allocator: &Allocator, key: &str, params: Params) -> Reply {
+pub async fn next(service: &IdService, key: &str, params: Params) -> Reply {
     let mut calls = [Call::next(params::key(key)?, params.count())?];
-    allocator.run(&mut calls, None).await;
+    service.run(&mut calls, None).await;
     let Span { first, last } = calls[0].outcome()?;
     let mut digits = (itoa::Buffer::new(), itoa::Buffer::new());
     let (first, last) = (digits.0.format(first), digits.1.format(last));
     Ok(json([r#"{"first":""#, first, r#"","last":""#, last, r#""}"#].concat()))
 }
 
-pub async fn current(allocator: &Allocator, key: &str) -> Reply {
+pub async fn current(service: &IdService, key: &str) -> Reply {
     let mut calls = [Call::current(params::key(key)?)];
-    allocator.run(&mut calls, None).await;
+    service.run(&mut calls, None).await;
     Ok(json(format!(r#"{{"value":"{}"}}"#, calls[0].outcome()?.last)))
 }
 
-pub async fn next_many(allocator: &Allocator, params: Params) -> Reply {
+pub async fn next_many(service: &IdService, params: Params) -> Reply {
     let calls = params.keys()?.iter().map(|&key| Call::next(key, params.count()));
-    many(allocator, calls.collect::<Result<_, _>>()?).await
+    many(service, calls.collect::<Result<_, _>>()?).await
 }
 
-pub async fn current_many(allocator: &Allocator, params: Params) -> Reply {
-    many(allocator, params.keys()?.iter().copied().map(Call::current).collect()).await
+pub async fn current_many(service: &IdService, params: Params) -> Reply {
+    many(service, params.keys()?.iter().copied().map(Call::current).collect()).await
 }
 
-async fn many(allocator: &Allocator, mut calls: Vec<Call>) -> Reply {
-    allocator.run(&mut calls, None).await;
+async fn many(service: &IdService, mut calls: Vec<Call>) -> Reply {
+    service.run(&mut calls, None).await;
     let firsts = calls.iter().map(|call| call.outcome().map(|span| span.first));
     Ok(values(&firsts.collect::<Result<Vec<_>, _>>()?, None))
 }
 
-pub async fn segment(allocator: &Allocator, tag: &str, params: Params) -> Reply {
-    let segment = allocator.segment(&params::name(tag), params.count(), None).await?;
+pub async fn segment(service: &IdService, tag: &str, params: Params) -> Reply {
+    let segment = service.segment(&params::name(tag), params.count(), None).await?;
     Ok(values(&segment.values, segment.period))
 }
 
-pub async fn snowflake(allocator: &Allocator, layout: &str, params: Params) -> Reply {
-    Ok(values(&allocator.snowflake(&params::name(layout), params.count(), None).await?, None))
+pub async fn snowflake(service: &IdService, layout: &str, params: Params) -> Reply {
+    Ok(values(&service.snowflake(&params::name(layout), params.count(), None).await?, None))
 }
 
-pub async fn decode(allocator: &Allocator, layout: &str, id: &str) -> Reply {
-    let parts = allocator.decode(&params::name(layout), number("an ID", id.as_bytes())?).await?;
+pub async fn decode(service: &IdService, layout: &str, id: &str) -> Reply {
+    let parts = service.decode(&params::name(layout), number("an ID", id.as_bytes())?).await?;
     let parts = json!({
         "time": format!("{:.3}", timestamp(parts.time)),
         "unixMillis": parts.time.0.to_string(),
@@ -67,9 +67,9 @@ pub async fn decode(allocator: &Allocator, layout: &str, id: &str) -> Reply {
     Ok(json(parts.to_string()))
 }
 
-pub fn uuids(allocator: &Allocator, params: Params) -> Reply {
+pub fn uuids(service: &IdService, params: Params) -> Reply {
     let version = params.version.unwrap_or(DEFAULT_UUID_VERSION.into());
-    Ok(values(&allocator.uuids(version, params.count())?, None))
+    Ok(values(&service.uuids(version, params.count())?, None))
 }
 
 /// Numbers, UUIDs and dates need no escaping.

@@ -7,7 +7,7 @@ use pawl_api::v1::{DEFAULT_LAYOUT, DEFAULT_UUID_VERSION};
 use super::{reply::Writer, words::Words};
 use crate::{
     error::{Error, quoted},
-    ids::Allocator,
+    ids::IdService,
     server::request::number,
 };
 
@@ -52,14 +52,14 @@ impl<'a> Ids<'a> {
     /// Writes the reply, or nothing if it fails.
     pub async fn run(
         &self,
-        allocator: &Allocator,
+        service: &IdService,
         deadline: Option<Duration>,
         to: &mut Writer,
     ) -> Result<(), Error> {
         let count = self.count.unwrap_or(1);
         match self.kind {
             Kind::Segment { tag, with_period } => {
-                let segment = allocator.segment(tag, count, deadline).await?;
+                let segment = service.segment(tag, count, deadline).await?;
                 if with_period {
                     to.array(2);
                     to.optional(segment.period);
@@ -67,13 +67,11 @@ impl<'a> Ids<'a> {
                 self.list(to, segment.values, Writer::decimal);
             }
             Kind::Snowflake { layout } => {
-                self.list(to, allocator.snowflake(layout, count, deadline).await?, Writer::decimal);
+                self.list(to, service.snowflake(layout, count, deadline).await?, Writer::decimal);
             }
-            Kind::Uuid { version } => {
-                self.list(to, allocator.uuids(version, count)?, |to, uuid| {
-                    to.string(uuid.hyphenated().encode_lower(&mut uuid::Uuid::encode_buffer()));
-                })
-            }
+            Kind::Uuid { version } => self.list(to, service.uuids(version, count)?, |to, uuid| {
+                to.string(uuid.hyphenated().encode_lower(&mut uuid::Uuid::encode_buffer()));
+            }),
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use pawl_api::v1::MAX_KEYS;
 use pawl_protocol::Key;
 
 use super::{MAX_IDLE_BYTES, reply::Writer};
-use crate::{ids::Allocator, routing::Call};
+use crate::{ids::IdService, routing::Call};
 
 /// Lists that have grown past this many calls are given back after use.
 const MAX_IDLE_CALLS: usize = 1024;
@@ -51,9 +51,9 @@ impl Pipeline {
     }
 
     /// Runs the calls, and appends every reply to `output`.
-    pub async fn finish(&mut self, allocator: &Allocator, output: &mut Vec<u8>) {
+    pub async fn finish(&mut self, service: &IdService, output: &mut Vec<u8>) {
         if !self.calls.is_empty() {
-            allocator.run(&mut self.calls, None).await;
+            service.run(&mut self.calls, None).await;
         }
         let mut to = Writer { bytes: std::mem::take(output), resp3: self.known.resp3 };
         let (mut calls, mut copied) = (&self.calls[..], 0);

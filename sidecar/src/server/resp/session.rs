@@ -93,7 +93,7 @@ impl<'a> Session<'a> {
                 break progress;
             }
         };
-        self.pipeline.finish(&self.state.allocator, output).await;
+        self.pipeline.finish(&self.state.service, output).await;
         if progress == Progress::Done {
             self.deadline = None;
         }
@@ -126,7 +126,7 @@ impl<'a> Session<'a> {
                 Step::Quit => break Some(Progress::Quit),
             };
             let to = &mut self.pipeline.known;
-            if let Err(error) = ids.run(&self.state.allocator, self.deadline, to).await {
+            if let Err(error) = ids.run(&self.state.service, self.deadline, to).await {
                 to.error(&error);
                 self.deadline =
                     (error.kind() == ErrorKind::Unavailable).then_some(HURRY).or(self.deadline);
@@ -222,8 +222,8 @@ mod tests {
 
     #[tokio::test]
     async fn a_pipeline_is_read_and_answered_with_no_allocation() {
-        let (allocator, _folder) = sole_owner().await;
-        let state = ServerState { allocator, token: None, closing: Default::default() };
+        let (service, _folder) = sole_owner().await;
+        let state = ServerState { service, token: None, closing: Default::default() };
         let (mut session, mut output) = (Session::new(&state), Vec::with_capacity(4096));
         let input = b"*2\r\n$4\r\nINCR\r\n$1\r\na\r\nINCRBY 42 2\r\nGET a\r\n".repeat(20);
         session.answer(&input, &mut output).await;

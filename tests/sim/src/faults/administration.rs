@@ -2,7 +2,7 @@
 
 use pawl_protocol::{
     WallTime,
-    arbiter::succession::{self, Estate},
+    arbiter::succession::{self, Inheritance},
     evidence::LedgerEntry,
     table::{Bounds, Heir},
 };
@@ -70,7 +70,7 @@ impl World {
 
     fn present(&self) -> Backup {
         let (disks, kubernetes) = (self.io.disks.clone(), &self.io.kubernetes);
-        let annotation = kubernetes.objects.wishes.remembered.clone();
+        let annotation = kubernetes.objects.desired.remembered.clone();
         Backup { disks, ledger: kubernetes.ledger.clone(), annotation }
     }
 
@@ -174,7 +174,7 @@ impl World {
             Volumes::Copied | Volumes::Gone => disks.len(),
         };
         (self.io.disks, self.io.kubernetes.ledger) = (disks, ledger);
-        self.io.kubernetes.edit().wishes.remembered = annotation;
+        self.io.kubernetes.edit().desired.remembered = annotation;
         (0..changed).for_each(|index| self.inflict(Fault::Reschedule(index, 100 * MS)));
         if restore.restarts {
             self.inflict(Fault::RestartAll);
@@ -215,12 +215,12 @@ impl World {
         let (kubernetes, soon) = (&mut self.io.kubernetes, self.io.dice.within(MS..2 * SECOND));
         let Some(ledger) = kubernetes.ledger.clone() else { return };
         let name = kubernetes.past.len().to_string();
-        if let Some(estate) = Estate::new(name.clone(), vec![ledger.table.clone()]) {
-            kubernetes.edit().terms.estate = Some(estate);
-            self.io.counts.note("estate inherited");
+        if let Some(inheritance) = Inheritance::new(name.clone(), vec![ledger.table.clone()]) {
+            kubernetes.edit().policy.inheritance = Some(inheritance);
+            self.io.counts.note("cluster continued");
             return self.restore(Restore::NOTHING_LEFT);
         }
-        if ledger.table.annex().heir.is_none() {
+        if ledger.table.extension().heir.is_none() {
             kubernetes.ledger =
                 Some(succession::retire(&ledger, Heir::new(name, String::new()), now));
         }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use pawl_protocol::{
-    arbiter::{Arbiter, Facts, Ruling, StoreState, Task},
+    arbiter::{Arbiter, RoundInput, RoundOutcome, StoreState, Task},
     driver::{FloorWatch, rounds},
     evidence::{Inspection, LedgerEntry},
     replica::{Recovery, State},
@@ -58,7 +58,7 @@ enum Stage {
     Pausing(Option<Duration>),
     AwaitingNews,
     Inspecting(Vec<Inspection>),
-    Swapping(Box<Ruling>),
+    Swapping(Box<RoundOutcome>),
     Calling,
 }
 
@@ -87,8 +87,8 @@ impl Operator {
                 self.probes.time_out(io, ticket)
             }
             (Message::Refused(ticket), _) => self.probes.time_out(io, ticket),
-            (Message::Testimony(ticket, testimony), _) => {
-                self.news |= self.probes.heard(io, &mut self.arbiter.roster, ticket, *testimony);
+            (Message::ProbeResult(ticket, result), _) => {
+                self.news |= self.probes.heard(io, &mut self.arbiter.roster, ticket, *result);
                 if matches!(self.stage, Stage::AwaitingNews) && mem::take(&mut self.news) {
                     self.inspect(io);
                 }
@@ -119,15 +119,15 @@ impl Operator {
                     self.decide(io);
                 }
             }
-            (Message::Swapped(ticket, true), Stage::Swapping(ruling)) if ticket == self.ticket => {
-                let ruling = Ruling::clone(ruling);
-                self.perform(io, ruling);
+            (Message::Swapped(ticket, true), Stage::Swapping(outcome)) if ticket == self.ticket => {
+                let outcome = RoundOutcome::clone(outcome);
+                self.perform(io, outcome);
             }
             (Message::Swapped(ticket, false), _) if ticket == self.ticket => self.rest(io),
             (Message::Reply(ticket, reply, _), _) => {
                 if let Some((table, answer)) = self.store.hear(io, ticket, reply) {
                     match answer {
-                        Some(Answer::Published) => {
+                        Some(StoreResponse::Published) => {
                             self.arbiter.published(io.now().moment, &table);
                             self.floor.published(io.now().moment, &table);
                         }
@@ -190,24 +190,28 @@ impl Operator {
         let Stage::Inspecting(found) = mem::replace(&mut self.stage, Stage::Calling) else {
             return;
         };
-        let (Objects { wishes, terms, .. }, ledger) = (&*self.objects, self.ledger.as_ref());
-        let mut facts = Facts::new(io.now(), wishes, terms, ledger, &found);
-        facts.reference = Some(true_wall(io.time()));
+        let (Objects { desired, policy, .. }, ledger) = (&*self.objects, self.ledger.as_ref());
+        let mut input = RoundInput::new(io.now(), desired, policy, ledger, &found);
+        input.reference = Some(true_wall(io.time()));
         let began = io.load.is_some().then(Instant::now);
-        let ruling = self.arbiter.rule(&facts);
+        let outcome = self.arbiter.rule(&input);
         if let Some((load, began)) = io.load.as_mut().zip(began) {
             load.plans.push(began.elapsed());
         }
-        match ruling.entry.clone() {
+        match outcome.entry.clone() {
             Some(new) => {
-                let ticket = self.enter(io, Stage::Swapping(ruling.into()), DEADLINE);
+                let ticket = self.enter(io, Stage::Swapping(outcome.into()), DEADLINE);
                 io.send(Node::Kubernetes, Message::Swap { ticket, old: self.ledger.clone(), new });
             }
-            None => self.perform(io, ruling),
+            None => self.perform(io, outcome),
         }
     }
 
-    fn perform(&mut self, io: &mut Io, Ruling { decision, entry, admit, seal, .. }: Ruling) {
+    fn perform(
+        &mut self,
+        io: &mut Io,
+        RoundOutcome { decision, entry, admit, seal, .. }: RoundOutcome,
+    ) {
         let may_push = rounds::may_push(self.ledger.as_ref(), &decision);
         self.ledger = entry.or(self.ledger.take());
         self.wrote = decision.write.is_some();
@@ -236,14 +240,14 @@ impl Operator {
         }
     }
 
-    fn call(&mut self, io: &mut Io, call: Call, table: Arc<Table>) {
+    fn call(&mut self, io: &mut Io, call: StoreRequest, table: Arc<Table>) {
         (self.stage, self.ticket) = (Stage::Calling, io.ticket());
         self.store.call(io, call.into(), table);
     }
 
     fn carry_out(&mut self, io: &mut Io, task: Task, table: Arc<Table>) {
         match task {
-            Task::Publish => self.call(io, Call::Publish(table.clone()), table),
+            Task::Publish => self.call(io, StoreRequest::Publish(table.clone()), table),
             Task::Format(runs) => {
                 for (replica, boot) in runs {
                     let install = Message::Install(boot, State::formatted(table.clone()));

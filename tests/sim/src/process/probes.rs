@@ -10,7 +10,7 @@ use pawl_protocol::{
 
 use crate::{
     io::Io,
-    message::{Message, Node, Testimony, Ticket},
+    message::{Message, Node, ProbeResult, Ticket},
 };
 
 #[derive(Default)]
@@ -72,7 +72,7 @@ impl Probes {
         io: &mut Io,
         roster: &mut Roster,
         ticket: Ticket,
-        Testimony { report, acknowledged, table }: Testimony,
+        ProbeResult { report, acknowledged, table }: ProbeResult,
     ) -> bool {
         let Some((mut task, Stage::Asking(known))) = self.tasks.remove(&ticket) else {
             return false;

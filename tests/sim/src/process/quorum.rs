@@ -23,7 +23,7 @@ pub struct StoreClient<T> {
 }
 
 struct Sending<T> {
-    call: Rc<Call>,
+    call: Rc<StoreRequest>,
     purpose: T,
     round: Round,
     earlier_rounds: usize,
@@ -35,7 +35,7 @@ impl<T> StoreClient<T> {
         Self { client, calls: BTreeMap::new() }
     }
 
-    pub fn call(&mut self, io: &mut Io, call: Rc<Call>, purpose: T) {
+    pub fn call(&mut self, io: &mut Io, call: Rc<StoreRequest>, purpose: T) {
         let (round, generation) = self.client.round(0).expect("every call has a first round");
         self.send(io, generation, Sending { call, purpose, round, earlier_rounds: 0 });
     }
@@ -51,8 +51,8 @@ impl<T> StoreClient<T> {
         &mut self,
         io: &mut Io,
         ticket: Ticket,
-        reply: Option<Reply>,
-    ) -> Option<(T, Option<Answer>)> {
+        reply: Option<ReplicaResponse>,
+    ) -> Option<(T, Option<StoreResponse>)> {
         let Sending { call, round, .. } = self.calls.get_mut(&ticket)?;
         let answer = match self.client.hear(round, call, reply) {
             Progress::Pending => return None,

@@ -35,7 +35,7 @@ impl StoreReplica {
     pub fn start(io: &mut Io, index: usize) -> Self {
         let (id, boot) = (ReplicaId(index as u8), BootId(io.dice.id()));
         let disk = io.disks[index].clone();
-        let replica = Replica::resume(id, boot, disk.state, disk.writes, io.memos[index]);
+        let replica = Replica::resume(id, boot, disk.state, disk.writes, io.position_files[index]);
         Self { index, replica, waiting: Vec::new(), commit: None }
     }
 
@@ -44,8 +44,8 @@ impl StoreReplica {
         match message {
             Message::Inspect(ticket) => {
                 let mut found = self.replica.examine(now);
-                if let Some(standing) = &mut found.standing {
-                    standing.mark.volume = Some(io.disks[self.index].volume.to_string());
+                if let Some(disk) = &mut found.disk {
+                    disk.mark.volume = Some(io.disks[self.index].volume.to_string());
                 }
                 io.send(from, Message::Inspection(ticket, found.into()));
                 return Fate::Runs;
@@ -114,7 +114,7 @@ impl StoreReplica {
             return Fate::Crashes;
         }
         if commit.serving {
-            io.memos[self.index] = Some(self.replica.saved());
+            io.position_files[self.index] = Some(self.replica.saved());
         }
         for (to, mut reply) in commit.replies {
             if let Message::Reply(_, Some(_), position) = &mut reply {

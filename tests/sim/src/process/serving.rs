@@ -17,7 +17,7 @@ use crate::{
 
 pub struct Thread {
     journey: Journey,
-    batch: LeasedBatch<Arc<Desk>>,
+    batch: LeasedBatch<Arc<OwnedSections>>,
     /// Those of the calls that it has got through.
     outcomes: Vec<Outcome>,
 }
@@ -26,7 +26,7 @@ impl Sidecar {
     /// Checks the lease, and takes the calls. Anything may happen before any one of them.
     pub(super) fn serve(&mut self, io: &mut Io, journey: Journey) {
         let calls = journey.wants.len();
-        let batch = LeasedBatch::new(self.member.desk().clone(), io.now().moment);
+        let batch = LeasedBatch::new(self.member.owned_sections().clone(), io.now().moment);
         let mut thread = Thread { journey, batch, outcomes: Vec::new() };
         if !io.dice.one_in(io.network.noise.stalled) {
             return self.resume(io, thread);
@@ -46,7 +46,7 @@ impl Sidecar {
         } = thread;
         // The check that the broken batch left out, now that it is too late.
         if broken(Break::SectionBeforeLease)
-            && let Err(miss) = self.member.desk().leased(io.now().moment)
+            && let Err(miss) = self.member.owned_sections().leased(io.now().moment)
         {
             outcomes.fill(Err(miss));
         }
@@ -73,6 +73,6 @@ impl Sidecar {
     }
 
     pub(super) fn mint(&self, io: &mut Io, layout: LayoutId) -> Outcome {
-        self.member.desk().snowflake(io.now(), layout, io.dice.id() as u32)
+        self.member.owned_sections().snowflake(io.now(), layout, io.dice.id() as u32)
     }
 }

@@ -11,7 +11,7 @@ use std::{
 use pawl_protocol::{
     driver::{Departure, DepartureStep},
     evidence::Position,
-    member::{Action, Config, Errand, Event, Member, Release},
+    member::{Action, Config, Event, Member, PendingCall, Release},
     *,
 };
 
@@ -26,7 +26,7 @@ use crate::{
     callers::Want,
     faults::Cue,
     io::Io,
-    message::{Message, Node, Testimony, Ticket},
+    message::{Message, Node, ProbeResult, Ticket},
     scenario::Scenario,
 };
 
@@ -42,7 +42,7 @@ pub struct Sidecar {
     squeezed: Option<Arc<Memory>>,
     woken: Arc<AtomicBool>,
     tick_at: Micros,
-    store: StoreClient<Errand>,
+    store: StoreClient<PendingCall>,
     acknowledged: BTreeMap<ReplicaId, Position>,
     asks: BTreeMap<Ticket, Release>,
     pub leaving: bool,
@@ -98,20 +98,20 @@ impl Sidecar {
                 if let Exit::Staying(departure, ..) = &mut self.exit {
                     departure.probed(true);
                 }
-                let testimony = Testimony {
+                let result = ProbeResult {
                     report: self.member.report(io.now()),
                     acknowledged: self.acknowledged.clone().into_iter().collect(),
                     table: self.member.table().cloned(),
                 };
-                io.send(from, Message::Testimony(ticket, testimony.into()));
+                io.send(from, Message::ProbeResult(ticket, result.into()));
             }
             Message::Reply(ticket, reply, position) => {
                 if let Some((reply, position)) = reply.as_ref().zip(position) {
                     let known = self.acknowledged.entry(reply.replica).or_default();
                     *known = position.max(*known);
                 }
-                if let Some((errand, answer)) = self.store.hear(io, ticket, reply) {
-                    self.drive(io, Event::Answered(errand, answer));
+                if let Some((pending, answer)) = self.store.hear(io, ticket, reply) {
+                    self.drive(io, Event::Answered(pending, answer));
                 }
             }
             Message::Release(ticket, asked) => {
@@ -165,8 +165,8 @@ impl Sidecar {
     }
 
     fn time_out(&mut self, io: &mut Io, ticket: Ticket) {
-        if let Some(errand) = self.store.give_up(ticket) {
-            self.drive(io, Event::Answered(errand, None));
+        if let Some(pending) = self.store.give_up(ticket) {
+            self.drive(io, Event::Answered(pending, None));
         } else if let Some(asked) = self.asks.remove(&ticket) {
             self.drive(io, Event::Released(asked, None));
         } else if let Some(thread) = self.stalled.remove(&ticket) {
@@ -193,9 +193,9 @@ impl Sidecar {
         let now = io.now();
         for action in self.member.handle(now, event) {
             match action {
-                Action::Call(errand) => {
-                    io.cue = io.cue.max(Some(self.cue(now, &errand.call)));
-                    self.store.call(io, errand.call.clone().into(), errand);
+                Action::Call(pending) => {
+                    io.cue = io.cue.max(Some(self.cue(now, &pending.call)));
+                    self.store.call(io, pending.call.clone().into(), pending);
                 }
                 Action::Ask(address, asked) => {
                     let (ticket, owner) = (io.timer(DEADLINE), io.kubernetes.resolve(&address));
@@ -216,12 +216,12 @@ impl Sidecar {
         }
     }
 
-    fn cue(&self, now: Now, call: &Call) -> Cue {
+    fn cue(&self, now: Now, call: &StoreRequest) -> Cue {
         match call {
-            Call::Renew { .. } | Call::Publish(_) => Cue::Renew,
-            Call::Acquire { .. } => Cue::Acquire,
-            Call::Raise(_) if self.member.report(now).taking.is_empty() => Cue::Raise,
-            Call::Raise(_) => Cue::FirstRaise,
+            StoreRequest::Renew { .. } | StoreRequest::Publish(_) => Cue::Renew,
+            StoreRequest::Acquire { .. } => Cue::Acquire,
+            StoreRequest::Raise(_) if self.member.report(now).taking.is_empty() => Cue::Raise,
+            StoreRequest::Raise(_) => Cue::FirstRaise,
         }
     }
 }

@@ -21,7 +21,7 @@ const FIRST_SEQUENCES: u32 = 100;
 
 /// A held worker id.
 #[derive(Debug)]
-pub(crate) struct Mint {
+pub(crate) struct Generator {
     layout: Layout,
     worker: WorkerId,
     /// No tick that starts after this is used.
@@ -35,13 +35,14 @@ pub(crate) struct Mint {
     sequence: Option<u32>,
 }
 
-impl Mint {
-    /// A mint whose every tick starts after `floor`. It makes nothing until its limit is raised.
+impl Generator {
+    /// A generator whose every tick starts after `floor`. It makes nothing until its limit is raised.
     pub fn above(now: Moment, layout: Layout, worker: WorkerId, floor: WallTime) -> Self {
         let (limit, anchor) = (WallTime(0), (WallTime(0), now));
-        let mut mint = Self { layout, worker, limit, used: false, anchor, tick: 0, sequence: None };
-        mint.lift(now, floor);
-        mint
+        let mut generator =
+            Self { layout, worker, limit, used: false, anchor, tick: 0, sequence: None };
+        generator.lift(now, floor);
+        generator
     }
 
     /// From now on, every tick starts after `floor`.
@@ -87,7 +88,7 @@ impl Mint {
         Limit((now.wall + AHEAD).max(self.time(now) + AHEAD_WHEN_EARLY).0)
     }
 
-    /// The limit to ask for, if the mint is in use and a heartbeat is due.
+    /// The limit to ask for, if the generator is in use and a heartbeat is due.
     pub fn wish(&self, now: Now) -> Option<Limit> {
         Some(self.demand(now)).filter(|wish| self.used && WallTime(wish.0) > self.limit + HEARTBEAT)
     }
@@ -123,95 +124,96 @@ mod tests {
 
     const HOUR: u64 = 3_600_000;
 
-    fn mint(layout: Layout) -> Mint {
-        Mint::above(at(0).moment, layout, WorkerId(5), WallTime(0))
+    fn generator(layout: Layout) -> Generator {
+        Generator::above(at(0).moment, layout, WorkerId(5), WallTime(0))
     }
 
     /// The next ID, on a store that answers at once.
-    fn next(mint: &mut Mint, now: Now) -> Result<u64, Miss> {
-        let made = mint.next(now, 7);
-        heartbeat(mint, now);
-        made.or_else(|_| mint.next(now, 7))
+    fn next(generator: &mut Generator, now: Now) -> Result<u64, Miss> {
+        let made = generator.next(now, 7);
+        heartbeat(generator, now);
+        made.or_else(|_| generator.next(now, 7))
     }
 
     /// Says whether the limit was raised.
-    fn heartbeat(mint: &mut Mint, now: Now) -> bool {
-        mint.wish(now).map(|limit| mint.raised(limit)).is_some()
+    fn heartbeat(generator: &mut Generator, now: Now) -> bool {
+        generator.wish(now).map(|limit| generator.raised(limit)).is_some()
     }
 
     #[test]
     fn an_idle_mint_asks_for_nothing_and_its_next_call_waits_for_one_raise() {
-        let mut mint = mint(Layout::default());
+        let mut generator = generator(Layout::default());
         for start in [HOUR, 2 * HOUR] {
-            assert_eq!(mint.wish(at(start)), None);
-            assert_eq!(mint.next(at(start), 0), Err(Miss::Limit));
-            assert!(heartbeat(&mut mint, at(start)));
-            assert!(mint.next(at(start), 0).is_ok());
+            assert_eq!(generator.wish(at(start)), None);
+            assert_eq!(generator.next(at(start), 0), Err(Miss::Limit));
+            assert!(heartbeat(&mut generator, at(start)));
+            assert!(generator.next(at(start), 0).is_ok());
             let seconds = (start..start + HOUR).step_by(1000);
-            assert_eq!(seconds.filter(|ms| heartbeat(&mut mint, at(*ms))).count(), 1);
+            assert_eq!(seconds.filter(|ms| heartbeat(&mut generator, at(*ms))).count(), 1);
         }
     }
 
     #[test]
     fn a_mint_in_use_stays_nearly_a_minute_ahead() {
-        let mut mint = mint(Layout::default());
-        next(&mut mint, at(0)).unwrap();
+        let mut generator = generator(Layout::default());
+        next(&mut generator, at(0)).unwrap();
         for now in (0..HOUR).step_by(1000).map(at) {
-            assert!(mint.next(now, 0).is_ok());
-            heartbeat(&mut mint, now);
-            assert!(mint.limit >= now.wall + (AHEAD - HEARTBEAT));
+            assert!(generator.next(now, 0).is_ok());
+            heartbeat(&mut generator, now);
+            assert!(generator.limit >= now.wall + (AHEAD - HEARTBEAT));
         }
     }
 
     #[test]
     fn ids_rise_and_no_call_fails_however_the_wall_clock_steps() {
-        let mut mint = mint(Layout::default());
+        let mut generator = generator(Layout::default());
         let walls = [HOUR, HOUR - 1, HOUR, 0, 1, 2 * HOUR, HOUR, HOUR + 1];
         let clocks = (0..).zip(walls).map(|(ms, wall)| Now { wall: at(wall).wall, ..at(ms) });
-        let ids: Vec<_> = clocks.map(|now| next(&mut mint, now).unwrap()).collect();
+        let ids: Vec<_> = clocks.map(|now| next(&mut generator, now).unwrap()).collect();
         assert!(ids.is_sorted_by(|a, b| a < b), "{ids:?}");
     }
 
     #[test]
     fn after_a_step_back_the_wall_clock_catches_up() {
-        let mut mint = mint(Layout::default());
-        next(&mut mint, Now { wall: at(HOUR).wall, ..at(0) }).unwrap();
-        let id = next(&mut mint, at(2 * HOUR + 2)).unwrap();
+        let mut generator = generator(Layout::default());
+        next(&mut generator, Now { wall: at(HOUR).wall, ..at(0) }).unwrap();
+        let id = next(&mut generator, at(2 * HOUR + 2)).unwrap();
         assert_eq!(Layout::default().decode(id).unwrap().time, at(2 * HOUR + 2).wall);
     }
 
     #[test]
     fn the_next_holder_starts_above_everything_that_the_last_could_make() {
         let layout = Layout { time_unit: Duration::from_secs(1), ..Layout::default() };
-        let mut last = mint(layout.clone());
+        let mut last = generator(layout.clone());
         next(&mut last, at(0)).unwrap();
         let highest = (0..70_000).filter_map(|ms| last.next(at(ms), 0).ok()).max().unwrap();
-        let mut successor = Mint::above(at(0).moment, layout, WorkerId(5), last.limit);
+        let mut successor = Generator::above(at(0).moment, layout, WorkerId(5), last.limit);
         assert_eq!(successor.next(at(0), 0), Err(Miss::Limit));
         assert!(next(&mut successor, at(0)).unwrap() > highest);
     }
 
     #[test]
     fn a_burst_borrows_a_second_at_most() {
-        let mut mint = mint(Layout { sequence_bits: 2, ..Layout::default() });
-        let made = (0..10_000).map_while(|_| next(&mut mint, at(0)).ok()).count();
-        assert_eq!((made, next(&mut mint, at(0))), (4 * 1001, Err(Miss::Busy)));
-        assert!(next(&mut mint, at(1)).is_ok());
+        let mut generator = generator(Layout { sequence_bits: 2, ..Layout::default() });
+        let made = (0..10_000).map_while(|_| next(&mut generator, at(0)).ok()).count();
+        assert_eq!((made, next(&mut generator, at(0))), (4 * 1001, Err(Miss::Busy)));
+        assert!(next(&mut generator, at(1)).is_ok());
     }
 
     #[test]
     fn a_ticks_sequence_starts_at_a_small_random_number() {
-        let mut mint = mint(Layout::default());
-        next(&mut mint, at(0)).unwrap();
-        let sequences = [mint.next(at(1), 142), mint.next(at(1), 9)].map(|id| id.unwrap() % 4096);
+        let mut generator = generator(Layout::default());
+        next(&mut generator, at(0)).unwrap();
+        let sequences =
+            [generator.next(at(1), 142), generator.next(at(1), 9)].map(|id| id.unwrap() % 4096);
         assert_eq!(sequences, [42, 43]);
     }
 
     #[test]
     fn past_its_time_bits_a_layout_makes_nothing() {
         let layout = Layout { epoch: at(0).wall, time_bits: 20, ..Layout::default() };
-        let mut mint = mint(layout);
-        assert!(next(&mut mint, at((1 << 20) - 1)).is_ok());
-        assert_eq!(next(&mut mint, at(1 << 20)), Err(Miss::Exhausted));
+        let mut generator = generator(layout);
+        assert!(next(&mut generator, at((1 << 20) - 1)).is_ok());
+        assert_eq!(next(&mut generator, at(1 << 20)), Err(Miss::Exhausted));
     }
 }

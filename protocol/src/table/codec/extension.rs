@@ -1,13 +1,13 @@
-//! The annex's part of a table's stored form.
+//! The extension's part of a table's stored form.
 
 use super::{
     settings::{CycleMessage, LayoutMessage},
     *,
 };
-use crate::table::{Annex, ClockFloor, Heir, RemovedTag};
+use crate::table::{ClockFloor, Extension, Heir, RemovedTag};
 
 #[derive(Message)]
-pub(super) struct AnnexMessage {
+pub(super) struct ExtensionMessage {
     #[prost(message, repeated, tag = 1)]
     removed_tags: Vec<RemovedTagMessage>,
     #[prost(message, repeated, tag = 2)]
@@ -46,8 +46,8 @@ struct HeirMessage {
     uid: String,
 }
 
-impl From<&Annex> for AnnexMessage {
-    fn from(annex: &Annex) -> Self {
+impl From<&Extension> for ExtensionMessage {
+    fn from(extension: &Extension) -> Self {
         let tag = |(id, tag): (&TagId, &RemovedTag)| RemovedTagMessage {
             id: id.0,
             start: tag.start,
@@ -56,21 +56,21 @@ impl From<&Annex> for AnnexMessage {
             headroom: tag.headroom,
         };
         Self {
-            removed_tags: annex.removed_tags.iter().map(tag).collect(),
-            removed_layouts: annex.removed_layouts.values().map(Into::into).collect(),
-            sequences_rate: annex.clock_floor.sequences,
-            tag_rates: annex.clock_floor.tags.iter().map(|(id, rate)| (id.0, *rate)).collect(),
-            predecessor: annex.predecessor.clone(),
-            heir: annex.heir.clone().map(|Heir { name, uid }| HeirMessage { name, uid }),
-            closed: annex.closed,
+            removed_tags: extension.removed_tags.iter().map(tag).collect(),
+            removed_layouts: extension.removed_layouts.values().map(Into::into).collect(),
+            sequences_rate: extension.clock_floor.sequences,
+            tag_rates: extension.clock_floor.tags.iter().map(|(id, rate)| (id.0, *rate)).collect(),
+            predecessor: extension.predecessor.clone(),
+            heir: extension.heir.clone().map(|Heir { name, uid }| HeirMessage { name, uid }),
+            closed: extension.closed,
         }
     }
 }
 
-impl TryFrom<AnnexMessage> for Annex {
+impl TryFrom<ExtensionMessage> for Extension {
     type Error = BadTable;
 
-    fn try_from(message: AnnexMessage) -> Result<Self, BadTable> {
+    fn try_from(message: ExtensionMessage) -> Result<Self, BadTable> {
         let tag = |RemovedTagMessage { id, start, ordered, cycle, headroom }| {
             let cycle = cycle.map(TryInto::try_into).transpose();
             cycle.map(|cycle| (TagId(id), RemovedTag { start, ordered, cycle, headroom }))

@@ -7,7 +7,7 @@ use std::{
 
 use parking_lot::Mutex;
 use pawl_api::link::{ClusterName, Role};
-use pawl_operator::arbiter::{Inputs, Outlook, Set};
+use pawl_operator::arbiter::{ArbiterStatus, Inputs, Set};
 use pawl_protocol::{
     arbiter::{Pod, StoreState},
     evidence::Position,
@@ -165,15 +165,15 @@ impl Cluster {
     }
 
     /// Waits until `look` finds something in what the first arbiter sees.
-    pub async fn until<T>(&self, what: &str, look: impl Fn(&Outlook) -> Option<T>) -> T {
-        until(what, async || look(&self.operators[0].outlook.borrow())).await
+    pub async fn until<T>(&self, what: &str, look: impl Fn(&ArbiterStatus) -> Option<T>) -> T {
+        until(what, async || look(&self.operators[0].arbiter_status.borrow())).await
     }
 
     /// Waits until every replica answers, with its data.
     pub async fn until_whole(&self) {
         let whole = Some(StoreState::Ready { missing: Vec::new() });
-        self.until("every replica is ready", |outlook| {
-            let ready = outlook.sets.iter().filter(|set| set.store == whole).count();
+        self.until("every replica is ready", |arbiter_status| {
+            let ready = arbiter_status.sets.iter().filter(|set| set.store == whole).count();
             (ready == self.ledgers.len()).then_some(())
         })
         .await;
@@ -183,9 +183,9 @@ impl Cluster {
     pub async fn until_owned_by(&self, owners: &[&Sidecar]) {
         let wanted = std::collections::BTreeSet::from_iter(owners.iter().map(|it| it.name.clone()));
         let all = usize::from(self.shape().sections) * self.ledgers.len();
-        self.until(&format!("{wanted:?} serve every section"), |outlook| {
-            let served: usize = outlook.sets.iter().map(|set| set.served).sum();
-            let tables = outlook.sets.iter().flat_map(|set| &set.table);
+        self.until(&format!("{wanted:?} serve every section"), |arbiter_status| {
+            let served: usize = arbiter_status.sets.iter().map(|set| set.served).sum();
+            let tables = arbiter_status.sets.iter().flat_map(|set| &set.table);
             let names =
                 tables.flat_map(|it| it.shares().into_keys().map(|id| it.peers[&id].name.clone()));
             (served == all && wanted == names.collect()).then_some(())
@@ -195,14 +195,16 @@ impl Cluster {
 
     /// A set's table, as the first arbiter last saw it.
     pub fn table(&self, set: SetId) -> Arc<Table> {
-        self.operators[0].outlook.borrow().sets[usize::from(set.0)].table.clone().expect("a table")
+        self.operators[0].arbiter_status.borrow().sets[usize::from(set.0)]
+            .table
+            .clone()
+            .expect("a table")
     }
 
     /// How far each replica of the first set that answers has written, in the order of their ids.
     pub async fn positions(&self) -> Vec<(ReplicaId, Position)> {
         let found = self.operators[0].sets[0].store.examine().await.into_iter();
-        let positions =
-            found.filter_map(|it| Some((it.status.replica, it.standing?.mark.position)));
+        let positions = found.filter_map(|it| Some((it.status.replica, it.disk?.mark.position)));
         std::collections::BTreeMap::from_iter(positions).into_iter().collect()
     }
 
@@ -212,10 +214,10 @@ impl Cluster {
         let Place { set, section } = self.shape().place(key);
         // The lowest fence is refused, which changes nothing and shows the record.
         let claims = vec![(RecordId::Section(section), Fence::default())];
-        let call = Call::Acquire { table: self.table(set), claims };
+        let call = StoreRequest::Acquire { table: self.table(set), claims };
         let store = &self.operators[0].sets[usize::from(set.0)].store;
         let answer = until("the store answers", async || store.call(&call).await.ok()).await;
-        let Answer::Acquired(records) = answer else { panic!("{answer:?}") };
+        let StoreResponse::Acquired(records) = answer else { panic!("{answer:?}") };
         let limits = &records[0].limits;
         limits.private.get(&key.counter()).unwrap_or(&limits.shared).0
     }

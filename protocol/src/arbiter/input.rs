@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::*;
 use crate::table::ClockFloor;
 
-/// What people have asked for besides the [`Wishes`]. The two must be read at one instant.
+/// What people have asked for besides the [`Desired`] settings. The two must be read at one instant.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Terms {
+pub struct Policy {
     /// The rates that are to bound the ceilings.
     pub clock_floor: ClockFloor,
     /// Tags that are not to be remembered once they are removed.
@@ -18,7 +18,7 @@ pub struct Terms {
     /// Tags that an earlier cluster had, each with a value that it never passed.
     pub earlier_tags: BTreeMap<String, Limit>,
     /// What a retired cluster has left to this one.
-    pub estate: Option<Estate>,
+    pub inheritance: Option<Inheritance>,
     /// Whether a cluster with no past must not begin, because it may be another's heir.
     pub held: bool,
     /// Whether the cluster starts from 1 even if members remember an earlier one of its name.
@@ -32,31 +32,31 @@ pub struct Terms {
 /// All that one round goes by.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-pub struct Facts<'a> {
+pub struct RoundInput<'a> {
     /// The arbiter's own clocks.
     pub now: Now,
     /// Another machine's wall clock, as a second opinion.
     pub reference: Option<WallTime>,
     /// What people have asked for.
-    pub wishes: &'a Wishes,
+    pub desired: &'a Desired,
     /// The rest of that.
-    pub terms: &'a Terms,
+    pub policy: &'a Policy,
     /// The ledger.
     pub ledger: Option<&'a LedgerEntry>,
     /// The replicas that answer. They must have been asked after the ledger was read.
     pub inspections: &'a [Inspection],
 }
 
-impl<'a> Facts<'a> {
-    /// These facts, with no second opinion on the time.
+impl<'a> RoundInput<'a> {
+    /// This input, with no second opinion on the time.
     pub fn new(
         now: Now,
-        wishes: &'a Wishes,
-        terms: &'a Terms,
+        desired: &'a Desired,
+        policy: &'a Policy,
         ledger: Option<&'a LedgerEntry>,
         inspections: &'a [Inspection],
     ) -> Self {
-        Self { now, reference: None, wishes, terms, ledger, inspections }
+        Self { now, reference: None, desired, policy, ledger, inspections }
     }
 
     pub(super) fn table(&self) -> Option<&'a Arc<Table>> {
@@ -72,7 +72,7 @@ impl<'a> Facts<'a> {
 /// The outcome of a round. Nothing in it may be done unless `entry`, if any, was swapped in.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Ruling {
+pub struct RoundOutcome {
     /// How the store stands, and its task. A table to write is in `entry` too.
     pub decision: Decision,
     /// What to swap into the ledger, even if the ledger holds the same.
@@ -80,7 +80,7 @@ pub struct Ruling {
     /// The runs of replicas whose data is current. Tell them before doing the task.
     pub admit: Vec<(ReplicaId, BootId)>,
     /// The call that seals a retired cluster's store. Its answer goes to [`Arbiter::sealed`].
-    pub seal: Option<Call>,
+    pub seal: Option<StoreRequest>,
     /// What people should know.
     pub notices: Vec<Notice>,
 }

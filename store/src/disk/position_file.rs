@@ -13,13 +13,13 @@ use pawl_protocol::{Generation, evidence::Position};
 
 use super::DiskError;
 
-pub struct Memo {
+pub struct PositionFile {
     path: PathBuf,
     file: fs::File,
 }
 
-impl Memo {
-    /// Opens the memo, and returns what an earlier run in this pod noted, if one served.
+impl PositionFile {
+    /// Opens the file, and returns what an earlier run in this pod noted, if one served.
     pub fn open(folder: &Path) -> Result<(Self, Option<Position>), DiskError> {
         let path = folder.join("position");
         let open = || {

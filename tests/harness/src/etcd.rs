@@ -13,7 +13,7 @@ use crate::{Authority, Process, Replica, Wire, process::ANY_PORT, until};
 
 const MEMBERS: usize = 3;
 
-/// The id of the Kubernetes cluster that the rig stands in for.
+/// The id of the Kubernetes cluster that the harness stands in for.
 pub const OWNER: &str = "the-rig";
 
 /// How an etcd's clients connect.
@@ -30,7 +30,7 @@ pub enum Transport {
 
 /// Whether `cargo xtask etcd` has asked for etcd in place of Pawl's own replicas.
 pub fn is_chosen() -> bool {
-    std::env::var_os("PAWL_RIG_ETCD").is_some()
+    std::env::var_os("PAWL_HARNESS_ETCD").is_some()
 }
 
 /// What an etcd's members share.

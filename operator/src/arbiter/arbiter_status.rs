@@ -8,19 +8,19 @@ use pawl_protocol::{
 
 /// How a cluster stands.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Outlook {
+pub struct ArbiterStatus {
     /// Each set, in order.
-    pub sets: Vec<SetOutlook>,
+    pub sets: Vec<ArbiterSetStatus>,
 }
 
 /// How a set stands.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct SetOutlook {
+pub struct ArbiterSetStatus {
     /// How its store stands, once it has been looked at.
     pub store: Option<StoreState>,
     /// The ledger's table.
     pub table: Option<Arc<Table>>,
-    /// Why the wished settings are not taken up, if they are not.
+    /// Why the desired settings are not taken up, if they are not.
     pub refused: Option<BadSetting>,
     /// Why the last round could not be finished, if it could not.
     pub trouble: Option<String>,
@@ -31,12 +31,12 @@ pub struct SetOutlook {
     /// The highest limits that members have wanted.
     pub demand: Bounds,
     /// The members that answer.
-    pub members: Vec<MemberOutlook>,
+    pub members: Vec<MemberStatus>,
 }
 
 /// A member that answers.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct MemberOutlook {
+pub struct MemberStatus {
     /// Its pod's name.
     pub pod: String,
     /// Its id.
@@ -51,17 +51,17 @@ pub struct MemberOutlook {
     pub skew: Duration,
 }
 
-impl SetOutlook {
+impl ArbiterSetStatus {
     /// The cluster that carries on from this one, if it is retired.
     pub(crate) fn heir(&self) -> Option<&str> {
-        Some(&self.table.as_ref()?.annex().heir.as_ref()?.name)
+        Some(&self.table.as_ref()?.extension().heir.as_ref()?.name)
     }
 }
 
-impl Outlook {
+impl ArbiterStatus {
     /// While any set's store is lost, the text that approves recovery from these losses alone.
     pub fn recovery_token(&self) -> Option<String> {
-        let token = |set: &SetOutlook| match set.store {
+        let token = |set: &ArbiterSetStatus| match set.store {
             Some(StoreState::Lost { token }) if set.heir().is_none() => {
                 Some(format!("{token:016x}"))
             }

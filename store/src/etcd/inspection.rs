@@ -1,6 +1,6 @@
 //! How far an etcd has written, for the arbiter to hold against its mark.
 
-use pawl_protocol::evidence::{Inspection, Position, Standing};
+use pawl_protocol::evidence::{DiskStatus, Inspection, Position};
 
 use super::*;
 
@@ -13,6 +13,6 @@ impl EtcdStore {
         let position = Position::new(Generation(reading.marker.barrier.0), reading.writes);
         let admitted = *self.admitted.lock() == Some(reading.marker.boot);
         let status = reading.replica().inspect(Moment(0));
-        Ok(Inspection::new(status, Some(Standing::new(position, admitted))))
+        Ok(Inspection::new(status, Some(DiskStatus::new(position, admitted))))
     }
 }

@@ -10,23 +10,23 @@ use crate::{
 
 /// One batch's use of a member's sections, which `D` borrows or shares.
 pub struct LeasedBatch<D> {
-    desk: D,
+    owned: D,
     lease: Result<(), Miss>,
     /// The counters on which a call has missed, and will be tried again.
     missed: BTreeMap<Counter, Miss>,
 }
 
-impl<D: Deref<Target = Desk>> LeasedBatch<D> {
+impl<D: Deref<Target = OwnedSections>> LeasedBatch<D> {
     /// Checks the lease. `now` must have been read after all of the batch's bytes were.
     ///
     /// One check is enough however long the thread then stalls. Every call here began while the
     /// lease ran, and so before any successor that outwaited it returned a value. A successor that
     /// got a release instead has emptied the section, under the lock that each call takes.
     #[inline]
-    pub fn new(desk: D, now: Moment) -> Self {
+    pub fn new(owned: D, now: Moment) -> Self {
         let lease =
-            if broken(Break::SectionBeforeLease) { Ok(()) } else { desk.leased(now).map(drop) };
-        Self { desk, lease, missed: BTreeMap::new() }
+            if broken(Break::SectionBeforeLease) { Ok(()) } else { owned.leased(now).map(drop) };
+        Self { owned, lease, missed: BTreeMap::new() }
     }
 
     /// Returns the last value taken, or the current one. `skip` says how many to pass over first.
@@ -44,7 +44,7 @@ impl<D: Deref<Target = Desk>> LeasedBatch<D> {
         if let Some(miss) = self.missed.get(&counter) {
             return Err(*miss);
         }
-        let taken = Leased(&self.desk).take(section, Op { counter, count, skip: skip() });
+        let taken = Leased(&self.owned).take(section, Op { counter, count, skip: skip() });
         if let Err(miss) = taken
             && !miss.is_final()
             && !flawed(Flaw::BatchOvertaken)

@@ -12,8 +12,8 @@ use std::{
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::{
-    section::{Tally, Trail},
-    snowflake::Mint,
+    section::{PrefetchHint, SectionState},
+    snowflake::Generator,
     *,
 };
 
@@ -24,11 +24,11 @@ pub use batch::LeasedBatch;
 /// One member's sections and worker ids in one set.
 ///
 /// Each section has its own lock, so ending it and taking a value from it exclude each other.
-pub struct Desk {
+pub struct OwnedSections {
     lease_until: AtomicU64,
-    sections: Box<[Drawer]>,
+    sections: Box<[SectionSlot]>,
     memory: Arc<Memory>,
-    mints: Mutex<BTreeMap<LayoutId, Mint>>,
+    generators: Mutex<BTreeMap<LayoutId, Generator>>,
     /// Each section is here once at most, since it joins only as it starts to want a raise.
     wanting: Mutex<Vec<Section>>,
     wake: Box<dyn Fn() + Send + Sync>,
@@ -36,16 +36,16 @@ pub struct Desk {
 
 /// The place for one section.
 #[derive(Default)]
-struct Drawer {
-    tally: Mutex<Option<Box<Tally>>>,
-    trail: Trail,
+struct SectionSlot {
+    state: Mutex<Option<Box<SectionState>>>,
+    hint: PrefetchHint,
 }
 
 /// Proof that the lease was running after a request had been read. It covers that request alone.
 #[derive(Clone, Copy)]
-pub struct Leased<'a>(&'a Desk);
+pub struct Leased<'a>(&'a OwnedSections);
 
-impl Desk {
+impl OwnedSections {
     pub(crate) fn new(
         sections: u16,
         memory: Arc<Memory>,
@@ -53,9 +53,9 @@ impl Desk {
     ) -> Self {
         Self {
             lease_until: AtomicU64::new(0),
-            sections: (0..sections).map(|_| Drawer::default()).collect(),
+            sections: (0..sections).map(|_| SectionSlot::default()).collect(),
             memory,
-            mints: Mutex::default(),
+            generators: Mutex::default(),
             wanting: Mutex::default(),
             wake,
         }
@@ -71,7 +71,7 @@ impl Desk {
 
     /// The sections without the check.
     #[cfg(feature = "sabotage")]
-    #[deprecated = "a `LeasedBatch` that shares the desk can be kept across a stall"]
+    #[deprecated = "a `LeasedBatch` that shares the sections can be kept across a stall"]
     pub fn unchecked(&self) -> Leased<'_> {
         Leased(self)
     }
@@ -86,15 +86,15 @@ impl Desk {
     #[inline]
     pub fn prefetch(&self, calls: impl Iterator<Item = (Section, Counter)>) {
         for (section, counter) in calls {
-            if let Some(drawer) = self.sections.get(usize::from(section.0)) {
-                drawer.trail.prefetch(&self.memory, counter);
+            if let Some(slot) = self.sections.get(usize::from(section.0)) {
+                slot.hint.prefetch(&self.memory, counter);
             }
         }
     }
 
     /// Makes a Snowflake ID. It needs no lease, since it promises no order.
     pub fn snowflake(&self, now: Now, layout: LayoutId, random: u32) -> Result<u64, Miss> {
-        let made = self.mints().get_mut(&layout).ok_or(Miss::NotServed)?.next(now, random);
+        let made = self.generators().get_mut(&layout).ok_or(Miss::NotServed)?.next(now, random);
         if made == Err(Miss::Limit) {
             (self.wake)();
         }
@@ -108,12 +108,12 @@ impl Desk {
         self.lease_until.fetch_max(until.0, Ordering::Release);
     }
 
-    pub(crate) fn section(&self, section: Section) -> MutexGuard<'_, Option<Box<Tally>>> {
-        self.sections[usize::from(section.0)].tally.lock()
+    pub(crate) fn section(&self, section: Section) -> MutexGuard<'_, Option<Box<SectionState>>> {
+        self.sections[usize::from(section.0)].state.lock()
     }
 
-    pub(crate) fn mints(&self) -> MutexGuard<'_, BTreeMap<LayoutId, Mint>> {
-        self.mints.lock()
+    pub(crate) fn generators(&self) -> MutexGuard<'_, BTreeMap<LayoutId, Generator>> {
+        self.generators.lock()
     }
 
     pub(crate) fn take_wanting(&self) -> Vec<Section> {
@@ -125,20 +125,20 @@ impl Leased<'_> {
     /// Returns the last value taken, or the current one.
     #[inline]
     pub fn take(self, section: Section, op: Op) -> Result<u64, Miss> {
-        let Self(desk) = self;
-        let drawer = desk.sections.get(usize::from(section.0)).ok_or(Miss::NotServed)?;
+        let Self(owned) = self;
+        let slot = owned.sections.get(usize::from(section.0)).ok_or(Miss::NotServed)?;
         // Ordered: the section is found after the lease was checked, never before. Otherwise a
         // thread could take a value with no lease, stall, and pass the check on a later renewal.
-        let mut held = drawer.tally.lock();
-        let tally = held.as_mut().ok_or(Miss::NotServed)?;
-        let wanted = tally.wants_raise();
-        let taken = tally.take(op);
-        drawer.trail.mark(tally);
-        if tally.wants_raise() && !wanted {
+        let mut held = slot.state.lock();
+        let state = held.as_mut().ok_or(Miss::NotServed)?;
+        let wanted = state.wants_raise();
+        let taken = state.take(op);
+        slot.hint.mark(state);
+        if state.wants_raise() && !wanted {
             // The section is unlocked first, so that its other callers do not wait for the wake-up.
             drop(held);
-            desk.wanting.lock().push(section);
-            (desk.wake)();
+            owned.wanting.lock().push(section);
+            (owned.wake)();
         }
         taken
     }

@@ -3,29 +3,29 @@
 use super::*;
 
 /// The records of a set's past besides its ledger.
-pub(super) struct Past<'a> {
-    facts: &'a Facts<'a>,
+pub(super) struct SurvivingRecords<'a> {
+    input: &'a RoundInput<'a>,
     /// The newest table that a member has, or that this arbiter has seen in the ledger.
-    witnessed: Option<&'a Arc<Table>>,
+    seen_tables: Option<&'a Arc<Table>>,
     roster: &'a Roster,
 }
 
-impl<'a> Past<'a> {
-    pub fn new(facts: &'a Facts<'a>, roster: &'a Roster) -> Self {
-        let past = Self { facts, witnessed: None, roster };
-        let shape = facts.wishes.settings.shape;
-        let witnessed = past.witnesses().and_then(|it| it.newest.as_ref());
-        Self { witnessed: witnessed.filter(|table| table.settings.shape == shape), ..past }
+impl<'a> SurvivingRecords<'a> {
+    pub fn new(input: &'a RoundInput<'a>, roster: &'a Roster) -> Self {
+        let records = Self { input, seen_tables: None, roster };
+        let shape = input.desired.settings.shape;
+        let seen_tables = records.heeded_tables().and_then(|it| it.newest.as_ref());
+        Self { seen_tables: seen_tables.filter(|table| table.settings.shape == shape), ..records }
     }
 
-    fn witnesses(&self) -> Option<&'a Witnessed> {
-        let heeded = !self.facts.terms.disposable && !flawed(Flaw::MemberTablesIgnored);
-        heeded.then_some(&self.roster.witnessed)
+    fn heeded_tables(&self) -> Option<&'a SeenTables> {
+        let heeded = !self.input.policy.disposable && !flawed(Flaw::MemberTablesIgnored);
+        heeded.then_some(&self.roster.seen_tables)
     }
 
     /// With the ledger's last, so that it wins a tie.
     fn tables(&self) -> impl Iterator<Item = &'a Arc<Table>> + use<'a> {
-        self.witnessed.into_iter().chain(self.facts.stored_tables()).chain(self.facts.table())
+        self.seen_tables.into_iter().chain(self.input.stored_tables()).chain(self.input.table())
     }
 
     pub fn newest(&self) -> Option<&'a Arc<Table>> {
@@ -35,26 +35,28 @@ impl<'a> Past<'a> {
     /// The ledger, unless it is a copy, or somebody has a table that it does not know.
     pub fn current_ledger(&self) -> Option<&'a LedgerEntry> {
         let ledger =
-            self.facts.ledger.filter(|it| !it.is_copy || flawed(Flaw::OldLedgerTrusted))?;
+            self.input.ledger.filter(|it| !it.is_copy || flawed(Flaw::OldLedgerTrusted))?;
         let is_known = |it: &Arc<Table>| it.version < ledger.table.version || *it == ledger.table;
         let overtaken = self.roster.newest_version() > ledger.table.version;
         (self.tables().all(is_known) && !overtaken).then_some(ledger)
     }
 
     /// How the store stands. No loss is declared on a ledger that may only be a stale cache.
-    pub fn state(&self, survey: &Survey) -> StoreState {
-        match survey.state() {
-            StoreState::Lost { .. } if self.current_ledger().is_none() => survey.incomplete(),
+    pub fn state(&self, replica_statuses: &ReplicaStatuses) -> StoreState {
+        match replica_statuses.state() {
+            StoreState::Lost { .. } if self.current_ledger().is_none() => {
+                replica_statuses.incomplete()
+            }
             state => state,
         }
     }
 
     /// The highest of every ceiling that anything remembers, or nothing if there never was one.
     pub fn ceilings(&self) -> Option<Bounds> {
-        let remembered = self.facts.wishes.remembered.as_ref();
+        let remembered = self.input.desired.remembered.as_ref();
         let remembered = remembered.filter(|_| !flawed(Flaw::SavedCeilingsIgnored));
-        let witnessed = self.witnesses().and_then(|it| it.ceilings.as_ref());
-        let all = self.tables().map(|table| &table.ceilings).chain(remembered).chain(witnessed);
+        let seen_tables = self.heeded_tables().and_then(|it| it.ceilings.as_ref());
+        let all = self.tables().map(|table| &table.ceilings).chain(remembered).chain(seen_tables);
         all.cloned().reduce(|mut highest, other| {
             highest.lift(&other);
             highest
@@ -63,7 +65,7 @@ impl<'a> Past<'a> {
 
     /// The highest number that has been used as a version, an epoch or a generation.
     pub fn highest_version(&self, marks: &Marks) -> u64 {
-        let stored = self.facts.inspections.iter().filter_map(|it| it.status.holds.as_ref());
+        let stored = self.input.inspections.iter().filter_map(|it| it.status.holds.as_ref());
         let generations = stored.map(|(generation, _)| generation.0);
         let marked = marks.values().map(|mark| mark.position.generation.0);
         let members = [self.roster.newest_version().0, self.roster.highest_fence().0];
@@ -81,13 +83,13 @@ impl<'a> Past<'a> {
             next.floors.lift(&table.floors);
             next.wait = next.wait.max(table.wait);
             next.barrier = next.barrier.max(table.barrier);
-            next.annex.heir = next.annex.heir.take().or(table.annex().heir.clone());
+            next.extension.heir = next.extension.heir.take().or(table.extension().heir.clone());
         }
         // Formatting asks for no approval, so it must not come back once the ledger has ended it.
-        next.formatting &= self.facts.table().is_none_or(|ledger| ledger.formatting);
+        next.formatting &= self.input.table().is_none_or(|ledger| ledger.formatting);
         // An epoch of the unknown history may have been given to another member.
         renew_epochs(&mut next);
-        if next.annex.heir.is_some() {
+        if next.extension.heir.is_some() {
             succession::shut(&mut next);
         }
         next
@@ -96,13 +98,13 @@ impl<'a> Past<'a> {
 
 /// The tables that were seen outside the store.
 #[derive(Debug, Default)]
-pub(super) struct Witnessed {
+pub(super) struct SeenTables {
     newest: Option<Arc<Table>>,
     /// The highest among them.
     ceilings: Option<Bounds>,
 }
 
-impl Witnessed {
+impl SeenTables {
     pub fn version(&self) -> Version {
         self.newest.as_ref().map_or(Version(0), |table| table.version)
     }

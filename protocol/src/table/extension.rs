@@ -10,7 +10,7 @@ use crate::{TagId, settings::Cycle, snowflake::Layout};
 /// What a table remembers besides its [`Contents`](super::Contents).
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Annex {
+pub struct Extension {
     /// The tags that were declared once. Their names are in the ceilings.
     pub(crate) removed_tags: BTreeMap<TagId, RemovedTag>,
     /// The layouts that were declared once, by name.

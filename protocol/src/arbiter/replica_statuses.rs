@@ -4,16 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::*;
 
-pub(super) struct Survey<'a> {
+pub(super) struct ReplicaStatuses<'a> {
     quorums: Quorums,
     ledger: Option<&'a Arc<Table>>,
     /// By the replicas' own ids, so that none counts twice.
     statuses: BTreeMap<ReplicaId, &'a Status>,
 }
 
-impl<'a> Survey<'a> {
-    pub fn new(wishes: &Wishes, ledger: Option<&'a Arc<Table>>, statuses: &'a [Status]) -> Self {
-        let quorums = wishes.settings.shape.quorums;
+impl<'a> ReplicaStatuses<'a> {
+    pub fn new(desired: &Desired, ledger: Option<&'a Arc<Table>>, statuses: &'a [Status]) -> Self {
+        let quorums = desired.settings.shape.quorums;
         let ours = statuses.iter().filter(|status| status.replica.0 < quorums.replicas);
         Self { quorums, ledger, statuses: ours.map(|status| (status.replica, status)).collect() }
     }

@@ -22,29 +22,29 @@ const CACHE_LINE: usize = 64;
 ///
 /// Nothing is ever read from them, so one that is out of date costs only time.
 #[derive(Default)]
-pub(crate) struct Trail {
-    tally: AtomicUsize,
+pub(crate) struct PrefetchHint {
+    state: AtomicUsize,
     entries: AtomicUsize,
     slots: AtomicUsize,
 }
 
-impl Trail {
+impl PrefetchHint {
     #[inline]
-    pub fn mark(&self, tally: &Tally) {
-        let (entries, slots) = tally.counters.whereabouts();
+    pub fn mark(&self, state: &SectionState) {
+        let (entries, slots) = state.counters.whereabouts();
         // These are three separate stores, so a reader may see parts of two marks. No guarantee
         // rests on them: a call finds its counter again under the section's lock.
-        self.tally.store(ptr::from_ref(tally).addr(), Relaxed);
+        self.state.store(ptr::from_ref(state).addr(), Relaxed);
         self.entries.store(entries, Relaxed);
         self.slots.store(slots, Relaxed);
     }
 
     #[inline]
     pub fn prefetch(&self, memory: &Memory, counter: Counter) {
-        let tally = self.tally.load(Relaxed);
+        let state = self.state.load(Relaxed);
         // The fields that every call reads come before `pusher`.
-        for offset in (0..=offset_of!(Tally, pusher)).step_by(CACHE_LINE) {
-            prefetch(tally + offset);
+        for offset in (0..=offset_of!(SectionState, pusher)).step_by(CACHE_LINE) {
+            prefetch(state + offset);
         }
         if let Counter::Key(key) = counter {
             let home = home(memory, key, self.slots.load(Relaxed));

@@ -6,9 +6,9 @@ use super::*;
 
 /// Which set each pod, by address, should own sections of.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Homes(BTreeMap<String, SetId>);
+pub struct SetAssignment(BTreeMap<String, SetId>);
 
-impl Homes {
+impl SetAssignment {
     /// Gives a set the owners in its table that have no home yet, so that a restart moves nothing.
     pub fn learn(&mut self, set: SetId, table: &Table) {
         for owner in table.shares().keys().filter_map(|owner| table.peers.get(owner)) {
@@ -58,15 +58,15 @@ mod tests {
     #[test]
     fn sets_stay_even_and_pods_stay_put_where_they_can() {
         let pods: Vec<_> = (1..=4).map(pod).collect();
-        let mut homes = Homes::default();
-        homes.settle(&pods, 2);
+        let mut assignment = SetAssignment::default();
+        assignment.settle(&pods, 2);
         let (first, second): (Vec<_>, Vec<_>) =
-            pods.iter().cloned().partition(|it| homes.is_home(it, SetId(0)));
+            pods.iter().cloned().partition(|it| assignment.is_home(it, SetId(0)));
         assert_eq!((first.len(), second.len()), (2, 2));
 
-        homes.settle(&[&first[..], &second[..1]].concat(), 2);
-        assert!(first.iter().all(|pod| homes.is_home(pod, SetId(0))));
-        homes.settle(&first, 2);
-        assert!(homes.is_home(&first[0], SetId(0)) && homes.is_home(&first[1], SetId(1)));
+        assignment.settle(&[&first[..], &second[..1]].concat(), 2);
+        assert!(first.iter().all(|pod| assignment.is_home(pod, SetId(0))));
+        assignment.settle(&first, 2);
+        assert!(assignment.is_home(&first[0], SetId(0)) && assignment.is_home(&first[1], SetId(1)));
     }
 }

@@ -36,7 +36,7 @@ pub struct Config {
 }
 
 /// One member of a cluster.
-pub struct Allocator {
+pub struct IdService {
     pub(crate) id: MemberId,
     pub(crate) router: Arc<Router>,
     pub(crate) block_caches: BlockCaches,
@@ -46,7 +46,7 @@ pub struct Allocator {
     _tickers: JoinSet<()>,
 }
 
-impl Allocator {
+impl IdService {
     /// Starts a new member. It works on the present runtime until it is dropped.
     pub fn start(config: Config) -> Arc<Self> {
         let Config { shape, stores, links, alone } = config;

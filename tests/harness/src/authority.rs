@@ -1,4 +1,4 @@
-//! Certificates for the rig's processes.
+//! Certificates for the harness's processes.
 
 use std::{fs, path::Path, sync::Arc};
 

@@ -12,7 +12,7 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use pawl_api::{
     link::Links,
-    peer::{Probed, Testimony},
+    peer::{ProbeResult, Probed},
 };
 use pawl_operator::arbiter::*;
 use pawl_protocol::{SetId, Table, evidence::LedgerEntry};
@@ -26,7 +26,7 @@ pub struct Operator {
     /// To each replica.
     pub to_store: Vec<Wire>,
     pub(crate) sets: Vec<Set>,
-    pub(crate) outlook: watch::Receiver<Outlook>,
+    pub(crate) arbiter_status: watch::Receiver<ArbiterStatus>,
     _task: AbortOnDropHandle<()>,
 }
 
@@ -37,9 +37,9 @@ impl Operator {
         members: Arc<Directory>,
         inputs: watch::Receiver<Inputs>,
     ) -> Self {
-        let (seen, outlook) = watch::channel(Outlook::default());
+        let (seen, arbiter_status) = watch::channel(ArbiterStatus::default());
         let task = tokio::spawn(arbitrate(sets.clone(), members, inputs, seen));
-        Self { to_store, sets, outlook, _task: AbortOnDropHandle::new(task) }
+        Self { to_store, sets, arbiter_status, _task: AbortOnDropHandle::new(task) }
     }
 }
 
@@ -123,7 +123,7 @@ impl Probe for Quirky {
         Some(self.question(tables, leading).await?.probed)
     }
 
-    async fn question(&self, tables: &[(SetId, Arc<Table>)], leading: bool) -> Option<Testimony> {
+    async fn question(&self, tables: &[(SetId, Arc<Table>)], leading: bool) -> Option<ProbeResult> {
         let Quirks { misses_pushes, skew } = *self.1.lock();
         let mut heard = self.0.question(if misses_pushes { &[] } else { tables }, leading).await?;
         heard.probed.reports.iter_mut().for_each(|report| report.wall = report.wall + skew);

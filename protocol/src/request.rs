@@ -6,7 +6,7 @@ use crate::*;
 
 /// A call to a set's store.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Call {
+pub enum StoreRequest {
     /// Keep this table if it is newer.
     Publish(Arc<Table>),
     /// Say which table is the newest.
@@ -29,7 +29,7 @@ pub enum Call {
 
 /// What one replica answers, or a quorum of them taken together.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Answer {
+pub enum StoreResponse {
     /// The table, or a newer one, is stored.
     Published,
     /// The newest table.
@@ -45,7 +45,7 @@ pub enum Answer {
     Raised(Vec<Fence>),
 }
 
-impl Call {
+impl StoreRequest {
     /// Whether the call must be on disk before its reply.
     pub fn writes(&self) -> bool {
         !matches!(self, Self::Renew { .. })
@@ -69,20 +69,22 @@ impl Call {
     }
 
     /// Whether `answer` has the form of an answer to this call.
-    pub(crate) fn is_answered_by(&self, answer: &Answer) -> bool {
+    pub(crate) fn is_answered_by(&self, answer: &StoreResponse) -> bool {
         match (self, answer) {
-            (Self::Publish(_), Answer::Published) => true,
-            (Self::Renew { version: known, .. }, Answer::Renewed { version, table }) => {
+            (Self::Publish(_), StoreResponse::Published) => true,
+            (Self::Renew { version: known, .. }, StoreResponse::Renewed { version, table }) => {
                 version <= known || table.as_ref().is_some_and(|table| table.version == *version)
             }
-            (Self::Acquire { claims, .. }, Answer::Acquired(all)) => claims.len() == all.len(),
-            (Self::Raise(raises), Answer::Raised(all)) => raises.len() == all.len(),
+            (Self::Acquire { claims, .. }, StoreResponse::Acquired(all)) => {
+                claims.len() == all.len()
+            }
+            (Self::Raise(raises), StoreResponse::Raised(all)) => raises.len() == all.len(),
             _ => false,
         }
     }
 }
 
-impl Answer {
+impl StoreResponse {
     /// The answer to a renewal by a member that has version `known`, from a store that has `table`.
     pub fn renewed(table: &Arc<Table>, known: Version) -> Self {
         Self::Renewed {
@@ -112,11 +114,11 @@ impl Answer {
 
 /// An answer, and who gave it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Reply {
+pub struct ReplicaResponse {
     /// By its own word, since an address can come to mean another replica.
     pub replica: ReplicaId,
     /// Its generation when it answered.
     pub generation: Generation,
     /// The answer.
-    pub answer: Answer,
+    pub answer: StoreResponse,
 }
