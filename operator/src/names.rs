@@ -20,6 +20,8 @@ pub const CEILINGS: &str = "pawl.dev/ceilings";
 pub const TRUST_CLOCK: &str = "pawl.dev/trust-clock";
 /// The annotation that lists deleted clusters from which a new one is not to carry on.
 pub const UNRELATED_TO: &str = "pawl.dev/unrelated-to";
+/// The annotation by which a person gives a predecessor's store up, to start above its ceilings.
+pub const PREDECESSOR_LOST: &str = "pawl.dev/predecessor-lost";
 /// The label of a cluster that the operator has made, to read a deleted one's store.
 pub const STAND_IN: &str = "pawl.dev/stand-in";
 /// The label of a ledger's cluster.

@@ -42,7 +42,7 @@ pub use assignment::SetAssignment;
 use audit::{Audit, Auditor};
 pub use clock::MAX_LONE_JUMP;
 use clock::Time;
-pub use input::{Doubt, Notice, Policy, RoundInput, RoundOutcome};
+pub use input::{Doubt, Notice, Policy, RoundInput, RoundOutcome, SetHistory};
 use records::{SeenTables, SurvivingRecords};
 use replica_statuses::ReplicaStatuses;
 pub use roster::{Health, Pod, Roster, Seen, View};
@@ -125,13 +125,19 @@ pub struct Arbiter {
     pub roster: Roster,
     auditor: Auditor,
     pacing: Pacing,
+    history: SetHistory,
 }
 
 impl Arbiter {
     /// An arbiter that knows nothing yet.
     pub fn new(set: SetId) -> Self {
-        let (roster, auditor, pacing) = Default::default();
-        Self { set, roster, auditor, pacing }
+        let (roster, auditor, pacing, history) = Default::default();
+        Self { set, roster, auditor, pacing, history }
+    }
+
+    /// What its last round showed of the set's past, for the rounds of the other sets.
+    pub fn history(&self) -> SetHistory {
+        self.history.clone()
     }
 
     /// Notes that a write quorum has acknowledged this table.
@@ -185,6 +191,12 @@ impl Arbiter {
         let (audit, now) = (self.audit(input), input.now.moment);
         let records = SurvivingRecords::new(input, &self.roster);
         let replica_statuses = ReplicaStatuses::new(input.desired, input.table(), &audit.statuses);
+        self.history = match records.newest() {
+            Some(table) if round::is_first_formatting(table) => SetHistory::Beginning,
+            Some(table) => SetHistory::Used(table.clone()),
+            None if replica_statuses.is_complete() => SetHistory::None,
+            None => SetHistory::Unknown,
+        };
         let time = Time::agreed(input, &self.roster, records.newest());
         let distrusted = audit.distrusted.iter().map(|(id, doubt)| Notice::Distrusted(*id, *doubt));
         let round = Round {

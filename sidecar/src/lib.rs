@@ -5,7 +5,7 @@
 //! ```text
 //! server, peer_port    gRPC, HTTP and the Redis protocol for callers, and the calls between pods
 //! status               the status page, and the metrics that are read at each scrape
-//! ids                  the Allocator, and a module for each kind of ID
+//! ids                  the IdService, and a module for each kind of ID
 //! routing              gets a call to its section's owner, and drives each set's Member
 //! metrics, error       what is counted, and why a call failed
 //! ```

@@ -166,6 +166,11 @@ impl Store for EtcdStore {
         Ok(())
     }
 
+    /// The next reading gives the data up for every client, before their writes make up the count.
+    fn condemn(&self, _: ReplicaId) {
+        self.memory.lock().condemn();
+    }
+
     async fn install(&self, _: ReplicaId, boot: BootId, state: State) -> Result<(), StoreError> {
         if !state.records.is_empty() {
             return Err(StoreError::new("an etcd is only formatted, and is given no records"));

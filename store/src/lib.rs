@@ -46,6 +46,9 @@ pub trait Store: Send + Sync {
         Ok(())
     }
 
+    /// Stops a replica that was found reverted, where it does not wait to be admitted.
+    fn condemn(&self, _replica: ReplicaId) {}
+
     /// How far each replica had written when it last acknowledged a write to this client.
     fn acknowledged(&self) -> Vec<(ReplicaId, Position)> {
         Vec::new()

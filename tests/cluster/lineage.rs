@@ -68,6 +68,17 @@ fn a_cluster_moves_to_a_namespace_that_it_allows_and_is_retired_for_good() {
     assert!((before + 2..10_000).contains(&new.caller().number("segment invoice")));
     assert!(old.await_condition("StoreReady", "Retired").contains(&new.name));
     assert!(caller.pawl("segment invoice --timeout 1s").is_err());
+
+    // As after a rollback of the chart.
+    new.kubectl(&format!(
+        "patch seqc ids --type merge --patch {}",
+        json!({"spec": {"allowedNamespaces": [old.name]}})
+    ));
+    let back = format!("{SMALL}, {INVOICE}, continues: {{namespace: {}, name: ids}}", new.name);
+    old.declare("ids", &back).unwrap();
+    let generation = old.kubectl("get seqc ids --output jsonpath={.metadata.generation}");
+    until("that is seen", || old.status().observed_generation.to_string() == generation);
+    new.await_calm(1);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use futures::future::join_all;
 use pawl_api::clock;
 use pawl_protocol::{
-    arbiter::{Desired, Notice, Policy, RoundInput, RoundOutcome, Seen, Task},
+    arbiter::{Desired, Doubt, Notice, Policy, RoundInput, RoundOutcome, Seen, SetHistory, Task},
     driver::{FloorWatch, rounds},
     evidence::LedgerEntry,
     replica::State,
@@ -79,6 +79,8 @@ impl<'a> Rounds<'a> {
         let ((desired, policy, reference), now) = (self.asked(), clock::now());
         let mut input = RoundInput::new(now, &desired, &policy, ledger.as_ref(), &inspections);
         input.reference = reference.map(|then| then.wall + now.moment.since(then.moment));
+        let siblings = self.siblings();
+        input.siblings = &siblings;
         if !leading {
             self.seen.store = Some(self.set_arbiter().arbiter.lock().watch(&input));
             return Ok(false);
@@ -91,6 +93,11 @@ impl<'a> Rounds<'a> {
         let admissions = admit.into_iter().map(|(id, boot)| self.set.store.admit(id, boot));
         // One that fails is still waiting in the next round.
         join_all(admissions.collect::<Vec<_>>()).await;
+        for notice in &self.notices {
+            if let Notice::Distrusted(replica, Doubt::Reverted) = notice {
+                self.set.store.condemn(*replica);
+            }
+        }
         let may_push = rounds::may_push(ledger.as_ref(), &decision);
         let done = self.carry_out(decision.task, &table).await;
         if may_push {
@@ -182,6 +189,11 @@ impl<'a> Rounds<'a> {
             tracing::warn!(set = %self.id, error, "the arbiter cannot finish a round");
         }
         self.seen.trouble = trouble;
+    }
+
+    fn siblings(&self) -> Vec<SetHistory> {
+        let others = (0..).map(SetId).zip(&self.shared.sets).filter(|(id, _)| *id != self.id);
+        others.map(|(_, other)| other.arbiter.lock().history()).collect()
     }
 
     fn asked(&self) -> (Desired, Policy, Option<Now>) {

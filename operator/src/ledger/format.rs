@@ -2,7 +2,7 @@
 //!
 //! | Key | Value |
 //! |---|---|
-//! | `format` | `1` |
+//! | `format` | `1`, or `2` once the cluster is retired, which the first release would undo |
 //! | `table` | The newest table, as binary data |
 //! | `marks` | Each replica's mark, in JSON |
 //! | `uid` | The ConfigMap's own. A restored copy is a new object, and so names another. |
@@ -33,7 +33,9 @@ pub const SELECTOR: &str =
     "app.kubernetes.io/managed-by=pawl-operator,app.kubernetes.io/component=ledger";
 
 const FORMAT: &str = "1";
-/// Velero puts this on what it restores. It is all that shows a copy of a ledger with no `uid`.
+const RETIRED_FORMAT: &str = "2";
+/// Velero puts this on what it restores. It shows a copy that has no `uid`, or that was written
+/// over the live object. The next write drops it.
 const RESTORED: &str = "velero.io/restore-name";
 
 #[derive(Serialize, Deserialize)]
@@ -89,7 +91,8 @@ pub fn encode(metadata: ObjectMeta, entry: &LedgerEntry) -> ConfigMap {
     };
     let marks = json!(BTreeMap::from_iter(entry.marks.iter().map(stored))).to_string();
     let uid = metadata.uid.clone().unwrap_or_default();
-    let data = [("format", FORMAT.into()), ("marks", marks), ("uid", uid)];
+    let format = if entry.table.extension().heir.is_some() { RETIRED_FORMAT } else { FORMAT };
+    let data = [("format", format.into()), ("marks", marks), ("uid", uid)];
     ConfigMap {
         metadata,
         data: Some(data.map(|(key, value)| (key.into(), value)).into()),
@@ -106,9 +109,9 @@ pub fn decode(ledger: &ConfigMap) -> Result<Option<LedgerEntry>, Error> {
     };
     let bytes = ledger.binary_data.as_ref().and_then(|data| data.get("table"));
     let table = match (text("format"), bytes) {
-        (Some(format), _) if format != FORMAT => {
+        (Some(format), _) if ![FORMAT, RETIRED_FORMAT].contains(&format) => {
             return Err(Error::Refused(format!(
-                "it has format {format:?}, and this release reads only {FORMAT}; upgrade the operator"
+                "it has format {format:?}, from a later release; upgrade the operator"
             )));
         }
         (Some(_), Some(bytes)) => {
@@ -122,10 +125,8 @@ pub fn decode(ledger: &ConfigMap) -> Result<Option<LedgerEntry>, Error> {
         Ok(None) => LedgerEntry::unmarked(table),
         Err(error) => return Err(damaged(&format!("its marks are damaged: {error}"))),
     };
-    entry.is_copy = match text("uid") {
-        Some(uid) => Some(uid) != ledger.metadata.uid.as_deref(),
-        None => names::label(&ledger.metadata, RESTORED).is_some(),
-    };
+    entry.is_copy = text("uid").is_some_and(|uid| Some(uid) != ledger.metadata.uid.as_deref())
+        || names::label(&ledger.metadata, RESTORED).is_some();
     Ok(Some(entry))
 }
 
@@ -196,7 +197,7 @@ mod tests {
             change(&mut ledger);
             decode(&ledger).unwrap_err().to_string()
         };
-        let newer = refusal(|it| it.data = Some([("format".into(), "2".into())].into()));
+        let newer = refusal(|it| it.data = Some([("format".into(), "3".into())].into()));
         assert!(newer.contains("upgrade the operator"), "{newer}");
         assert!(refusal(|it| it.binary_data = None).contains("holds no table"));
         let cut =

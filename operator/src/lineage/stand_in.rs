@@ -44,7 +44,11 @@ pub(super) async fn provide(
     let mut stand_in = SequenceCluster::new(&name.name, spec);
     stand_in.labels_mut().insert(STAND_IN.into(), "true".into());
     let api = Api::namespaced(context.client.clone(), &name.namespace);
-    call(api.create(&PostParams::default(), &stand_in)).await.map(|_| true)
+    match call(api.create(&PostParams::default(), &stand_in)).await {
+        // Its namespace is gone, with its pods and its way into etcd.
+        Err(error) if error.is_not_found() => Ok(false),
+        made => made.map(|_| true),
+    }
 }
 
 async fn has_claims(name: &ClusterName, shape: Shape, context: &Context) -> Result<bool, Error> {

@@ -16,7 +16,7 @@ use crate::{
     Context, Error,
     cluster::Manifest,
     ledger::{self, ConfigMapLedger, Description},
-    names,
+    names::{self, PREDECESSOR_LOST},
     report::Finding,
 };
 
@@ -30,6 +30,10 @@ impl Succession<'_> {
     /// Does what can be done now, and says how it stands.
     pub async fn advance(&self, settings: &Settings, policy: &Policy) -> Result<Lineage, Error> {
         let (old, me) = (self.predecessor, self.as_heir());
+        // A cluster that is retired itself would retire the other too, and leave none that serves.
+        if self.is_retired()? {
+            return Ok(Lineage::default());
+        }
         let Some((description, ledgers)) = self.read().await? else {
             return Ok(stop(
                 "PredecessorMissing",
@@ -76,8 +80,8 @@ impl Succession<'_> {
             self.retire(&ledgers, heir, &description).await?;
         }
         let message = format!(
-            "{old} is being retired, and its store must answer once more. If its pods cannot run, \
-             delete their volume claims to start above its ceilings instead."
+            "{old} is being retired, and its store must answer once more. If it cannot, annotate \
+             this cluster with {PREDECESSOR_LOST}=true to start above its ceilings instead."
         );
         Ok(Hold::Waiting(Finding("AwaitingPredecessor", message)).into())
     }
@@ -87,6 +91,12 @@ impl Succession<'_> {
             names::of(self.heir).to_string(),
             self.heir.metadata.uid.clone().unwrap_or_default(),
         )
+    }
+
+    fn is_retired(&self) -> Result<bool, Error> {
+        let own = ledger::watched(&ledger::name(&names::of(self.heir), SetId(0)), self.context);
+        let entry = own.as_deref().map(ledger::decode).transpose()?.flatten();
+        Ok(entry.is_some_and(|entry| entry.table.extension().heir.is_some()))
     }
 
     fn is_allowed(&self, description: &Description) -> bool {
@@ -126,7 +136,9 @@ impl Succession<'_> {
             return ledger.write(Some(entry), &succession::retire(entry, heir, now)).await;
         }
         let shape = ledgers[0].1.table.settings.shape;
-        if stand_in::provide(self.predecessor, shape, description, self.context).await? {
+        let is_lost = names::annotation(&self.heir.metadata, PREDECESSOR_LOST) == Some("true");
+        if !is_lost && stand_in::provide(self.predecessor, shape, description, self.context).await?
+        {
             return Ok(());
         }
         for (ledger, entry) in ledgers.iter().filter(|it| !it.1.table.extension().closed) {

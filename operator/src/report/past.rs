@@ -27,7 +27,7 @@ impl Observed<'_> {
              annotate --overwrite sequencecluster {} {RECOVER}={token} (every replica must be \
              running). Ceilings from a backup have a margin of one headroom. If that backup has \
              been restored before, or values may have risen further since it was made, put +N \
-             after the token to add N headrooms.",
+             after the token to add N headrooms. Before that, declare any tag that was added since.",
             name.namespace, name.name
         );
         Some(Finding("Lost", message))
@@ -58,7 +58,7 @@ impl Observed<'_> {
         let heir = self.sets.iter().find_map(|set| set.heir())?;
         let message = format!(
             "This cluster is retired for good, and {heir} carries on from it. Move its pods there, \
-             and delete it."
+             and delete it. To rename again, let a cluster of a third name continue {heir}."
         );
         Some(Finding("Retired", message))
     }

@@ -38,10 +38,19 @@ fn keep(ceiling: &mut Limit, reached: Limit, headroom: u64, bound: Option<Bound>
     }
 }
 
-/// Lifts ceilings that may be out of date over what can have been served since they were saved.
+/// Notes that the ceilings come from records that may be out of date.
+pub(super) fn mark_stale(next: &mut Draft, time: Time) {
+    next.extension.stale_ceilings = true;
+    // This also tells apart two restores of one backup, so that one approval cannot serve both.
+    next.ceilings.time = next.ceilings.time.max(Limit((time.read + DAY).0)).plus(1);
+}
+
+/// Lifts stale ceilings over what can have been served since they were saved, and any by `extra`.
 ///
 /// Where a `clockFloor` applies, its bound says that exactly. Elsewhere it is a guess, in headrooms.
-pub(super) fn add_margin(next: &mut Draft, time: Time, headrooms: u32) {
+/// It must be taken as the ceilings are put to use, since the old cluster may have run until then.
+pub(super) fn add_margin(next: &mut Draft, time: Time, extra: u32) {
+    let headrooms = extra.saturating_add(std::mem::take(&mut next.extension.stale_ceilings).into());
     if headrooms == 0 || flawed(Flaw::NoMargin) {
         return;
     }

@@ -45,10 +45,28 @@ pub struct RoundInput<'a> {
     pub ledger: Option<&'a LedgerEntry>,
     /// The replicas that answer. They must have been asked after the ledger was read.
     pub inspections: &'a [Inspection],
+    /// The [`Arbiter::history`] of each of the cluster's other sets.
+    pub siblings: &'a [SetHistory],
+}
+
+/// Whether a set has ever had a store. The sets of a cluster begin together, so one that has had
+/// one shows that the others have too.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SetHistory {
+    /// Too few of its replicas have answered.
+    #[default]
+    Unknown,
+    /// Nothing records one.
+    None,
+    /// Its first is being formatted.
+    Beginning,
+    /// It has, and this is its newest table.
+    Used(Arc<Table>),
 }
 
 impl<'a> RoundInput<'a> {
-    /// This input, with no second opinion on the time.
+    /// This input, with no second opinion on the time, for a cluster of one set.
     pub fn new(
         now: Now,
         desired: &'a Desired,
@@ -56,7 +74,14 @@ impl<'a> RoundInput<'a> {
         ledger: Option<&'a LedgerEntry>,
         inspections: &'a [Inspection],
     ) -> Self {
-        Self { now, reference: None, desired, policy, ledger, inspections }
+        Self { now, reference: None, desired, policy, ledger, inspections, siblings: &[] }
+    }
+
+    pub(super) fn used_siblings(&self) -> impl Iterator<Item = &'a Arc<Table>> + use<'a> {
+        self.siblings.iter().filter_map(|history| match history {
+            SetHistory::Used(table) => Some(table),
+            _ => None,
+        })
     }
 
     pub(super) fn table(&self) -> Option<&'a Arc<Table>> {

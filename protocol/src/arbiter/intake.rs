@@ -19,10 +19,11 @@ pub(super) fn take_up(
 ) -> Result<(), BadSetting> {
     settings.check_follows(&next.settings)?;
     let mut taken = next.clone();
+    // Before inheriting: a name that the predecessor still declared was never removed.
+    taken.forget(policy);
     if let Some(inheritance) = &policy.inheritance {
         succession::inherit(&mut taken, inheritance);
     }
-    taken.forget(policy);
     taken.declare_again(settings)?;
     taken.remember(&next.settings, settings);
     let earlier = policy.earlier_tags.iter().filter(|it| !policy.forgotten_tags.contains(it.0));

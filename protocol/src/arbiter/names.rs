@@ -32,6 +32,22 @@ impl Draft {
         }
     }
 
+    /// Records the names that `other` knows, declared or removed, and this table does not.
+    pub(super) fn remember_unknown(&mut self, other: &Table) {
+        let mut known = Draft::from(other);
+        known.remember(&other.settings, &self.settings);
+        for (id, tag) in known.extension.removed_tags {
+            if self.settings.tags.iter().all(|tag| tag.id() != id) {
+                self.extension.removed_tags.entry(id).or_insert(tag);
+            }
+        }
+        for (name, layout) in known.extension.removed_layouts {
+            if self.settings.layout(&name).is_none() {
+                self.extension.removed_layouts.entry(name).or_insert(layout);
+            }
+        }
+    }
+
     /// Drops all that is known of the removed names that `policy` lists.
     pub(super) fn forget(&mut self, policy: &Policy) {
         for name in &policy.forgotten_tags {

@@ -56,7 +56,13 @@ impl<'a> SurvivingRecords<'a> {
         let remembered = self.input.desired.remembered.as_ref();
         let remembered = remembered.filter(|_| !flawed(Flaw::SavedCeilingsIgnored));
         let seen_tables = self.heeded_tables().and_then(|it| it.ceilings.as_ref());
-        let all = self.tables().map(|table| &table.ceilings).chain(remembered).chain(seen_tables);
+        let siblings = self.input.used_siblings().map(|table| &table.ceilings);
+        let all = self
+            .tables()
+            .map(|table| &table.ceilings)
+            .chain(siblings)
+            .chain(remembered)
+            .chain(seen_tables);
         all.cloned().reduce(|mut highest, other| {
             highest.lift(&other);
             highest
@@ -83,6 +89,7 @@ impl<'a> SurvivingRecords<'a> {
             next.floors.lift(&table.floors);
             next.wait = next.wait.max(table.wait);
             next.barrier = next.barrier.max(table.barrier);
+            next.remember_unknown(table);
             next.extension.heir = next.extension.heir.take().or(table.extension().heir.clone());
         }
         // Formatting asks for no approval, so it must not come back once the ledger has ended it.

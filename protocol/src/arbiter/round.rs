@@ -33,6 +33,11 @@ pub(super) struct Round<'a> {
     pub outcome: RoundOutcome,
 }
 
+/// Whether nothing has ever been served. An heir's first table has a barrier, but no recovery's.
+pub(super) fn is_first_formatting(table: &Contents) -> bool {
+    table.formatting && table.barrier <= Epoch(1)
+}
+
 impl Round<'_> {
     pub fn decide(mut self) -> RoundOutcome {
         let desired = &self.input.desired.settings;
@@ -58,14 +63,15 @@ impl Round<'_> {
         }
         let mut first = Draft::blank(&self.input.desired.settings);
         let remembered = self.records.ceilings();
-        if remembered.is_none() && self.input.policy.held || !self.take_up(&mut first) {
+        let is_held = self.input.policy.held || self.input.siblings.contains(&SetHistory::Unknown);
+        if remembered.is_none() && is_held || !self.take_up(&mut first) {
             return;
         }
         match remembered {
             // There was a store, so the empty replicas are a loss.
             Some(remembered) => {
                 first.ceilings.lift(&remembered);
-                ceilings::add_margin(&mut first, self.time, 1);
+                ceilings::mark_stale(&mut first, self.time);
             }
             None => {
                 first.formatting = true;
@@ -90,7 +96,7 @@ impl Round<'_> {
             return;
         }
         if !is_sound && next.extension.heir.is_none() {
-            // Before the margin, since tags that were added after the backup need one too.
+            // First, or a tag that was added after the backup would pass for a removed one.
             self.take_up(&mut next);
         }
         next.ceilings.lift(&self.records.ceilings().unwrap_or_default());
@@ -98,7 +104,7 @@ impl Round<'_> {
             // Neither the limits nor the newest ceilings are known. So a person must approve going
             // on, and what was served since the records were saved must be allowed for.
             next.formatting = false;
-            ceilings::add_margin(&mut next, self.time, 1);
+            ceilings::mark_stale(&mut next, self.time);
         }
         self.write_anew(next);
     }
@@ -113,6 +119,8 @@ impl Round<'_> {
             StoreState::Lost { token }
                 if approved.contains(&token) && self.replica_statuses.is_complete() =>
             {
+                // Tags and rates that came after a backup may have been in use, and so need a floor.
+                let mut next = if next.extension.stale_ceilings { desired } else { next };
                 self.recover_from_loss(&mut next);
                 (Some(next), None)
             }
@@ -123,6 +131,11 @@ impl Round<'_> {
             }
             StoreState::Lost { .. } | StoreState::Waiting { .. } => (None, None),
             StoreState::Formatting if self.replica_statuses.unformatted().is_empty() => {
+                // A set that served before all had begun would make the others look lost.
+                let lags = |it: &SetHistory| matches!(it, SetHistory::Unknown | SetHistory::None);
+                if is_first_formatting(ledger) && self.input.siblings.iter().any(lags) {
+                    return;
+                }
                 desired.formatting = false;
                 self.plan(ledger, &mut desired);
                 if !clock_floor::has_room(&desired) {
@@ -137,6 +150,8 @@ impl Round<'_> {
                 (task.is_some().then_some(next), task)
             }
             StoreState::Ready { .. } => {
+                // The limits themselves are known again.
+                desired.extension.stale_ceilings = false;
                 let changed = self.plan(ledger, &mut desired);
                 match self.refill() {
                     Some(task) => (Some(desired), Some(task)),
@@ -152,23 +167,29 @@ impl Round<'_> {
 
     /// Finds a retired set's final ceilings. It is never formatted, recovered or planned again.
     fn wind_up(&mut self, ledger: &Arc<Table>) {
-        let sealed = self.pacing.sealed.take().filter(|(table, _)| table == ledger);
-        let ceilings = match (&self.outcome.decision.store, sealed) {
-            (StoreState::Ready { .. }, _) if ledger.extension().closed => {
-                self.outcome.decision.task = self.is_unpublished(ledger).then_some(Task::Publish);
-                return;
-            }
-            _ if ledger.extension().closed => return,
-            (_, Some((_, ceilings))) => ceilings,
-            (StoreState::Ready { .. }, None) => {
-                self.outcome.seal = Some(succession::seal(ledger));
-                return;
-            }
-            (StoreState::Waiting { .. }, None) if !self.replica_statuses.is_complete() => return,
-            (_, None) => self.records.ceilings().unwrap_or_default(),
-        };
         let mut next = Draft::from(&**ledger);
-        (next.version, next.ceilings, next.extension.closed) = (self.fresh, ceilings, true);
+        next.version = self.fresh;
+        let sealed = self.pacing.sealed.take().filter(|(table, _)| table == ledger);
+        let store = &self.outcome.decision.store;
+        let is_ready = matches!(store, StoreState::Ready { .. });
+        if ledger.extension().closed {
+            let is_due = is_ready && self.is_unpublished(ledger);
+            self.outcome.decision.task = is_due.then_some(Task::Publish);
+            return;
+        }
+        if let Some((_, limits)) = sealed {
+            (next.ceilings, next.extension.closed) = (limits, true);
+        } else if matches!(store, StoreState::Lost { .. } | StoreState::Formatting) {
+            next.ceilings.lift(&self.records.ceilings().unwrap_or_default());
+            ceilings::add_margin(&mut next, self.time, 0);
+            next.extension.closed = true;
+        } else if let Some(task) = self.refill() {
+            // The seal may need every replica.
+            self.outcome.decision.task = Some(task);
+        } else {
+            self.outcome.seal = is_ready.then(|| succession::seal(ledger));
+            return;
+        }
         self.outcome.decision.write = Some(next.seal());
     }
 
@@ -242,6 +263,13 @@ impl Round<'_> {
         }
         let view = self.roster.view(now, ledger, &self.replica_statuses.renewing());
         ceilings::keep_ahead(next, self.time, &self.roster.demand(ledger));
+        // So that any one set's table is a record of the whole cluster's ceilings.
+        for sibling in self.input.used_siblings() {
+            next.ceilings.sequences = next.ceilings.sequences.max(sibling.ceilings.sequences);
+            for (tag, ceiling) in &mut next.ceilings.tags {
+                *ceiling = sibling.ceilings.tag(tag).max(*ceiling);
+            }
+        }
         // What can wait is gathered, unless a table is to be written anyway.
         let is_due = |pause: Duration, next: &Draft| {
             self.pacing.wrote_at.is_none_or(|at| now.moment.since(at) >= pause)

@@ -58,7 +58,7 @@ pub fn retire(ledger: &LedgerEntry, heir: Heir, now: WallTime) -> LedgerEntry {
     if !ledger.is_copy {
         return LedgerEntry::new(next.seal(), ledger.marks.clone());
     }
-    ceilings::add_margin(&mut next, Time::at(now), 1);
+    ceilings::mark_stale(&mut next, Time::at(now));
     LedgerEntry::new(next.seal(), Marks::new())
 }
 
@@ -67,7 +67,8 @@ pub fn close(ledger: &LedgerEntry, now: WallTime) -> LedgerEntry {
     let mut next = Draft::from(&*ledger.table);
     next.version = Version(next.version.0 + 1);
     next.extension.closed = true;
-    ceilings::add_margin(&mut next, Time::at(now), ledger.is_copy.into());
+    next.extension.stale_ceilings |= ledger.is_copy;
+    ceilings::add_margin(&mut next, Time::at(now), 0);
     LedgerEntry::new(next.seal(), Marks::new())
 }
 

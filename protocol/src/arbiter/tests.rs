@@ -12,6 +12,7 @@ struct Story {
     arbiter: Arbiter,
     desired: Desired,
     policy: Policy,
+    siblings: Vec<SetHistory>,
     ledger: Option<Arc<Table>>,
     replicas: Vec<Replica>,
     pods: Vec<Pod>,
@@ -40,6 +41,7 @@ impl Story {
             arbiter: Arbiter::new(SetId(0)),
             desired: Desired { settings, ..Desired::default() },
             policy: Policy::default(),
+            siblings: Vec::new(),
             ledger: None,
             replicas: (0..3).map(|id| Replica::new(ReplicaId(id), BootId(0), None)).collect(),
             pods: Vec::new(),
@@ -110,6 +112,7 @@ impl Story {
         let inspections: Vec<_> = inspections.collect();
         let mut input =
             RoundInput::new(now, &self.desired, &self.policy, ledger.as_ref(), &inspections);
+        input.siblings = &self.siblings;
         input.reference = Some(at(self.millis + self.reference_skew).wall);
         let RoundOutcome { decision, notices, .. } = self.arbiter.rule(&input);
         self.notices = notices;
@@ -161,4 +164,5 @@ impl Story {
 mod clock_floor;
 mod members;
 mod names;
+mod stale;
 mod store;

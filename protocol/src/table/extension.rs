@@ -17,6 +17,8 @@ pub struct Extension {
     pub(crate) removed_layouts: BTreeMap<String, Layout>,
     /// The rates that bound the ceilings.
     pub clock_floor: ClockFloor,
+    /// Whether the ceilings come from records that may be out of date, and have no margin yet.
+    pub(crate) stale_ceilings: bool,
     /// The cluster above whose values this one has started.
     pub predecessor: Option<String>,
     /// The cluster that carries on from this one, which is retired for good.

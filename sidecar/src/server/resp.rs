@@ -1,7 +1,7 @@
 //! The Redis server, in RESP2 and RESP3.
 //!
 //! ```text
-//! one read ─▶ parse ─▶ command ─▶ session ─▶ pipeline ─▶ one Allocator::run ─▶ one write
+//! one read ─▶ parse ─▶ command ─▶ session ─▶ pipeline ─▶ one IdService::run ─▶ one write
 //! ```
 //!
 //! A client that keeps up costs no allocation and no timer.

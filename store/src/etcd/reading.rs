@@ -20,6 +20,11 @@ pub struct Memory {
 }
 
 impl Memory {
+    /// Takes the data that was last read for rolled back, however many writes it comes to hold.
+    pub fn condemn(&mut self) {
+        self.writes.1 = i64::MAX;
+    }
+
     fn saw(&mut self, boot: BootId, writes: i64) {
         self.writes =
             (boot, if self.writes.0 == boot { writes.max(self.writes.1) } else { writes });

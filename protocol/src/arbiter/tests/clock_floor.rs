@@ -6,7 +6,7 @@ const AGE: u64 = 1_790_000_000 - 1_767_225_600;
 
 impl Story {
     /// Loses the store, the ledger and the arbiter's memory.
-    fn lose_everything(&mut self) {
+    pub(super) fn lose_everything(&mut self) {
         (0..3).for_each(|id| self.wipe(id));
         (self.ledger, self.arbiter) = (None, Arbiter::new(SetId(0)));
         self.reports.values_mut().for_each(|report| report.version = Version(0));

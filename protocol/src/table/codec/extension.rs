@@ -22,6 +22,8 @@ pub(super) struct ExtensionMessage {
     heir: Option<HeirMessage>,
     #[prost(bool, tag = 7)]
     closed: bool,
+    #[prost(bool, tag = 8)]
+    stale_ceilings: bool,
 }
 
 #[derive(Message)]
@@ -63,6 +65,7 @@ impl From<&Extension> for ExtensionMessage {
             predecessor: extension.predecessor.clone(),
             heir: extension.heir.clone().map(|Heir { name, uid }| HeirMessage { name, uid }),
             closed: extension.closed,
+            stale_ceilings: extension.stale_ceilings,
         }
     }
 }
@@ -87,6 +90,7 @@ impl TryFrom<ExtensionMessage> for Extension {
             predecessor: message.predecessor,
             heir: message.heir.map(|HeirMessage { name, uid }| Heir { name, uid }),
             closed: message.closed,
+            stale_ceilings: message.stale_ceilings,
         })
     }
 }

@@ -29,6 +29,7 @@ fn contents(owners: &[(u64, u64)]) -> Draft {
         predecessor: Some("shop/old".into()),
         heir: Some(Heir::new("shop/new".into(), "uid".into())),
         closed: true,
+        stale_ceilings: true,
     };
     let (barrier, settled) = (Epoch(1), Version(1));
     Draft { contents: Contents { barrier, settled, formatting: true, ..contents }, extension }
