@@ -131,6 +131,20 @@ pub struct Returned {
 pub struct Witness(pub Vec<Returned>);
 
 impl Witness {
+    /// The highest value that any key, and each tag, has given.
+    pub fn highest(&self) -> table::Bounds {
+        let mut all = table::Bounds::default();
+        for Returned { request, outcome, .. } in &self.0 {
+            let highest = match subject(request.want) {
+                Subject::Key(_) => &mut all.sequences,
+                Subject::Tag(name, _) => all.tags.entry(name).or_default(),
+                _ => continue,
+            };
+            *highest = Limit(outcome.unwrap_or(0)).max(*highest);
+        }
+        all
+    }
+
     pub fn history(&self) -> History {
         let mut history = History::default();
         for &Returned { request: Request { ticket, want, start, .. }, end, outcome } in &self.0 {

@@ -23,7 +23,7 @@ impl World {
     pub fn mend(&mut self) {
         let time = self.io.time();
         self.io.network = Network::default();
-        self.io.kubernetes.fork = None;
+        (self.io.kubernetes.fork, self.io.kubernetes.clock_error) = Default::default();
         for host in self.hosts.values_mut() {
             host.clock.set_rate(time, SOUND_RATES.start);
             host.clock.error = 0;

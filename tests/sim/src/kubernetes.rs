@@ -1,6 +1,6 @@
 //! The API server: the pods, the `SequenceCluster`, and the ledger.
 
-use std::{collections::BTreeMap, rc::Rc};
+use std::{collections::BTreeMap, rc::Rc, time::Duration};
 
 use pawl_protocol::{
     Settings, Table,
@@ -27,6 +27,8 @@ pub struct Kubernetes {
     pub fork: Option<Option<LedgerEntry>>,
     /// Every entry that brought a new table, to roll back to.
     pub past: Vec<LedgerEntry>,
+    /// How far the API server's clock is ahead.
+    pub clock_error: Duration,
     addresses: BTreeMap<String, usize>,
 }
 

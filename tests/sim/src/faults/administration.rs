@@ -89,7 +89,7 @@ impl World {
         let left = self.left_by(restore)?;
         let has_evidence = match left.ledger.as_ref().filter(|ledger| !ledger.is_copy) {
             Some(ledger) => self.marks_show(ledger, &left.disks),
-            None => self.margin_covers(&left),
+            None => self.margin_covers(&left, restore.restarts),
         };
         has_evidence.then_some(restore)
     }
@@ -107,20 +107,25 @@ impl World {
         })
     }
 
-    /// Whether no ceiling has outrun all that is left by more than the margin.
-    fn margin_covers(&self, left: &Backup) -> bool {
+    /// Whether no value has outrun all that is left by more than the margin. Pods that go on
+    /// running may still reach their ceilings.
+    fn margin_covers(&self, left: &Backup, restarts: bool) -> bool {
         let stored = left.disks.iter().filter_map(|disk| Some(&disk.state.as_ref()?.table));
         let tables = stored.chain(left.ledger.iter().map(|ledger| &ledger.table));
         let mut saved = Bounds::default();
         tables.map(|it| &it.ceilings).chain(&left.annotation).for_each(|it| saved.lift(it));
         let headroom = self.scenario.settings.headroom;
         let tomorrow = WallTime(true_wall(self.io.time()).0 + DAY_MILLIS as u64);
+        let mut reached = Bounds::default();
+        for LedgerEntry { table, .. } in &self.io.kubernetes.past {
+            reached.lift(if restarts { &table.floors } else { &table.ceilings });
+            reached.time = reached.time.max(table.ceilings.time);
+        }
+        reached.lift(&self.io.witness.highest());
         saved != Bounds::default()
-            && self.io.kubernetes.past.iter().map(|it| &it.table.ceilings).all(|reached| {
-                reached.sequences <= saved.sequences.plus(headroom)
-                    && reached.time.0 <= saved.time.0.max(tomorrow.0)
-                    && reached.tags.iter().all(|(tag, it)| *it <= saved.tag(tag).plus(headroom))
-            })
+            && reached.sequences <= saved.sequences.plus(headroom)
+            && reached.time.0 <= saved.time.0.max(tomorrow.0)
+            && reached.tags.iter().all(|(tag, it)| *it <= saved.tag(tag).plus(headroom))
     }
 
     /// What there would be after a restore, if there is the backup that it needs.

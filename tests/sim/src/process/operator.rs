@@ -192,7 +192,7 @@ impl Operator {
         };
         let (Objects { desired, policy, .. }, ledger) = (&*self.objects, self.ledger.as_ref());
         let mut input = RoundInput::new(io.now(), desired, policy, ledger, &found);
-        input.reference = Some(true_wall(io.time()));
+        input.reference = Some(true_wall(io.time()) + io.kubernetes.clock_error);
         let began = io.load.is_some().then(Instant::now);
         let outcome = self.arbiter.rule(&input);
         if let Some((load, began)) = io.load.as_mut().zip(began) {

@@ -111,6 +111,7 @@ fn a_cluster_that_began_a_year_ahead_serves_today_once_its_clocks_are_mended() {
     let endings = endings(Flaw::HorizonByCalendar, || {
         let mut world = World::new(short_range(), Dice::new(0));
         world.step_every_clock(365 * DAY_MILLIS);
+        world.io.kubernetes.clock_error = std::time::Duration::from_hours(365 * 24);
         world.recover().unwrap();
         world.all_get(Want::daily(world.wall(Pod(0))));
         world.mend();
