@@ -13,7 +13,10 @@ mod stories;
 const FIXED_SEEDS: u64 = 180;
 
 /// For each of [`BREAKS`], a seed that catches it. `cargo xtask sim --breaks` lists new ones.
-const CATCHING_SEEDS: [u64; BREAKS.len()] = [0; 25];
+const CATCHING_SEEDS: [u64; BREAKS.len()] = [
+    11, 1, 343, 2, 60, 169, 15, 5, 13, 25, 139, 8, 475, 7, 8, 175, 426, 19, 20, 23, 11, 45, 346, 0,
+    156,
+];
 /// How many seeds are tried from there, since any change to a run's messages moves the catches.
 const SEARCH: u64 = 5_000;
 
@@ -58,9 +61,15 @@ fn each_broken_rule_breaches_a_guarantee() {
 #[test]
 fn calls_grow_no_faster_than_the_pods() {
     let calls = |load: &Load| [load.store_calls, load.operator_calls, load.ledger_writes];
-    for (few, many) in growth::measure(10, 64).into_iter().zip(growth::measure(50, 64)) {
-        let (few, many) = (calls(&few.load), calls(&many.load));
-        assert!(few.iter().zip(many).all(|(few, many)| many <= 5 * few), "{few:?} to {many:?}");
+    let few = growth::measure(10, 64);
+    // Tables are gathered only once they come within a second of one another, as at 100 pods here.
+    // Until then a rollout makes two for each pod, give or take one.
+    for (times, kinds) in [(5, 2), (10, 3)] {
+        for (few, many) in few.iter().zip(growth::measure(10 * times as usize, 64)) {
+            let (few, many) = (calls(&few.load), calls(&many.load));
+            let mut pairs = few.iter().zip(many).take(kinds);
+            assert!(pairs.all(|(few, many)| many <= times * few), "{few:?} to {many:?}");
+        }
     }
 }
 
