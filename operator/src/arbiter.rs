@@ -8,13 +8,13 @@
 //!
 //! Any number of these may run at once, each believing that it leads: the ledger's swap decides.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use futures::future::join_all;
 use parking_lot::Mutex;
 use pawl_api::clock;
 use pawl_protocol::{
-    Now, SetId, Settings, Table,
+    Moment, Now, SetId, Settings, Table,
     arbiter::{Arbiter, Notice, Pod, Policy, SetAssignment},
     table::Bounds,
 };
@@ -33,6 +33,9 @@ pub use ledger::{Ledger, LedgerError, MemoryLedger};
 use probes::Probers;
 pub use probes::{Members, Probe};
 use rounds::Rounds;
+
+/// A ledger that takes longer than this to write counts as out of reach.
+const SLOW_WRITE: Duration = Duration::from_secs(1);
 
 /// Where one set's state is kept.
 #[derive(Clone)]
@@ -93,6 +96,18 @@ struct SetArbiter {
     arbiter: Mutex<Arbiter>,
     /// Fires when a round should not wait for its turn.
     news: Notify,
+    /// Since when its rounds have been trying to write the ledger.
+    writing_since: Mutex<Option<Moment>>,
+}
+
+impl SharedState {
+    /// Whether members can count on this arbiter: it leads, and its writes get through.
+    fn can_act(&self) -> bool {
+        let is_stuck = |set: &SetArbiter| {
+            set.writing_since.lock().is_some_and(|since| clock::moment().since(since) > SLOW_WRITE)
+        };
+        self.input.borrow().inputs.leading && !self.sets.iter().any(is_stuck)
+    }
 }
 
 /// [`arbitrate_on`] these inputs, with no policy.
@@ -123,8 +138,11 @@ pub async fn arbitrate_on(
     notices: watch::Sender<Notices>,
 ) {
     let ids = (0..sets.len() as u16).map(SetId);
-    let set_arbiter =
-        |set| SetArbiter { arbiter: Mutex::new(Arbiter::new(set)), news: Notify::new() };
+    let set_arbiter = |set| SetArbiter {
+        arbiter: Mutex::new(Arbiter::new(set)),
+        news: Notify::new(),
+        writing_since: Mutex::default(),
+    };
     let shared = Arc::new(SharedState {
         input: input.clone(),
         sets: ids.clone().map(set_arbiter).collect(),

@@ -89,7 +89,7 @@ impl Default for SequenceClusterSpec {
             max_value: usual.max_value,
             headroom: usual.headroom,
             random_increment: usual.random_increment,
-            lease: "2s".into(),
+            lease: "500ms".into(),
             max_owners: usual.max_owners,
             store: StoreSpec::default(),
             sidecar: SidecarSpec::default(),

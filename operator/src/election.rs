@@ -29,7 +29,7 @@ use crate::{
 const TERM: Duration = Duration::from_secs(8);
 const ROUND: Duration = Duration::from_secs(2);
 const PING: Duration = Duration::from_millis(200);
-const PING_DEADLINE: Duration = Duration::from_millis(800);
+const PING_DEADLINE: Duration = Duration::from_millis(500);
 
 pub struct Election {
     leases: Api<Lease>,

@@ -9,7 +9,7 @@
 //! The ledger may be read from a cache, since a stale one fails the swap. If the swap fails, the
 //! rest must not be done. Any number of arbiters may run at once.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use crate::{
     evidence::{Inspection, LedgerEntry, Marks},
@@ -25,6 +25,8 @@ mod audit;
 mod ceilings;
 mod clock;
 mod clock_floor;
+mod ejection;
+mod gate;
 mod input;
 mod intake;
 mod names;
@@ -35,6 +37,7 @@ mod roster;
 mod round;
 mod spread;
 pub mod succession;
+mod view;
 mod workers;
 
 pub use crate::compat::in_arbiter::*;
@@ -42,12 +45,15 @@ pub use assignment::SetAssignment;
 use audit::{Audit, Auditor};
 pub use clock::MAX_LONE_JUMP;
 use clock::Time;
+use ejection::Conduct;
+pub use ejection::Ejection;
 pub use input::{Doubt, Notice, Policy, RoundInput, RoundOutcome, SetHistory};
 use records::{SeenTables, SurvivingRecords};
 use replica_statuses::ReplicaStatuses;
-pub use roster::{Health, Pod, Roster, Seen, View};
+pub use roster::{Pod, Roster, Suspicion};
 use round::{Pacing, Round};
 use succession::Inheritance;
+pub use view::{Health, Seen, View};
 
 /// How far the version jumps over a history that the ledger does not know.
 const SKIP: u64 = 1 << 20;
@@ -189,8 +195,12 @@ impl Arbiter {
     /// Decides a round.
     pub fn rule(&mut self, input: &RoundInput) -> RoundOutcome {
         let (audit, now) = (self.audit(input), input.now.moment);
-        let records = SurvivingRecords::new(input, &self.roster);
         let replica_statuses = ReplicaStatuses::new(input.desired, input.table(), &audit.statuses);
+        // While the store is away, nothing moves, and every owner looks bad.
+        if let Some(table) = input.table().filter(|_| replica_statuses.has_quorum()) {
+            ejection::review(&mut self.roster, input.now, table, &replica_statuses.renewing());
+        }
+        let records = SurvivingRecords::new(input, &self.roster);
         self.history = match records.newest() {
             Some(table) if round::is_first_formatting(table) => SetHistory::Beginning,
             Some(table) => SetHistory::Used(table.clone()),
@@ -213,7 +223,7 @@ impl Arbiter {
                 entry: None,
                 admit: Vec::new(),
                 seal: None,
-                notices: distrusted.chain(time.notice()).collect(),
+                notices: distrusted.chain(time.notice()).chain(self.roster.ejected()).collect(),
             },
         };
         let mut outcome = round.decide();

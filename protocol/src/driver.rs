@@ -6,10 +6,12 @@
 mod departure;
 mod floor;
 mod holding;
+mod link;
 mod probing;
 pub mod rounds;
 
 pub use departure::{Departure, DepartureStep};
 pub use floor::FloorWatch;
-pub use holding::Hold;
+pub use holding::{Hold, Trip};
+pub use link::{LinkWatch, Opinions};
 pub use probing::Prober;

@@ -73,12 +73,14 @@ pub struct Inspection {
     pub status: Status,
     /// Nothing, from a replica that does not count its writes.
     pub disk: Option<DiskStatus>,
+    /// What its release understands.
+    pub revision: Revision,
 }
 
 impl Inspection {
-    /// A status and a standing that were read at one instant.
+    /// A status and a standing that were read at one instant, from a replica of this release.
     pub fn new(status: Status, disk: Option<DiskStatus>) -> Self {
-        Self { status, disk }
+        Self { status, disk, revision: Revision::CURRENT }
     }
 }
 

@@ -31,6 +31,7 @@ pub mod quorum;
 mod record;
 pub mod replica;
 mod request;
+mod revision;
 #[cfg(feature = "sabotage")]
 pub mod sabotage;
 #[cfg(not(feature = "sabotage"))]
@@ -50,6 +51,7 @@ pub use key::{BadKey, Counter, Key, MAX_KEY_BYTES, Period, Place};
 pub use owned::{Leased, LeasedBatch, OwnedSections};
 pub use record::{Limits, Record, RecordId};
 pub use request::{ReplicaResponse, StoreRequest, StoreResponse};
+pub use revision::Revision;
 pub use section::{Demand, Handover, Memory, Miss, Op};
 pub use settings::{Quorums, Settings, Shape};
 pub use table::Table;

@@ -1,9 +1,9 @@
 //! One sidecar's part in one set: its lease, and the taking and ending of what it owns.
 //!
 //! ```text
-//!  table ─▶ Acquire ─▶ nobody served it ─┐
-//!                      or a release     ─┼─▶ Raise ─▶ serving ─▶ ended ─▶ kept for a release
-//!                      or the wait      ─┘
+//!  table ─▶ Acquire ─▶ nobody served it ─┐                             ┌─▶ kept for a release
+//!                      or a release     ─┼─▶ Raise ─▶ serving ─▶ ended ─┤
+//!                      or the wait      ─┘                             └─▶ stored, at a stop
 //! ```
 //!
 //! Callers never come through here. They go to the [`OwnedSections`].
@@ -15,23 +15,29 @@ use std::{
 };
 
 use crate::{
-    sabotage::{Break, broken},
+    quorum::RenewalAges,
+    sabotage::{Break, Flaw, broken, flawed},
     *,
 };
 
 mod ending;
 mod messages;
 mod raising;
+mod renewing;
+mod stopping;
 mod taking;
+mod waiting;
 mod workers;
 
 pub use crate::compat::in_member::*;
 use ending::Kept;
 pub use messages::{Action, Event, PendingCall, Release, Report};
+pub(crate) use renewing::HEARTBEAT;
+use renewing::Renewing;
 use taking::Claim;
+use waiting::Wait;
 use workers::Worker;
 
-const RENEWALS_PER_LEASE: u32 = 6;
 /// The pause after a call has failed, and between renewals until there is a table.
 const RETRY: Duration = Duration::from_millis(100);
 
@@ -53,7 +59,9 @@ pub struct Member {
     config: Config,
     owned: Arc<OwnedSections>,
     table: Option<Arc<Table>>,
-    renew_at: Moment,
+    /// Whether that gives it any section.
+    owning: bool,
+    renewing: Renewing,
     /// No `Acquire` or `Raise` is sent before this.
     retry_at: Moment,
     /// The epoch at which each section was last taken.
@@ -71,6 +79,7 @@ pub struct Member {
     highest_fence: Epoch,
     demand: Demand,
     leaving: bool,
+    stopped: bool,
 }
 
 impl Member {
@@ -83,7 +92,8 @@ impl Member {
                 Box::new(wake),
             )),
             table: None,
-            renew_at: Moment(0),
+            owning: false,
+            renewing: Renewing::default(),
             retry_at: Moment(0),
             taken: vec![Epoch(0); config.shape.sections.into()],
             claims: BTreeMap::new(),
@@ -95,6 +105,7 @@ impl Member {
             highest_fence: Epoch(0),
             demand: Demand::default(),
             leaving: false,
+            stopped: false,
             config,
         }
     }
@@ -129,14 +140,14 @@ impl Member {
         // later `settled` than the replicas had when they answered, and would make a sound store
         // look rolled back.
         let settled = self.table.as_ref().map_or(Version(0), |table| table.settled);
-        let pending = |call| Action::Call(PendingCall { call, sent: now.moment, settled });
+        let pending = |call| Action::Call(PendingCall::new(call, now.moment, settled));
         calls.into_iter().map(pending).chain(self.ask_for_releases(now.moment)).collect()
     }
 
     /// When to send the next [`Event::Tick`], unless a section asks sooner.
     pub fn next_tick(&self, now: Moment) -> Moment {
         let deadlines = self.claims.values().flat_map(Claim::deadlines).chain([self.retry_at]);
-        deadlines.filter(|deadline| *deadline > now).fold(self.renew_at, Moment::min)
+        deadlines.filter(|deadline| *deadline > now).fold(self.renew_at(), Moment::min)
     }
 
     /// Answers the arbiter's probe.
@@ -146,9 +157,9 @@ impl Member {
         Report {
             member: self.config.id,
             version: self.version(),
-            leased: self.owned.leased(now.moment).is_ok(),
+            leased: now.moment < self.renewing.in_touch_until,
             leaving: self.leaving,
-            owning: self.owns_sections(),
+            owning: self.owning,
             keeping: !self.kept.is_empty(),
             taking: self.claims.keys().copied().collect(),
             ended: self.ended.clone(),
@@ -160,25 +171,11 @@ impl Member {
 
     /// Whether the process can exit without making anyone wait.
     pub fn has_handed_over(&self) -> bool {
-        !self.owns_sections() && self.kept.values().all(|kept| kept.collected)
-    }
-
-    fn owns_sections(&self) -> bool {
-        let mine = |table: &Arc<Table>| table.owned().any(|(_, it)| it.member == self.config.id);
-        self.table.as_ref().is_some_and(mine)
+        !self.owning && self.kept.values().all(|kept| kept.collected)
     }
 
     fn version(&self) -> Version {
         self.table.as_ref().map_or(Version(0), |table| table.version)
-    }
-
-    fn renewal(&mut self, now: Moment) -> Option<StoreRequest> {
-        if now < self.renew_at {
-            return None;
-        }
-        let lease = self.table.as_ref().map(|table| table.settings.lease);
-        self.renew_at = now + lease.map_or(RETRY, |lease| lease / RENEWALS_PER_LEASE);
-        Some(StoreRequest::Renew { member: self.config.id, version: self.version() })
     }
 
     fn answered(&mut self, now: Moment, pending: PendingCall, answer: Option<StoreResponse>) {
@@ -192,28 +189,16 @@ impl Member {
                 if let Some(table) = table {
                     self.adopt(now, table);
                 }
-                // A store that is behind what it had acknowledged has been rolled back. It may have
-                // forgotten the table that took this member's sections, so it gives no lease. Nor
-                // does an answer whose newest table this member could not adopt.
-                let sound = version >= pending.settled;
-                if let Some(table) = self.table.as_ref().filter(|it| sound && it.version >= version)
-                {
-                    // Ordered: a taker's wait begins once a quorum has its table. This renewal
-                    // either met that table or was sent earlier, so a lease that runs from the
-                    // sending ends within the wait. One that ran from the reply would be longer by
-                    // any delay or pause.
-                    let start = if broken(Break::LeaseFromReply) { now } else { pending.sent };
-                    self.owned.extend_lease(start + table.settings.lease);
-                }
+                self.renewed(now, pending.sent, pending.settled, version);
             }
             (StoreRequest::Acquire { claims, .. }, Some(StoreResponse::Acquired(records))) => {
                 for ((id, fence), record) in claims.into_iter().zip(records) {
-                    self.acquired(now, id, fence, Some(record));
+                    self.acquired(now, id, fence, Some(record), &pending.ages);
                 }
             }
             (StoreRequest::Acquire { claims, .. }, _) => {
                 for (id, fence) in claims {
-                    self.acquired(now, id, fence, None);
+                    self.acquired(now, id, fence, None, &pending.ages);
                 }
             }
             (StoreRequest::Raise(raises), Some(StoreResponse::Raised(fences))) => {
@@ -245,6 +230,7 @@ impl Member {
         let old = self.table.replace(table.clone());
         self.config.memory.set_cap(table.settings.counter_memory);
         let id = self.config.id;
+        self.owning = table.owned().any(|(_, fence)| fence.member == id);
         for section in (0..self.config.shape.sections).map(Section) {
             let mine = |table: &Arc<Table>| table.fence(section).filter(|fence| fence.member == id);
             match (old.as_ref().and_then(mine), mine(&table)) {

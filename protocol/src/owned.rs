@@ -5,7 +5,7 @@ use std::{
     mem,
     sync::{
         Arc,
-        atomic::{AtomicU64, Ordering},
+        atomic::{AtomicBool, AtomicU64, Ordering},
     },
 };
 
@@ -26,6 +26,9 @@ pub use batch::LeasedBatch;
 /// Each section has its own lock, so ending it and taking a value from it exclude each other.
 pub struct OwnedSections {
     lease_until: AtomicU64,
+    /// A call from this moment on asks for a renewal, by setting `wants_lease`.
+    renew_from: AtomicU64,
+    wants_lease: AtomicBool,
     sections: Box<[SectionSlot]>,
     memory: Arc<Memory>,
     generators: Mutex<BTreeMap<LayoutId, Generator>>,
@@ -53,6 +56,8 @@ impl OwnedSections {
     ) -> Self {
         Self {
             lease_until: AtomicU64::new(0),
+            renew_from: AtomicU64::new(u64::MAX),
+            wants_lease: AtomicBool::new(false),
             sections: (0..sections).map(|_| SectionSlot::default()).collect(),
             memory,
             generators: Mutex::default(),
@@ -61,12 +66,33 @@ impl OwnedSections {
         }
     }
 
-    /// Checks the lease. `now` must have been read after the request's bytes were.
+    /// Checks the lease, and has it renewed if it is getting old. `now` must have been read after
+    /// the request's bytes were.
     ///
     /// No timer can do this instead, because a paused process's timers are late.
     #[inline]
     pub fn leased(&self, now: Moment) -> Result<Leased<'_>, Miss> {
+        if now.0 >= self.renew_from.load(Ordering::Relaxed) {
+            self.ask_for_renewal();
+        }
         if now < self.lease_until() { Ok(Leased(self)) } else { Err(Miss::NoLease) }
+    }
+
+    #[cold]
+    fn ask_for_renewal(&self) {
+        if !self.wants_lease.swap(true, Ordering::Relaxed) {
+            (self.wake)();
+        }
+    }
+
+    /// Has calls ask for a renewal from this moment on, or with `None` never.
+    pub(crate) fn renew_on_demand_from(&self, moment: Option<Moment>) {
+        self.renew_from.store(moment.map_or(u64::MAX, |it| it.0), Ordering::Relaxed);
+    }
+
+    /// Whether a call has asked for a renewal since this was last asked.
+    pub(crate) fn take_wants_lease(&self) -> bool {
+        self.wants_lease.swap(false, Ordering::Relaxed)
     }
 
     /// The sections without the check.

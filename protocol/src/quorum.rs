@@ -7,8 +7,10 @@ use crate::{
     *,
 };
 
+mod ages;
 mod client;
 
+pub use ages::RenewalAges;
 pub use client::Client;
 
 /// One sending of one call to every replica. A retry is a new round, and starts from nothing.
@@ -18,6 +20,7 @@ pub struct Round {
     outstanding: usize,
     answered: BTreeSet<ReplicaId>,
     so_far: Option<(Generation, StoreResponse)>,
+    ages: RenewalAges,
 }
 
 /// Where a round stands.
@@ -41,22 +44,32 @@ impl Round {
             outstanding: quorums.replicas.into(),
             answered: BTreeSet::new(),
             so_far: None,
+            ages: RenewalAges::default(),
         }
     }
 
     /// Counts one replica's reply to `call`, or with `None` its failure.
     pub fn hear(&mut self, call: &StoreRequest, reply: Option<ReplicaResponse>) -> Progress {
+        self.hear_with_ages(call, reply.map(|reply| (reply, RenewalAges::default())))
+    }
+
+    /// The same, for a reply that came with [ages](replica::Replica::ages).
+    pub fn hear_with_ages(
+        &mut self,
+        call: &StoreRequest,
+        reply: Option<(ReplicaResponse, RenewalAges)>,
+    ) -> Progress {
         self.outstanding = self.outstanding.saturating_sub(1);
         // Two quorums share a replica only if each is made of distinct ones. So a reply counts
         // once, by the id that the replica itself gives: messages repeat, and two addresses can
         // lead to one process.
-        if let Some(reply) = reply
+        if let Some((reply, ages)) = reply
             && call.is_answered_by(&reply.answer)
             && reply.replica.0 < self.quorums.replicas
             && self.answered.insert(reply.replica)
         {
             match &mut self.so_far {
-                None => self.so_far = Some((reply.generation, reply.answer)),
+                None => (self.so_far, self.ages) = (Some((reply.generation, reply.answer)), ages),
                 // Unique: the older reply may be from a disk that has been lost since, and refilled
                 // from donors that did not have this write yet. Counting it would leave the write
                 // on fewer than a quorum.
@@ -69,7 +82,10 @@ impl Round {
                 }
                 // The largest of everything, since only one of these replicas need have been in the
                 // quorum of an earlier write.
-                Some((_, answer)) => answer.merge(reply.answer),
+                Some((_, answer)) => {
+                    answer.merge(reply.answer);
+                    self.ages.merge(&ages);
+                }
             }
         }
         let missing = call.quorum(self.quorums).saturating_sub(self.answered.len());
@@ -78,6 +94,11 @@ impl Round {
             None if missing > self.outstanding => Progress::Failed,
             None => Progress::Pending,
         }
+    }
+
+    /// What the replies that made the quorum say together, once the round is done.
+    pub fn into_ages(self) -> RenewalAges {
+        self.ages
     }
 }
 

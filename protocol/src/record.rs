@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    sabotage::{Break, broken},
+    sabotage::{Break, Flaw, broken, flawed},
     *,
 };
 
@@ -14,6 +14,26 @@ pub enum RecordId {
     Section(Section),
     /// A Snowflake worker id, whose shared limit is a time.
     Worker(LayoutId, WorkerId),
+}
+
+/// The layout whose worker ids stand for stored releases. No layout's name may hash to it.
+pub(crate) const RELEASES: LayoutId = LayoutId(u64::MAX);
+
+impl RecordId {
+    /// Where a member that stops leaves a section's release.
+    ///
+    /// It passes for a worker id's record, so that replicas of every release keep and copy it.
+    pub fn release_of(section: Section) -> Self {
+        Self::Worker(RELEASES, WorkerId(section.0))
+    }
+
+    /// The section whose release this is for, if it is for one.
+    pub fn released_section(self) -> Option<Section> {
+        match self {
+            Self::Worker(RELEASES, WorkerId(section)) => Some(Section(section)),
+            _ => None,
+        }
+    }
 }
 
 /// The highest values that any owner may have returned.
@@ -67,6 +87,13 @@ pub struct Record {
 }
 
 impl Record {
+    /// The fence that raised last, unless none has or it is a barrier's.
+    ///
+    /// A barrier stands for any number of unknown owners, so nothing can vouch that they stopped.
+    pub(crate) fn last_owner(&self) -> Option<Fence> {
+        self.raised_by.filter(|it| it.member != MemberId(0) || flawed(Flaw::BarrierAsMember))
+    }
+
     /// Stores the fence, unless it is lower than the one stored. Says whether it did.
     pub fn acquire(&mut self, fence: Fence) -> bool {
         let accepted = fence >= self.fence || broken(Break::NoFence);

@@ -11,12 +11,15 @@ use std::{
 
 use crate::{
     evidence::{DiskStatus, Inspection, Position},
+    member::HEARTBEAT,
+    quorum::RenewalAges,
     sabotage::{Flaw, flawed},
     *,
 };
 
-/// The most members whose last renewal a replica remembers.
-const MAX_RENEWING: usize = 65_536;
+mod renewals;
+
+use renewals::Renewals;
 
 /// All that a replica stores, or the part of it that has changed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,7 +59,7 @@ pub struct Status {
     pub boot: BootId,
     /// Its generation and table, unless it is empty.
     pub holds: Option<(Generation, Arc<Table>)>,
-    /// The members that renewed in the last third of a lease.
+    /// The members that renewed in the last two heartbeats, or third of a lease if that is longer.
     pub renewing: Vec<MemberId>,
 }
 
@@ -91,7 +94,7 @@ pub struct Replica {
     state: Option<State>,
     /// The records that have changed, or `None` if nothing at all has.
     unsaved: Option<BTreeSet<RecordId>>,
-    renewals: BTreeMap<MemberId, Moment>,
+    renewals: Renewals,
     admitted: bool,
     /// Where the last changes that were handed out lead, and how far the disk is known to be.
     writing: Position,
@@ -120,7 +123,7 @@ impl Replica {
         // A disk that went back has forgotten writes that it acknowledged. In a quorum it could be
         // the only link to one of them, so it must be refilled like an empty one.
         let state = state.filter(|_| is_current != Some(false));
-        let (unsaved, renewals, admitted) = (None, BTreeMap::new(), is_current == Some(true));
+        let (unsaved, renewals, admitted) = (None, Renewals::default(), is_current == Some(true));
         Self { id, boot, state, unsaved, renewals, admitted, writing: saved, saved }
     }
 
@@ -153,6 +156,7 @@ impl Replica {
         call: &StoreRequest,
     ) -> Result<ReplicaResponse, Refusal> {
         self.check_serving()?;
+        self.renewals.begin(now);
         let table = self.table().ok_or(Refusal::Empty)?.clone();
         // Ordered: an `Acquire` stores its table in the same step as its fences. So once a taker
         // has its quorum, every renewal meets the table that ends the old owner's turn. The
@@ -164,14 +168,15 @@ impl Replica {
         let answer = match call {
             StoreRequest::Publish(_) => StoreResponse::Published,
             StoreRequest::Renew { member, version } => {
-                if self.renewals.len() == MAX_RENEWING {
-                    self.renewals.clear();
-                }
-                self.renewals.insert(*member, now);
+                self.renewals.note(now, *member);
                 StoreResponse::renewed(&table, *version)
             }
             StoreRequest::Acquire { claims, .. } => {
                 let acquire = |(id, fence): &(RecordId, Fence)| {
+                    // The lowest fence shuts nobody out, so it only reads, and nothing is written.
+                    if *fence == Fence::default() {
+                        return Ok(self.peek(*id));
+                    }
                     let record = self.record(*id)?;
                     // Unique: the fence is stored and the limits are read in one step. A `Raise` of
                     // the old owner's is either in this answer or refused here.
@@ -194,15 +199,26 @@ impl Replica {
         Ok(ReplicaResponse { replica: self.id, generation, answer })
     }
 
+    /// How long ago the members that raised last renewed here. Ask in the same step as the
+    /// [`Self::call`] that gave `answer`, or later.
+    pub fn ages(&self, now: Moment, answer: &StoreResponse) -> RenewalAges {
+        let StoreResponse::Acquired(records) = answer else { return RenewalAges::default() };
+        let members = records.iter().filter_map(|record| Some(record.raised_by?.member));
+        let members = BTreeSet::from_iter(members).into_iter();
+        members.map(|member| (member, self.renewals.age(now, member))).collect()
+    }
+
     /// Says how the replica stands, even when it is empty.
     pub fn inspect(&mut self, now: Moment) -> Status {
-        let recent = self.table().map(|table| table.settings.lease / 3).unwrap_or_default();
-        self.renewals.retain(|_, renewed| now.since(*renewed) <= recent);
+        let (lease, wait) = self.table().map(|it| (it.settings.lease, it.wait)).unwrap_or_default();
+        let recent = (lease / 3).max(2 * HEARTBEAT);
+        // No taker has a use for an age beyond its wait.
+        self.renewals.forget_older(now, wait + recent);
         Status {
             replica: self.id,
             boot: self.boot,
             holds: self.state.as_ref().map(|state| (state.generation, state.table.clone())),
-            renewing: self.renewals.keys().copied().collect(),
+            renewing: self.renewals.within(now, recent),
         }
     }
 
@@ -280,6 +296,13 @@ impl Replica {
             None => self.state = Some(other),
         }
         Ok(())
+    }
+
+    fn peek(&self, id: RecordId) -> Record {
+        let stored = self.state.as_ref().and_then(|state| state.records.get(&id));
+        let mut record = stored.cloned().unwrap_or_default();
+        record.bar(self.table().map_or(Epoch(0), |table| table.barrier));
+        record
     }
 
     fn record(&mut self, id: RecordId) -> Result<&mut Record, Refusal> {

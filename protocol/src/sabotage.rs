@@ -71,6 +71,36 @@ pub enum Flaw {
     BatchOvertaken,
     /// A floor counts as enforced as soon as it is published, while older leases still run.
     FloorBeforeWait,
+    /// A replica that has restarted or been refilled says that nobody has renewed for ages.
+    AgeAcrossRestart,
+    /// A taker counts its wait from the earliest of the replicas' last renewals.
+    LargestAge,
+    /// A replica that gives no age, as one of an old release does, is left out of the reckoning.
+    MissingAgeSkipped,
+    /// A barrier is taken for a member, which never renews and whose release is empty.
+    BarrierAsMember,
+    /// A stored release is used though somebody has served the section since.
+    StoredReleaseReused,
+    /// A stop gives back its blocks though others have been given later ones.
+    BlocksReturnedBlindly,
+    /// A call that finds the lease over waits for the next heartbeat.
+    NoRenewalOnDemand,
+    /// A taker that need not wait does not give a healthy owner the time to release.
+    NoPatience,
+    /// A closed port starts a move though the arbiter may be the one that is cut off.
+    ClosedUnconfirmed,
+    /// Calls for an owner that only this member cannot reach are never sent through a third.
+    NoRelay,
+    /// Calls wait out their deadline for an owner that has been silent for longer than that.
+    SilentOwnerAwaited,
+    /// One member's complaint ejects an owner.
+    LoneComplaint,
+    /// An owner that keeps failing gets its sections back as soon as a new pod would.
+    NoBackOff,
+    /// A new pod gets sections at once.
+    NoProbation,
+    /// A lease that an old release rejects is taken up while one runs.
+    ShortLeaseUngated,
 }
 
 impl From<Break> for Flaw {

@@ -50,6 +50,11 @@ impl Blocks {
         self.in_hand.iter().cloned()
     }
 
+    /// Takes all that is in hand, so that none of it is served from here.
+    pub fn drain(&mut self) -> impl Iterator<Item = RangeInclusive<u64>> + use<> {
+        std::mem::take(&mut self.in_hand).into_iter()
+    }
+
     /// Whether the next block should be fetched.
     pub fn wants_more(&self) -> bool {
         let size = self.newest.map_or(0, |(size, _)| u64::from(size));

@@ -126,7 +126,7 @@ impl Default for Settings {
             max_value: (1 << 53) - 1,
             headroom: 100_000_000_000,
             random_increment: 1,
-            lease: Duration::from_secs(2),
+            lease: Duration::from_millis(500),
             max_owners: 64,
             counter_memory: 64 << 20,
             deadline: Duration::from_millis(4500),

@@ -147,7 +147,12 @@ impl Table {
         Ok(Self::new(codec::decode(&bytes)?, Bytes::copy_from_slice(&bytes)))
     }
 
-    /// What only arbiters read.
+    /// Whether a member is listed, and was answering when the table was written.
+    pub fn expects_answer(&self, member: MemberId) -> bool {
+        self.peers.contains_key(&member) && !self.extension.unresponsive.contains(&member)
+    }
+
+    /// What a member can do without.
     pub fn extension(&self) -> &Extension {
         &self.extension
     }

@@ -1,5 +1,7 @@
 //! What this crate's tests share.
 
+use std::time::Duration;
+
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::{
@@ -12,9 +14,10 @@ pub fn seeded() -> Config {
     Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
 }
 
-/// Settings small enough to follow by hand: a step of 10.
+/// Settings small enough to follow by hand: a step of 10, and a lease of 2 s.
 pub fn small_settings(sections: u16) -> Settings {
-    Settings { shape: Shape { sections, ..Shape::default() }, step: 10, ..Settings::default() }
+    let shape = Shape { sections, ..Shape::default() };
+    Settings { shape, step: 10, lease: Duration::from_secs(2), ..Settings::default() }
 }
 
 /// A table with high ceilings that gives section `i` to `owners[i]`, a `(member, epoch)`.

@@ -42,10 +42,11 @@ pub enum Cause {
     Ceiling,
     Undeclared,
     OutOfRange,
+    NoOperator,
 }
 
 /// Each [`Cause`] as the metrics and the status page name it, in the same order.
-pub const CAUSES: [&str; 9] = [
+pub const CAUSES: [&str; 10] = [
     "no_table",
     "no_owner",
     "owner_silent",
@@ -55,6 +56,7 @@ pub const CAUSES: [&str; 9] = [
     "ceiling",
     "undeclared",
     "out_of_range",
+    "no_operator",
 ];
 
 impl Cause {

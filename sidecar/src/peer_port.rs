@@ -1,8 +1,8 @@
 //! What this member answers to the arbiter and to other members.
 
-use std::sync::Arc;
+use std::{future::ready, sync::Arc};
 
-use futures::{StreamExt, stream::BoxStream};
+use futures::{StreamExt, TryStreamExt, stream::BoxStream};
 use pawl_api::{
     clock,
     link::{Listener, only_arbiter},
@@ -17,7 +17,7 @@ use tonic::{Request, Response, Status, Streaming, service::Routes};
 
 use crate::{
     ids::IdService,
-    routing::{LocalBatch, MemberDriver},
+    routing::{LocalBatch, MemberDriver, relay_target},
 };
 
 type Reply<T> = Result<Response<T>, Status>;
@@ -52,6 +52,7 @@ struct Service {
 #[tonic::async_trait]
 impl member_server::Member for Service {
     type ForwardStream = BoxStream<'static, Result<BatchReply, Status>>;
+    type RelayStream = Self::ForwardStream;
 
     async fn probe(&self, request: Request<ProbeRequest>) -> Reply<ProbeReply> {
         only_arbiter(&request)?;
@@ -59,13 +60,7 @@ impl member_server::Member for Service {
         for (set, table) in tables {
             self.service.driver_of_set(set)?.offer(table);
         }
-        let reports = self.service.probe(&[], leading).into_iter().map(Into::into).collect();
-        let of_driver = |driver: &Arc<MemberDriver>| {
-            let set = driver.set;
-            driver.store.acknowledged().into_iter().map(move |it| Acknowledged::new(set, it))
-        };
-        let acknowledged = self.service.router.drivers.iter().flat_map(of_driver).collect();
-        Ok(Response::new(ProbeReply { release: pawl_api::RELEASE.into(), reports, acknowledged }))
+        Ok(Response::new(self.service.question(&[], leading).into()))
     }
 
     async fn release(&self, request: Request<ReleaseRequest>) -> Reply<ReleaseReply> {
@@ -80,6 +75,19 @@ impl member_server::Member for Service {
         Ok(Response::new(batches.map(move |batch| answer(&service, &batch?)).boxed()))
     }
 
+    async fn relay(&self, request: Request<Streaming<Batch>>) -> Reply<Self::RelayStream> {
+        let unnamed = || Status::invalid_argument("a relay needs a set and an owner");
+        let (set, owner) = relay_target(request.metadata()).ok_or_else(unnamed)?;
+        // Only to a member of its own table, so that nobody can make it call just any address.
+        let routes = self.service.driver_of_set(set)?.routes.load_full();
+        let peer = routes.and_then(|routes| routes.peer_at(owner));
+        let peer = peer.ok_or_else(|| Status::not_found("its table lists no such member"))?;
+        let batches = request.into_inner().filter_map(|batch| ready(batch.ok()));
+        let replies = peer.transport.clone().forward(batches).await.map_err(Status::unavailable)?;
+        let replies = replies.take_until(self.shutdown.child_token().cancelled_owned());
+        Ok(Response::new(replies.map_err(Status::unavailable).boxed()))
+    }
+
     async fn snowflakes(&self, request: Request<SnowflakesRequest>) -> Reply<SnowflakesReply> {
         let SnowflakesRequest { layout, count } = request.into_inner();
         let values = self.service.snowflakes_for_peer(LayoutId(layout), count);
@@ -90,6 +98,11 @@ impl member_server::Member for Service {
 fn answer(service: &IdService, batch: &Batch) -> Result<BatchReply, Status> {
     let driver = service.driver_of_set(batch.set)?;
     let table = driver.table().ok_or_else(|| Status::unavailable("it has no routing table yet"))?;
+    let newer = (table.version.0 > batch.version).then(|| table.bytes());
+    // A ping needs no lease, and must not have one renewed.
+    if batch.sections.is_empty() && batch.counts.is_empty() {
+        return Ok(BatchReply { table: newer, ..BatchReply::default() });
+    }
     let mut local = LocalBatch::new(&driver.owned, &table, clock::moment());
     let (mut calls, mut outcomes) = (batch.calls()?, Vec::with_capacity(batch.counts.len()));
     while outcomes.len() < batch.counts.len() {
@@ -99,6 +112,5 @@ fn answer(service: &IdService, batch: &Batch) -> Result<BatchReply, Status> {
             outcomes.push(encode_outcome(local.take(section, counter, count)));
         }
     }
-    let table = (table.version.0 > batch.version).then(|| table.bytes());
-    Ok(BatchReply { outcomes, table, refusal: None })
+    Ok(BatchReply { outcomes, table: newer, refusal: None })
 }

@@ -3,7 +3,7 @@
 //! ```text
 //!          ┌─▶ LocalBatch                                           this member's sections
 //! Router ──┤
-//!          └─▶ Peer ─▶ Forwarder ─▶ PeerTransport ══▶ LocalBatch    another member's
+//!          └─▶ Peer ─▶ Forwarder ─▶ PeerTransport ══▶ LocalBatch    another member's, or a relay
 //!
 //! MemberDriver ─▶ Member ─▶ store      one for each set: renews, takes, raises and releases
 //! ```
@@ -25,3 +25,4 @@ pub use driver::{MemberDriver, Shared};
 pub use local_batch::{LocalBatch, random_skip};
 pub use moves::Move;
 pub use router::Router;
+pub use transport::relay_target;

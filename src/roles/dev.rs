@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use pawl_api::{
     clock,
     link::{ClusterName, Links, Security},
-    peer::Probed,
+    peer::{ProbeResult, Probed},
 };
 use pawl_operator::arbiter::{
     ArbiterInput, ArbiterStatus, Inputs, Members, MemoryLedger, Notices, Probe, Set, arbitrate_on,
@@ -69,6 +69,7 @@ impl Args {
             service.probe(&[(SetId(0), first_table(seen).await?)], true);
             output.print(&listeners.listening())?;
             listeners.serve(service.clone(), shutdown.clone()).await;
+            service.stop().await;
             Ok(())
         };
         let end = async {
@@ -171,6 +172,10 @@ impl Members for Here {
 #[async_trait]
 impl Probe for Here {
     async fn probe(&self, tables: &[(SetId, Arc<Table>)], leading: bool) -> Option<Probed> {
-        Some(Probed { release: pawl_api::RELEASE.into(), reports: self.0.probe(tables, leading) })
+        Some(self.0.question(tables, leading).probed)
+    }
+
+    async fn question(&self, tables: &[(SetId, Arc<Table>)], leading: bool) -> Option<ProbeResult> {
+        Some(self.0.question(tables, leading))
     }
 }

@@ -90,15 +90,21 @@ impl Args {
         listening.0.push(("peer", peer.address()));
         output.print(&listening)?;
 
-        let shutdown = CancellationToken::new();
+        let (shutdown, stopped) = (CancellationToken::new(), CancellationToken::new());
         let leave = async {
             stop.asked().await;
             stop.unless_asked(service.leave()).await;
             shutdown.cancel();
         };
+        let serve = async {
+            listeners.serve(service.clone(), shutdown.clone()).await;
+            // Only now, so that a taker finds each release either here or in the store.
+            service.stop().await;
+            stopped.cancel();
+        };
         tokio::join!(
-            listeners.serve(service.clone(), shutdown.clone()),
-            peer.serve(service.peer_routes(shutdown.clone()), links, shutdown.clone()),
+            serve,
+            peer.serve(service.peer_routes(stopped.clone()), links, stopped.clone()),
             leave,
         );
         Ok(())

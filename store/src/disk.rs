@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 use pawl_api::{clock, link::ClusterName};
 use pawl_protocol::{
     evidence::{Inspection, Position},
+    quorum::RenewalAges,
     replica::{Refusal, Replica, State, Status},
     *,
 };
@@ -144,8 +145,13 @@ impl DiskReplica {
         &self,
         generation: Generation,
         call: &StoreRequest,
-    ) -> Result<ReplicaResponse, StoreError> {
-        let answer = |replica: &mut Replica| replica.call(clock::moment(), generation, call);
+    ) -> Result<(ReplicaResponse, RenewalAges), StoreError> {
+        let answer = |replica: &mut Replica| {
+            let now = clock::moment();
+            let reply = replica.call(now, generation, call)?;
+            let ages = replica.ages(now, &reply.answer);
+            Ok((reply, ages))
+        };
         if call.writes() { self.write(answer).await } else { self.read(answer) }
     }
 
@@ -208,7 +214,7 @@ fn commit(
 #[async_trait]
 impl Store for DiskReplica {
     async fn call(&self, call: &StoreRequest) -> Result<StoreResponse, StoreError> {
-        Ok(self.answer(Generation(0), call).await?.answer)
+        Ok(self.answer(Generation(0), call).await?.0.answer)
     }
 
     async fn inspect(&self) -> Vec<Status> {

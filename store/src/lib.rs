@@ -15,6 +15,7 @@ use pawl_api::error::Explained;
 use pawl_protocol::{
     BootId, Generation, ReplicaId, StoreRequest, StoreResponse,
     evidence::{Inspection, Position},
+    quorum::RenewalAges,
     replica::{State, Status},
 };
 
@@ -32,6 +33,14 @@ pub use service::routes;
 pub trait Store: Send + Sync {
     /// Makes a call, and returns a quorum's answer.
     async fn call(&self, call: &StoreRequest) -> Result<StoreResponse, StoreError>;
+
+    /// The same, with the ages of the last owners' renewals, if the store keeps them.
+    async fn call_with_ages(
+        &self,
+        call: &StoreRequest,
+    ) -> Result<(StoreResponse, RenewalAges), StoreError> {
+        Ok((self.call(call).await?, RenewalAges::default()))
+    }
 
     /// The statuses of the replicas that answer.
     async fn inspect(&self) -> Vec<Status>;

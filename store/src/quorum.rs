@@ -7,7 +7,7 @@ use futures::{StreamExt, stream::FuturesUnordered};
 use pawl_api::{link::Links, peer::wire::store_call};
 use pawl_protocol::{
     evidence::{Inspection, Position},
-    quorum::{Client, Progress, Round},
+    quorum::{Client, Progress, RenewalAges, Round},
     replica::{Recovery, State, Status},
     *,
 };
@@ -51,7 +51,7 @@ impl QuorumStore {
         call: &StoreRequest,
         mut round: Round,
         generation: Generation,
-    ) -> Result<Option<StoreResponse>, StoreError> {
+    ) -> Result<Option<(StoreResponse, RenewalAges)>, StoreError> {
         let message = store_call::Call::from(call);
         let mut replies = self.ask_all(|it| it.call(generation, message.clone(), call.writes()));
         let mut failures = Vec::new();
@@ -61,7 +61,7 @@ impl QuorumStore {
             }
             match self.client.hear(&mut round, call, reply.ok()) {
                 Progress::Pending => {}
-                Progress::Done(answer) => return Ok(Some(answer)),
+                Progress::Done(answer) => return Ok(Some((answer, round.into_ages()))),
                 Progress::Again(_) => return Ok(None),
                 Progress::Failed => break,
             }
@@ -84,6 +84,13 @@ fn too_few(purpose: &str, mut failures: Vec<(usize, StoreError)>) -> StoreError 
 #[async_trait]
 impl Store for QuorumStore {
     async fn call(&self, call: &StoreRequest) -> Result<StoreResponse, StoreError> {
+        Ok(self.call_with_ages(call).await?.0)
+    }
+
+    async fn call_with_ages(
+        &self,
+        call: &StoreRequest,
+    ) -> Result<(StoreResponse, RenewalAges), StoreError> {
         for (round, generation) in (0..).map_while(|earlier| self.client.round(earlier)) {
             if let Some(answer) = self.round(call, round, generation).await? {
                 return Ok(answer);

@@ -46,15 +46,15 @@ impl store_server::Store for Service {
     async fn call(&self, request: Request<StoreCall>) -> Reply<StoreReply> {
         let StoreCall { set, generation, call } = request.into_inner();
         let (replica, call) = (self.replica(set)?, StoreRequest::try_from(required(call)?)?);
-        let reply = replica.answer(Generation(generation), &call).await?;
+        let (reply, ages) = replica.answer(Generation(generation), &call).await?;
         let position = call.writes().then(|| replica.saved().into());
-        Ok(Response::new(StoreReply { position, ..reply.into() }))
+        Ok(Response::new(StoreReply { position, ..reply.into() }.with_ages(&ages)))
     }
 
     async fn inspect(&self, request: Request<InspectRequest>) -> Reply<InspectReply> {
         only_arbiter(&request)?;
         let InspectRequest { set, known } = request.into_inner();
-        let Inspection { status, disk, .. } = self.replica(set)?.inspection()?;
+        let Inspection { status, disk, revision, .. } = self.replica(set)?.inspection()?;
         let (generation, table) = status.holds.unzip();
         Ok(Response::new(InspectReply {
             replica: status.replica.0.into(),
@@ -64,6 +64,7 @@ impl store_server::Store for Service {
             renewing: status.renewing.iter().map(|member| member.0).collect(),
             admitted: disk.as_ref().is_some_and(|disk| disk.admitted),
             position: disk.map(|disk| disk.mark.position.into()),
+            revision: revision.0,
         }))
     }
 

@@ -9,8 +9,8 @@ fn the_api_server_refuses_bad_values_and_changes_to_fixed_fields() {
     let _turn = shared();
     let namespace = Namespace::new("rules");
     for (spec, reason) in [
-        ("lease: soon", "must be a duration from 500ms to 60s"),
-        ("lease: 100ms", "must be a duration from 500ms to 60s"),
+        ("lease: soon", "must be a duration from 100ms to 60s"),
+        ("lease: 99ms", "must be a duration from 100ms to 60s"),
         ("sections: 20000", "less than or equal to 16384"),
         ("floor: 10, maxValue: 10", "floor must be below maxValue"),
         ("store: {readQuorum: 1}", "readQuorum must be from 2 to replicas"),

@@ -1,6 +1,7 @@
 //! A member's reports and releases.
 
 use pawl_protocol::{
+    driver::Opinions,
     member::{Release, Report},
     *,
 };
@@ -49,6 +50,21 @@ impl TryFrom<wire::Report> for Report {
             },
             wall: WallTime(report.wall_millis),
         })
+    }
+}
+
+impl From<Opinions> for wire::Opinions {
+    fn from(opinions: Opinions) -> Self {
+        let [troubled, fine] =
+            [opinions.troubled, opinions.fine].map(|all| all.iter().map(|it| it.0).collect());
+        Self { troubled, fine }
+    }
+}
+
+impl From<wire::Opinions> for Opinions {
+    fn from(opinions: wire::Opinions) -> Self {
+        let troubled = opinions.troubled.into_iter().map(|member| (MemberId(member), true));
+        troubled.chain(opinions.fine.into_iter().map(|member| (MemberId(member), false))).collect()
     }
 }
 

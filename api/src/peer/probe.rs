@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use pawl_protocol::{ReplicaId, SetId, Table, evidence::Position, member::Report};
+use pawl_protocol::{
+    ReplicaId, Revision, SetId, Table, driver::Opinions, evidence::Position, member::Report,
+};
 use tonic::Status;
 
 use super::{
     BadMessage, each, narrow, required,
-    wire::{Acknowledged, Batch, ProbeRequest, member_client::MemberClient},
+    wire::{Acknowledged, Batch, ProbeReply, ProbeRequest, member_client::MemberClient},
 };
 use crate::link::{Link, Links, MAX_MESSAGE_BYTES, Role};
 
@@ -20,7 +22,7 @@ pub struct Probed {
     pub reports: Vec<Report>,
 }
 
-/// The same, with what the member knows of the store.
+/// The same, with what the member knows of the store and of its peers.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ProbeResult {
@@ -28,17 +30,37 @@ pub struct ProbeResult {
     pub probed: Probed,
     /// How far each replica had written when it last acknowledged a write to the member.
     pub acknowledged: Vec<(SetId, ReplicaId, Position)>,
+    /// What its release understands.
+    pub revision: Revision,
+    /// What it makes of the peers that it calls, for each set in order, if it says.
+    pub opinions: Vec<Opinions>,
 }
 
 impl From<Probed> for ProbeResult {
     fn from(probed: Probed) -> Self {
-        Self { probed, acknowledged: Vec::new() }
+        Self {
+            probed,
+            acknowledged: Vec::new(),
+            revision: Revision::default(),
+            opinions: Vec::new(),
+        }
+    }
+}
+
+impl From<ProbeResult> for ProbeReply {
+    fn from(result: ProbeResult) -> Self {
+        Self {
+            release: result.probed.release,
+            reports: result.probed.reports.into_iter().map(Into::into).collect(),
+            acknowledged: result.acknowledged.into_iter().map(Acknowledged::new).collect(),
+            revision: result.revision.0,
+            opinions: result.opinions.into_iter().map(Into::into).collect(),
+        }
     }
 }
 
 impl Acknowledged {
-    /// Says that a replica of `set` had got this far.
-    pub fn new(set: SetId, (replica, position): (ReplicaId, Position)) -> Self {
+    fn new((set, replica, position): (SetId, ReplicaId, Position)) -> Self {
         Self { set: set.0.into(), replica: replica.0.into(), position: Some(position.into()) }
     }
 
@@ -78,7 +100,12 @@ impl MemberLink {
         let reply = self.0.clone().probe(ProbeRequest { tables, leading }).await?.into_inner();
         let reports = each(reply.reports, TryInto::try_into)?;
         let acknowledged = each(reply.acknowledged, Acknowledged::read)?;
-        Ok(ProbeResult { probed: Probed { release: reply.release, reports }, acknowledged })
+        Ok(ProbeResult {
+            probed: Probed { release: reply.release, reports },
+            acknowledged,
+            revision: Revision(reply.revision),
+            opinions: reply.opinions.into_iter().map(Into::into).collect(),
+        })
     }
 
     /// The member's table of a set.

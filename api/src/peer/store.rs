@@ -1,6 +1,8 @@
 //! The store's calls, its replies, and a replica's state.
 
-use pawl_protocol::{evidence::Position, replica::State, *};
+use std::time::Duration;
+
+use pawl_protocol::{evidence::Position, quorum::RenewalAges, replica::State, *};
 
 use super::{
     BadMessage, each, narrow, required,
@@ -66,7 +68,22 @@ impl From<ReplicaResponse> for wire::StoreReply {
             }
         };
         let (replica, generation) = (reply.replica.0.into(), reply.generation.0);
-        Self { replica, generation, answer: Some(answer), position: None }
+        Self { replica, generation, answer: Some(answer), ..Self::default() }
+    }
+}
+
+impl wire::StoreReply {
+    /// Adds the ages of the last owners' renewals, rounded down.
+    pub fn with_ages(self, ages: &RenewalAges) -> Self {
+        let micros = |age: Duration| age.as_micros().try_into().unwrap_or(u64::MAX);
+        let renewal_age_micros = ages.iter().map(|(member, age)| (member.0, micros(age))).collect();
+        Self { renewal_age_micros, ..self }
+    }
+
+    /// The ages in it. A replica of an old release gives none.
+    pub fn ages(&self) -> RenewalAges {
+        let ages = self.renewal_age_micros.iter();
+        ages.map(|(member, micros)| (MemberId(*member), Duration::from_micros(*micros))).collect()
     }
 }
 

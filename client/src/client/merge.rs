@@ -1,6 +1,7 @@
 //! The task that merges waiting calls into batches on one stream.
 //!
-//! It sends whatever is waiting, and never delays to fill a batch.
+//! It sends whatever is waiting, and never delays to fill a batch. A batch is answered as a whole,
+//! so one that merges calls has a short deadline. Those that miss it are sent again by themselves.
 
 use std::collections::HashMap;
 
@@ -20,8 +21,11 @@ const MAX_QUEUED: usize = 8192;
 const MAX_BATCH: usize = 1000;
 /// Batches that are sent and not yet answered.
 const MAX_IN_FLIGHT: usize = 1024;
-/// How long a held call may keep its batch waiting. Then it is sent again without the others.
-const PATIENCE_MS: u32 = 250;
+/// Those of them that wait for the whole deadline. The rest of the room stays free for other calls.
+const MAX_PATIENT: usize = MAX_IN_FLIGHT / 2;
+/// How long a held call may keep its batch waiting. Once its owner has been silent for that long,
+/// the sidecar does not wait at all.
+const PATIENCE_MS: u32 = 50;
 
 /// A call, and the way back to its caller.
 #[derive(Debug)]
@@ -56,8 +60,10 @@ impl Name {
 /// Starts the task, which ends when the last sender is dropped.
 pub fn spawn(sequences: SequencesClient<Service>) -> mpsc::Sender<Waiting> {
     let (sender, queue) = mpsc::channel(MAX_QUEUED);
-    let (waiting, in_flight) = Default::default();
-    tokio::spawn(Merger { sequences, queue, waiting, in_flight, last_id: 0 }.run());
+    let (waiting, held, in_flight) = Default::default();
+    tokio::spawn(
+        Merger { sequences, queue, waiting, held, in_flight, patient: 0, last_id: 0 }.run(),
+    );
     sender
 }
 
@@ -75,7 +81,11 @@ struct Merger {
     sequences: SequencesClient<Service>,
     queue: mpsc::Receiver<Waiting>,
     waiting: Vec<Waiting>,
+    /// Calls that have missed a short deadline, and wait for room to be sent again.
+    held: Vec<Waiting>,
     in_flight: HashMap<u64, Batch>,
+    /// How many of those are patient.
+    patient: usize,
     last_id: u64,
 }
 
@@ -90,7 +100,8 @@ impl Merger {
         while self.queue.recv_many(&mut self.waiting, MAX_BATCH).await > 0 {
             let Err(error) = self.stream().await else { return };
             let sent = self.in_flight.drain().flat_map(|(_, batch)| batch.calls);
-            for call in sent.chain(self.waiting.drain(..)) {
+            self.patient = 0;
+            for call in sent.chain(self.held.drain(..)).chain(self.waiting.drain(..)) {
                 call.answer(Err(error.clone()));
             }
         }
@@ -103,14 +114,15 @@ impl Merger {
             self.sequences.stream(ReceiverStream::new(outgoing)).await?.into_inner();
         loop {
             let calls = std::mem::take(&mut self.waiting);
-            self.send(&requests, Batch { patient: calls.len() == 1, calls });
-            let has_room = self.in_flight.len() < MAX_IN_FLIGHT;
+            let patient = calls.len() == 1 && self.patient < MAX_PATIENT;
+            self.send(&requests, Batch { patient, calls });
+            let has_room = self.in_flight.len() < MAX_IN_FLIGHT && self.held.len() < MAX_QUEUED;
             tokio::select! {
                 biased;
                 response = responses.message() => {
                     let ended = || Error::Unreachable("the sidecar is shutting down".into());
-                    let held = self.deliver(response?.ok_or_else(ended)?);
-                    self.send(&requests, Batch { calls: held, patient: true });
+                    self.deliver(response?.ok_or_else(ended)?);
+                    self.send_held(&requests);
                 }
                 taken = self.queue.recv_many(&mut self.waiting, MAX_BATCH), if has_room => {
                     if taken == 0 {
@@ -118,6 +130,16 @@ impl Merger {
                     }
                 }
             }
+        }
+    }
+
+    fn send_held(&mut self, requests: &mpsc::Sender<StreamRequest>) {
+        while !self.held.is_empty()
+            && self.patient < MAX_PATIENT
+            && self.in_flight.len() < MAX_IN_FLIGHT
+        {
+            let calls = self.held.drain(..self.held.len().min(MAX_BATCH)).collect();
+            self.send(requests, Batch { calls, patient: true });
         }
     }
 
@@ -129,6 +151,7 @@ impl Merger {
         // A request lists text before uids. The sort is stable, so each key's calls keep their order.
         batch.calls.sort_by_key(|call| matches!(call.key, Name::Uid(_)));
         self.last_id += 1;
+        self.patient += usize::from(batch.patient);
         let deadline_ms = if batch.patient { 0 } else { PATIENCE_MS };
         let mut request = StreamRequest { id: self.last_id, deadline_ms, ..Default::default() };
         for call in &batch.calls {
@@ -143,9 +166,10 @@ impl Merger {
         let _ = requests.try_send(request);
     }
 
-    /// Answers a batch's calls, and returns those that were held and may wait longer.
-    fn deliver(&mut self, response: StreamResponse) -> Vec<Waiting> {
-        let Some(batch) = self.in_flight.remove(&response.id) else { return Vec::new() };
+    /// Answers a batch's calls, and keeps those that were held and may wait longer.
+    fn deliver(&mut self, response: StreamResponse) {
+        let Some(batch) = self.in_flight.remove(&response.id) else { return };
+        self.patient -= usize::from(batch.patient);
         let mut outcomes: Vec<_> = response.values.into_iter().map(Ok).collect();
         for failure in response.failures {
             let error = Error::from(Status::new(failure.code.into(), failure.message));
@@ -155,14 +179,12 @@ impl Merger {
                 }
             }
         }
-        let mut held = Vec::new();
         for (call, outcome) in batch.calls.into_iter().zip(outcomes) {
             match outcome {
-                Err(Error::Unavailable(_)) if !batch.patient => held.push(call),
+                Err(Error::Unavailable(_)) if !batch.patient => self.held.push(call),
                 outcome => call.answer(outcome),
             }
         }
-        held
     }
 }
 

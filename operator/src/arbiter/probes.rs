@@ -9,7 +9,12 @@ use pawl_api::{
     link::{Links, cause},
     peer::{MemberLink, ProbeResult, Probed},
 };
-use pawl_protocol::{SetId, Table, arbiter::Pod, driver::Prober, member::Report};
+use pawl_protocol::{
+    SetId, Table,
+    arbiter::{Pod, Suspicion},
+    driver::Prober,
+    member::Report,
+};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -96,12 +101,11 @@ async fn watch(member: Arc<dyn Probe>, address: String, shared: Arc<SharedState>
     let mut tables = shared.tables.subscribe();
     let mut prober = Prober::default();
     loop {
-        let leading = shared.input.borrow().inputs.leading;
+        let leading = shared.can_act();
         let lacking = prober.lacking(&tables.borrow_and_update());
         let probed = hear(&*member, &address, &shared, &lacking, leading);
         let probed = timeout(Prober::DEADLINE, probed).await.ok().flatten();
-        let mut pause = Prober::RETRY;
-        if let Some(Probed { release, reports }) = probed {
+        let pause = if let Some(Probed { release, reports }) = probed {
             shared.releases.lock().insert(address.clone(), release);
             let mut interval = Duration::MAX;
             for (set, (set_arbiter, report)) in
@@ -113,13 +117,36 @@ async fn watch(member: Arc<dyn Probe>, address: String, shared: Arc<SharedState>
                     set_arbiter.news.notify_one();
                 }
             }
-            pause = prober.answered(reports, interval);
-        }
+            prober.answered(reports, interval)
+        } else {
+            let suspicion = suspect(&address, &shared);
+            // Its own signal to the others must not cut its pause short.
+            if suspicion == Suspicion::Raised {
+                tables.mark_unchanged();
+            }
+            Prober::pause_after(suspicion)
+        };
         drop(timeout(pause, tables.changed()).await);
     }
 }
 
-/// Probes a member, and gives the rosters whatever it knows of the store and of the past.
+/// Tells the rosters that a probe has failed, and does what they make of that.
+fn suspect(address: &str, shared: &SharedState) -> Suspicion {
+    let mut gravest = Suspicion::None;
+    for set in &shared.sets {
+        let suspicion = set.arbiter.lock().roster.missed(clock::moment(), address);
+        if suspicion == Suspicion::Confirmed {
+            set.news.notify_one();
+        }
+        gravest = gravest.max(suspicion);
+    }
+    if gravest == Suspicion::Raised {
+        shared.tables.send_modify(|_| ());
+    }
+    gravest
+}
+
+/// Probes a member, and gives the rosters whatever it knows of the store, its peers and the past.
 ///
 /// That comes before its report, so that a member which has been heard has been heard in full.
 async fn hear(
@@ -129,13 +156,18 @@ async fn hear(
     tables: &[(SetId, Arc<Table>)],
     leading: bool,
 ) -> Option<Probed> {
-    let ProbeResult { probed, acknowledged, .. } = member.question(tables, leading).await?;
+    let ProbeResult { probed, acknowledged, revision, opinions, .. } =
+        member.question(tables, leading).await?;
     if probed.reports.len() != shared.sets.len() {
         return None;
     }
     let arbiter = |set: SetId| Some(shared.sets.get(usize::from(set.0))?.arbiter.lock());
     for (set, replica, position) in acknowledged {
         arbiter(set)?.roster.heard_acknowledged(replica, position);
+    }
+    let opinions = opinions.into_iter().chain(std::iter::repeat_with(Default::default));
+    for (set, opinions) in shared.sets.iter().zip(opinions) {
+        set.arbiter.lock().roster.heard_opinions(address, revision, opinions);
     }
     let is_new = |(set, report): &(SetId, &Report)| {
         arbiter(*set).is_some_and(|arbiter| arbiter.roster.lacks_table(address, report))

@@ -118,11 +118,14 @@ impl<'a> Rounds<'a> {
         old: Option<&LedgerEntry>,
         outcome: &RoundOutcome,
     ) -> Result<(), Trouble> {
+        let writing_since = &self.set_arbiter().writing_since;
         if let Some(entry) = &outcome.entry {
+            writing_since.lock().get_or_insert_with(clock::moment);
             self.set.ledger.swap_entry(old, entry).await?;
             tracing::debug!(set = %self.id, version = %entry.table.version, "wrote the ledger");
             self.seen.table = Some(entry.table.clone());
         }
+        *writing_since.lock() = None;
         // Only now, since a round on a stale ledger may have found a loss that there is not.
         self.seen.store = Some(outcome.decision.store.clone());
         self.seen.refused.clone_from(&outcome.decision.refused);

@@ -45,13 +45,13 @@ impl Observed<'_> {
         })
     }
 
-    fn each_notice(&self) -> impl Iterator<Item = (SetId, Notice)> {
+    pub(super) fn each_notice(&self) -> impl Iterator<Item = (SetId, &Notice)> {
         let sets = (0..).map(SetId).zip(self.notices);
-        sets.flat_map(|(set, notices)| notices.iter().map(move |notice| (set, *notice)))
+        sets.flat_map(|(set, notices)| notices.iter().map(move |notice| (set, notice)))
     }
 
     pub(super) fn awaits_clock(&self) -> bool {
-        self.each_notice().any(|(_, notice)| notice == Notice::AwaitingClock)
+        self.each_notice().any(|(_, notice)| *notice == Notice::AwaitingClock)
     }
 
     pub(super) fn retirement(&self) -> Option<Finding> {

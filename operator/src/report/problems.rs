@@ -1,9 +1,14 @@
 //! What makes a cluster `Degraded`, gravest first.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use kube::ResourceExt;
-use pawl_protocol::{SetId, Settings, arbiter::StoreState, snowflake::Layout, table::Bounds};
+use pawl_protocol::{
+    SetId, Settings,
+    arbiter::{Notice, StoreState},
+    snowflake::Layout,
+    table::Bounds,
+};
 
 use super::{
     Observed,
@@ -25,8 +30,10 @@ impl Observed<'_> {
         if self.tables().any(|table| !table.formatting) {
             problems.extend(self.store_not_ready().map(|it| Finding("StoreNotReady", it.1)));
         }
+        problems.extend(self.ejected());
         problems.extend((0..).zip(self.sets).filter_map(|(n, set)| self.missing(SetId(n), set)));
         problems.extend(self.unleased());
+        problems.extend(self.lease_held());
         if let Some(settings) = self.settings() {
             problems.extend(self.skewed(settings));
             problems.extend(settings.layouts.iter().filter_map(|layout| self.ending(layout)));
@@ -78,6 +85,34 @@ impl Observed<'_> {
             pods.join(" and ")
         );
         (!missing.is_empty()).then_some(Finding("ReplicaMissing", message))
+    }
+
+    fn ejected(&self) -> impl Iterator<Item = Finding> {
+        let ejected = self.each_notice().filter_map(|(_, notice)| match notice {
+            Notice::Ejected(pod, why) => Some((pod, why)),
+            _ => None,
+        });
+        BTreeMap::from_iter(ejected).into_iter().map(|(pod, why)| {
+            let message = format!(
+                "{pod} has lost its sections, since {why}. It gets them back after a back-off. \
+                 Check its restarts, its CPU and memory limits, and what may block its peer port."
+            );
+            Finding("OwnerEjected", message)
+        })
+    }
+
+    fn lease_held(&self) -> Option<Finding> {
+        let held = self.each_notice().find_map(|(_, notice)| match notice {
+            Notice::LeaseHeld(lease) => Some(humantime::format_duration(*lease)),
+            _ => None,
+        })?;
+        let message = format!(
+            "The lease is {held} instead of {}, since an earlier release rejects a shorter one. It \
+             follows once every sidecar and replica has answered, and none is of such a release. \
+             Restart the pods that have old sidecars.",
+            self.cluster.spec.lease
+        );
+        Some(Finding("AwaitingUpgrade", message))
     }
 
     fn unleased(&self) -> Option<Finding> {

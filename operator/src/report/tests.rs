@@ -1,6 +1,10 @@
 use std::time::Duration;
 
-use pawl_protocol::{Epoch, Fence, Limit, MemberId, ReplicaId, arbiter::StoreState, table::*};
+use pawl_protocol::{
+    Epoch, Fence, Limit, MemberId, ReplicaId,
+    arbiter::{Ejection, Notice, StoreState},
+    table::*,
+};
 use prometheus_client::registry::Registry;
 
 use super::*;
@@ -113,6 +117,22 @@ fn a_missing_replica_is_named_and_makes_one_warning() {
     let events: Vec<_> =
         news(Some(&before), &after).map(|(kind, it)| (kind, &*it.reason)).collect();
     assert_eq!(events, [(EventType::Warning, "ReplicaMissing")]);
+}
+
+#[test]
+fn an_ejected_owner_is_named_with_the_reason_and_makes_a_warning() {
+    let mut scene = Scene::new("{}");
+    let before = scene.report();
+    scene.notices = vec![vec![Notice::Ejected("shop/b".into(), Ejection::Complaints)]];
+    scene.assert_says("Degraded", "OwnerEjected", "shop/b has lost its sections, since most of");
+    assert_eq!(news(Some(&before), &scene.report()).count(), 1);
+}
+
+#[test]
+fn a_lease_that_waits_for_an_upgrade_is_reported() {
+    let mut scene = Scene::new("lease: 100ms");
+    scene.notices = vec![vec![Notice::LeaseHeld(Duration::from_millis(500))]];
+    scene.assert_says("Degraded", "AwaitingUpgrade", "500ms instead of 100ms");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What goes into a round, and what comes out.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::*;
 use crate::table::ClockFloor;
@@ -111,7 +111,7 @@ pub struct RoundOutcome {
 }
 
 /// Something that holds the arbiter back.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Notice {
     /// This replica has data, but counts as empty.
@@ -120,6 +120,10 @@ pub enum Notice {
     ClockAhead(Period),
     /// The store is formatted, and waits for the clock to pass where its `clockFloor` starts.
     AwaitingClock,
+    /// The pod of this name has lost its sections, and gets them back after a back-off.
+    Ejected(String, Ejection),
+    /// The lease is kept this long, since a process of an earlier release may run.
+    LeaseHeld(Duration),
 }
 
 /// Why a replica's data is not trusted.

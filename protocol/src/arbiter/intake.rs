@@ -8,6 +8,14 @@ impl Draft {
         let (tags, layouts) = (Vec::new(), Vec::new());
         Contents::new(Settings { floor: 0, tags, layouts, ..settings.clone() }).into()
     }
+
+    /// Ordered: `wait` only grows here, and comes down once the earlier leases have ended.
+    pub(super) fn set_lease(&mut self, lease: Duration) {
+        if lease != self.settings.lease {
+            (self.settings.lease, self.lease_since) = (lease, self.version);
+            self.wait = self.wait.max(self.settings.wait());
+        }
+    }
 }
 
 /// Brings `next` up to date with the settings and the policy. If they are refused, it stays as it is.
@@ -30,9 +38,7 @@ pub(super) fn take_up(
     let tags = earlier.map(|(name, limit)| (name.clone(), *limit)).collect();
     taken.floors.lift(&Bounds { tags, ..Bounds::default() });
 
-    if settings.lease != taken.settings.lease {
-        taken.lease_since = taken.version;
-    }
+    taken.set_lease(settings.lease);
     taken.wait = taken.wait.max(settings.wait());
     // An owner reads the floor only as it takes a section, so each must take its sections again.
     if Limit(settings.floor) > taken.floors.sequences {

@@ -116,6 +116,10 @@ impl SeenTables {
         self.newest.as_ref().map_or(Version(0), |table| table.version)
     }
 
+    pub fn lease(&self) -> Option<Duration> {
+        self.newest.as_ref().map(|table| table.settings.lease)
+    }
+
     pub fn add(&mut self, table: &Arc<Table>) {
         if self.newest.as_ref() != Some(table) {
             self.ceilings.get_or_insert_default().lift(&table.ceilings);

@@ -1,6 +1,6 @@
 //! What the replicas' statuses say, held against the ledger.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::*;
 

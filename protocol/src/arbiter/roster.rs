@@ -1,20 +1,16 @@
 //! What the arbiter knows of the pods, from Kubernetes and from its probes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::*;
-use crate::{
-    evidence::Position,
-    member::Report,
-    table::{Peer, size::MAX_POD_NAME_BYTES},
-    time::millis,
-};
+use crate::{driver::Opinions, evidence::Position, member::Report, time::millis};
 
-/// How often a member is probed when something depends on it, and when nothing does.
+/// How often a member is probed when something depends on it, and when nothing does. The first is
+/// at most half a lease, so that a crash is found while the lease runs out.
 const PROBE_OWNERS: Duration = Duration::from_millis(200);
 const PROBE_OTHERS: Duration = Duration::from_secs(1);
 /// How late an answer may be before its member counts as silent.
-const PATIENCE: Duration = Duration::from_millis(500);
+const PATIENCE: Duration = Duration::from_millis(400);
 /// How long joins are gathered before they change the table.
 pub(super) const DEBOUNCE: Duration = Duration::from_secs(1);
 /// What each pod adds to the pause between planned tables.
@@ -35,17 +31,16 @@ pub struct Pod {
     pub terminating: bool,
 }
 
-/// How a member is doing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Health {
-    /// It answers, and has a lease.
-    Healthy,
-    /// It answers, but cannot reach the store.
-    Unleased,
-    /// It has not answered, but that may be the arbiter's fault.
-    Presumed,
-    /// It is silent, or its pod is gone.
-    Absent,
+/// What a probe that got no answer has shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Suspicion {
+    /// Nothing new.
+    None,
+    /// An owner may be gone. Probe every pod now: their answers show that the arbiter is not cut off.
+    Raised,
+    /// It has failed again, and counts as silent. Begin a round.
+    Confirmed,
 }
 
 #[derive(Debug)]
@@ -54,11 +49,30 @@ struct Sighting {
     /// Whether the pod should own sections of this set rather than another's.
     home: bool,
     heard_at: Moment,
+    /// When its next answer is due, and when it counts as silent without one.
+    due_at: Moment,
     silent_at: Moment,
+    /// Whether a probe has failed since its last answer.
+    suspected: bool,
     healthy_since: Moment,
     report: Option<Report>,
     /// Its wall clock's [`offset`].
     offset: i64,
+    revision: Revision,
+    opinions: Opinions,
+    conduct: Conduct,
+}
+
+impl Sighting {
+    /// By its own last word.
+    fn owns(&self) -> bool {
+        self.report.as_ref().is_some_and(|report| report.owning)
+    }
+
+    /// As far as its answers prove.
+    fn healthy_for(&self) -> Duration {
+        self.heard_at.since(self.healthy_since)
+    }
 }
 
 /// The pods of a cluster, by address.
@@ -77,15 +91,23 @@ impl Roster {
         for pod in pods {
             let (pod, home) = (pod.clone(), is_home(pod));
             let sighting = match old.remove(&pod.address) {
-                Some(sighting) => Sighting { pod, home, ..sighting },
+                Some(sighting) if sighting.pod.name == pod.name => {
+                    Sighting { pod, home, ..sighting }
+                }
+                Some(sighting) => Sighting { pod, home, conduct: Conduct::default(), ..sighting },
                 None => Sighting {
                     pod,
                     home,
                     heard_at: Moment(0),
+                    due_at: now + PROBE_OTHERS,
                     silent_at: now + PROBE_OTHERS,
+                    suspected: false,
                     healthy_since: now,
                     report: None,
                     offset: 0,
+                    revision: Revision::default(),
+                    opinions: Opinions::default(),
+                    conduct: Conduct::default(),
                 },
             };
             self.sightings.insert(sighting.pod.address.clone(), sighting);
@@ -94,19 +116,49 @@ impl Roster {
 
     /// Takes in the answer to a probe, and says how soon to probe again.
     pub fn heard(&mut self, now: Now, address: &str, report: Report) -> Duration {
-        let watched = report.owning || report.leaving || !report.leased;
-        let interval = if watched { PROBE_OWNERS } else { PROBE_OTHERS };
+        let complains =
+            self.sightings.get(address).is_some_and(|it| !it.opinions.troubled.is_empty());
+        let watched = report.owning || report.leaving || !report.leased || complains;
+        let often = self.seen_tables.lease().map_or(PROBE_OWNERS, |it| PROBE_OWNERS.min(it / 2));
+        let interval = if watched { often } else { PROBE_OTHERS };
         if let Some(sighting) = self.sightings.get_mut(address) {
             sighting.heard_at = now.moment;
             let same = |last: &Report| last.leased && last.member == report.member;
             if now.moment >= sighting.silent_at || !sighting.report.as_ref().is_some_and(same) {
                 sighting.healthy_since = now.moment;
             }
-            sighting.silent_at = now.moment + interval + PATIENCE;
+            (sighting.due_at, sighting.suspected) = (now.moment + interval, false);
+            sighting.silent_at = sighting.due_at + PATIENCE;
             sighting.offset = offset(report.wall, now.moment);
             sighting.report = Some(report);
         }
         interval
+    }
+
+    /// Takes in a probe that failed. Two in a row mean that the port is closed, so that there is no
+    /// answer to wait for. That starts a move sooner, but proves nothing, and shortens no wait.
+    pub fn missed(&mut self, now: Moment, address: &str) -> Suspicion {
+        let answered = |it: &&mut Sighting| it.report.is_some() && now < it.silent_at;
+        let Some(sighting) = self.sightings.get_mut(address).filter(answered) else {
+            return Suspicion::None;
+        };
+        let suspicion = if std::mem::replace(&mut sighting.suspected, true) {
+            sighting.silent_at = now;
+            Suspicion::Confirmed
+        } else {
+            let due_at = if flawed(Flaw::ClosedUnconfirmed) { Moment(0) } else { now };
+            sighting.due_at = sighting.due_at.min(due_at);
+            Suspicion::Raised
+        };
+        if sighting.owns() { suspicion } else { Suspicion::None }
+    }
+
+    /// Takes in what a member's release understands, and what the member makes of its peers. Call it
+    /// before [`Self::heard`].
+    pub fn heard_opinions(&mut self, address: &str, revision: Revision, opinions: Opinions) {
+        if let Some(sighting) = self.sightings.get_mut(address) {
+            (sighting.revision, sighting.opinions) = (revision, opinions);
+        }
     }
 
     /// Takes in a position that a replica has acknowledged to a member. Call it before [`Self::heard`].
@@ -131,6 +183,37 @@ impl Roster {
 
     pub(super) fn acknowledged(&self, replica: ReplicaId) -> Position {
         self.acknowledged.get(&replica).copied().unwrap_or_default()
+    }
+
+    /// Each pod's revision, if it has ever answered.
+    pub(super) fn revisions(&self) -> impl Iterator<Item = Option<Revision>> {
+        self.sightings.values().map(|it| it.report.as_ref().map(|_| it.revision))
+    }
+
+    /// The conduct of the pod at an address, unless that is meant to go.
+    pub(super) fn conduct_at(&mut self, address: &str) -> Option<&mut Conduct> {
+        let sighting = self.sightings.get_mut(address)?;
+        let is_leaving = sighting.pod.terminating || sighting.report.as_ref()?.leaving;
+        (!is_leaving).then_some(&mut sighting.conduct)
+    }
+
+    /// The conduct of each member that answers, and how long it has been healthy.
+    pub(super) fn conducts(
+        &mut self,
+        now: Moment,
+    ) -> impl Iterator<Item = (MemberId, Duration, &mut Conduct)> {
+        let answering = self.sightings.values_mut().filter(move |it| now < it.silent_at);
+        answering.filter_map(move |it| {
+            Some((it.report.as_ref()?.member, it.healthy_for(), &mut it.conduct))
+        })
+    }
+
+    /// A notice of each pod that has been ejected, unless it owns sections for want of another.
+    pub(super) fn ejected(&self) -> impl Iterator<Item = Notice> {
+        self.sightings.values().filter_map(|it| {
+            let why = it.conduct.ejection.filter(|_| it.suspected || !it.owns())?;
+            Some(Notice::Ejected(it.pod.name.clone(), why))
+        })
     }
 
     pub(super) fn all_heard_since(&self, moment: Moment) -> bool {
@@ -187,8 +270,10 @@ impl Roster {
         let seen = |&(sighting, report): &(&'a Sighting, &'a Report)| Seen {
             pod: &sighting.pod,
             report,
+            ejection: sighting.conduct.ejection,
+            opinions: &sighting.opinions,
             home: sighting.home,
-            healthy_for: now.moment.since(sighting.healthy_since),
+            healthy_for: sighting.healthy_for(),
             skew: Duration::from_millis(sighting.offset.abs_diff(median)),
         };
         answering.iter().map(|it| (it.1.member, seen(it))).collect()
@@ -216,7 +301,7 @@ impl Roster {
         let mut heard: Vec<_> = self.sightings.values().map(|it| it.heard_at).collect();
         heard.sort_unstable();
         let half_heard = heard.get(heard.len() / 2).copied().unwrap_or_default();
-        let unconfirmed = move |it: &&Sighting| half_heard + PATIENCE < it.silent_at;
+        let unconfirmed = move |it: &&Sighting| half_heard < it.due_at;
         self.sightings
             .values()
             .filter(unconfirmed)
@@ -235,69 +320,4 @@ fn median(mut offsets: Vec<i64>, own: i64) -> i64 {
     let middle = [offsets.len().saturating_sub(1) / 2, offsets.len() / 2];
     let middle = middle.into_iter().filter_map(|index| offsets.get(index).copied());
     middle.min_by_key(|offset| offset.abs_diff(own)).unwrap_or(own)
-}
-
-/// The members at one moment.
-#[derive(Debug)]
-pub struct View<'a> {
-    /// Those that answer.
-    pub members: BTreeMap<MemberId, Seen<'a>>,
-    presumed: BTreeSet<MemberId>,
-    /// Whether some pod has had no chance to answer yet.
-    pub(super) settling: bool,
-}
-
-/// A member that answers.
-#[derive(Debug)]
-pub struct Seen<'a> {
-    /// Where it runs.
-    pub pod: &'a Pod,
-    /// What it last said.
-    pub report: &'a Report,
-    /// How far its wall clock is from the members' median.
-    pub skew: Duration,
-    pub(super) home: bool,
-    pub(super) healthy_for: Duration,
-}
-
-impl View<'_> {
-    /// How a member is doing.
-    pub fn health(&self, member: MemberId) -> Health {
-        match self.members.get(&member) {
-            Some(seen) if seen.report.leased => Health::Healthy,
-            Some(_) => Health::Unleased,
-            None if self.presumed.contains(&member) => Health::Presumed,
-            None => Health::Absent,
-        }
-    }
-
-    /// Whether a section is being served under this fence, by its owner's last word.
-    pub fn serves(&self, section: Section, fence: Fence) -> bool {
-        self.members.get(&fence.member).is_some_and(|Seen { report, .. }| {
-            report.leased
-                && Epoch::from(report.version) >= fence.epoch
-                && !report.taking.contains(&section)
-                && !self.has_ended(RecordId::Section(section), fence)
-        })
-    }
-
-    pub(super) fn has_ended(&self, id: RecordId, fence: Fence) -> bool {
-        self.members.get(&fence.member).is_some_and(|it| it.report.ended.get(&id) == Some(&fence))
-    }
-
-    pub(super) fn healthy(&self) -> impl Iterator<Item = &Seen<'_>> {
-        self.members.values().filter(|seen| seen.report.leased)
-    }
-}
-
-impl Seen<'_> {
-    pub(super) fn is_leaving(&self) -> bool {
-        self.report.leaving || self.pod.terminating
-    }
-
-    pub(super) fn peer(&self) -> Peer {
-        let Pod { name, address, .. } = self.pod;
-        let name = name[..name.floor_char_boundary(MAX_POD_NAME_BYTES)].into();
-        Peer { name, address: address.clone() }
-    }
 }

@@ -1,5 +1,7 @@
 //! One round's decision: begin a set, rebuild its ledger, or carry on from it.
 
+use std::borrow::Cow;
+
 use super::*;
 
 /// The pause between attempts to format or recover replicas. Each costs a version.
@@ -112,6 +114,8 @@ impl Round<'_> {
     fn carry_on(&mut self, ledger: &Arc<Table>) {
         let mut next = Draft::from(&**ledger);
         next.version = self.fresh;
+        // Whatever else is written or refused, every replica and member must be able to read it.
+        next.set_lease(self.gated(ledger.settings.lease));
         let mut desired = next.clone();
         self.take_up(&mut desired);
         let approved = &self.input.desired.approved;
@@ -227,9 +231,21 @@ impl Round<'_> {
     /// Says whether the settings and the policy were taken up, and else notes why not.
     fn take_up(&mut self, next: &mut Draft) -> bool {
         let RoundInput { desired, policy, .. } = self.input;
-        let refused = intake::take_up(next, &desired.settings, policy, self.time).err();
+        let lease = self.gated(desired.settings.lease);
+        let mut settings = Cow::Borrowed(&desired.settings);
+        if lease != settings.lease {
+            settings.to_mut().lease = lease;
+            self.outcome.notices.push(Notice::LeaseHeld(lease));
+        }
+        let refused = intake::take_up(next, &settings, policy, self.time).err();
         self.outcome.decision.refused = refused;
         self.outcome.decision.refused.is_none()
+    }
+
+    /// The lease nearest to `wanted` that every process accepts.
+    fn gated(&self, wanted: Duration) -> Duration {
+        let present = self.records.newest().map(|table| table.settings.lease);
+        wanted.max(gate::least_lease(self.input, self.roster, present))
     }
 
     fn is_unpublished(&self, ledger: &Table) -> bool {
@@ -270,6 +286,7 @@ impl Round<'_> {
                 *ceiling = sibling.ceilings.tag(tag).max(*ceiling);
             }
         }
+        next.extension.all_leaving = view.all_leaving().unwrap_or(next.extension.all_leaving);
         // What can wait is gathered, unless a table is to be written anyway.
         let is_due = |pause: Duration, next: &Draft| {
             self.pacing.wrote_at.is_none_or(|at| now.moment.since(at) >= pause)

@@ -1,8 +1,6 @@
 //! Choosing who holds the Snowflake worker ids.
 
-use std::collections::BTreeSet;
-
-use super::{roster::View, *};
+use super::*;
 use crate::{snowflake::Layout, table::Pool};
 
 /// Only this many ids of a layout are used, which bounds the table.

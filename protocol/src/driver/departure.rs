@@ -7,8 +7,8 @@ const MAX_UNHEARD: Duration = Duration::from_secs(2);
 /// How often it looks whether it has been relieved.
 const POLL: Duration = Duration::from_millis(20);
 
-/// A member's leaving, over all its sets. No guarantee rests on it: an early exit is a crash, which
-/// costs callers a wait and a gap.
+/// A member's leaving, over all its sets. No guarantee rests on it: after an early exit, callers
+/// wait until the arbiter has noticed.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Departure {
     /// How many of the leading arbiter's probes have been told that the member is leaving.
@@ -25,7 +25,7 @@ pub enum DepartureStep {
     /// section with this deadline, and then exit. A release that has been sent may not have been
     /// read yet, and an exit can reset it away.
     AwaitTakers(Duration),
-    /// Exit, though nobody has taken over.
+    /// Exit, though nobody has taken over. The next owner finds the releases in the store.
     GiveUp,
 }
 
@@ -38,13 +38,19 @@ impl Departure {
         self.probes += u32::from(leading);
     }
 
-    /// What to do, `elapsed` after the member was told to leave.
+    /// What to do, `elapsed` after the member was told to leave. `all_leaving` is whether
+    /// every set's table [says so](crate::table::Extension::all_leaving).
     ///
     /// `has_handed_over` is asked last, so that it sees the tables of every probe that was counted.
-    pub fn step(self, elapsed: Duration, has_handed_over: impl FnOnce() -> bool) -> DepartureStep {
+    pub fn step(
+        self,
+        elapsed: Duration,
+        all_leaving: bool,
+        has_handed_over: impl FnOnce() -> bool,
+    ) -> DepartureStep {
         // The second probe brings any table that was decided before the first was answered.
         let heard = self.probes >= 2 || elapsed >= MAX_UNHEARD;
-        if elapsed >= Self::MAX_LINGER {
+        if all_leaving || elapsed >= Self::MAX_LINGER {
             DepartureStep::GiveUp
         } else if heard && has_handed_over() {
             DepartureStep::AwaitTakers(Self::MAX_LINGER - elapsed)
@@ -62,16 +68,20 @@ mod tests {
     fn a_member_that_owns_nothing_stays_until_a_leader_has_probed_it_twice() {
         let mut departure = Departure::default();
         for leading in [true, false, true] {
-            assert_eq!(departure.step(Duration::ZERO, || true), Stay(POLL));
+            assert_eq!(departure.step(Duration::ZERO, false, || true), Stay(POLL));
             departure.probed(leading);
         }
-        assert_eq!(departure.step(Duration::ZERO, || true), AwaitTakers(Departure::MAX_LINGER));
+        assert_eq!(
+            departure.step(Duration::ZERO, false, || true),
+            AwaitTakers(Departure::MAX_LINGER)
+        );
     }
 
     #[test]
     fn a_member_that_nobody_hears_or_relieves_still_exits() {
-        assert!(matches!(Departure::default().step(MAX_UNHEARD, || true), AwaitTakers(_)));
-        assert_eq!(Departure::default().step(MAX_UNHEARD, || false), Stay(POLL));
-        assert_eq!(Departure::default().step(Departure::MAX_LINGER, || false), GiveUp);
+        assert!(matches!(Departure::default().step(MAX_UNHEARD, false, || true), AwaitTakers(_)));
+        assert_eq!(Departure::default().step(MAX_UNHEARD, false, || false), Stay(POLL));
+        assert_eq!(Departure::default().step(Duration::ZERO, true, || false), GiveUp);
+        assert_eq!(Departure::default().step(Departure::MAX_LINGER, false, || false), GiveUp);
     }
 }

@@ -2,10 +2,13 @@
 
 use std::{sync::Arc, time::Duration};
 
-use crate::{member::Report, *};
+use crate::{arbiter::Suspicion, member::Report, *};
 
-/// The first pause after an answer from a member with no lease. It doubles up to [`Prober::RETRY`].
-const FIRST_EAGER_PAUSE: Duration = Duration::from_millis(2);
+/// The first pause after an answer from a member that has no lease or is taking sections. It
+/// doubles up to `Prober::RETRY`.
+const FIRST_EAGER_PAUSE: Duration = Duration::from_millis(4);
+/// The pause after the first probe that fails. The other pods answer meanwhile.
+const SECOND_TRY: Duration = Duration::from_millis(10);
 
 /// What the arbiter remembers of one address between probes.
 ///
@@ -27,8 +30,15 @@ impl Default for Prober {
 impl Prober {
     /// How long a probe may take.
     pub const DEADLINE: Duration = Duration::from_secs(1);
-    /// The pause after a probe that got no answer.
-    pub const RETRY: Duration = Duration::from_millis(200);
+    /// The usual pause after a probe that got no answer.
+    const RETRY: Duration = Duration::from_millis(200);
+    /// A member that no leading arbiter has probed for this long may take it that there is none.
+    pub const LONGEST_GAP: Duration = Duration::from_millis(2500);
+
+    /// The pause after a probe that got no answer, given what the rosters made of that.
+    pub fn pause_after(suspicion: Suspicion) -> Duration {
+        if suspicion == Suspicion::Raised { SECOND_TRY } else { Self::RETRY }
+    }
 
     /// Those of the sets' tables that the member lacks. One that has not answered yet is sent none,
     /// so that a new arbiter does not send every table to every pod.
@@ -44,6 +54,8 @@ impl Prober {
         self.reports.get(usize::from(set.0)).is_none_or(|old| {
             (old.member, old.leased, old.leaving, &old.ended)
                 != (new.member, new.leased, new.leaving, &new.ended)
+                // The next slice of a move waits for that.
+                || new.taking.is_empty() && !old.taking.is_empty()
         })
     }
 
@@ -51,10 +63,11 @@ impl Prober {
     /// that any set's [`Roster::heard`](arbiter::Roster::heard) asked for.
     pub fn answered(&mut self, reports: Vec<Report>, interval: Duration) -> Duration {
         self.reports = reports;
-        if self.reports.iter().all(|report| report.leased) {
+        if self.reports.iter().all(|report| report.leased && report.taking.is_empty()) {
+            self.eager_pause = FIRST_EAGER_PAUSE;
             return interval;
         }
-        // A member that has only just started is a moment away from its lease.
+        // It is likely to be a moment away from its lease, or from serving.
         let pause = interval.min(self.eager_pause);
         self.eager_pause = Self::RETRY.min(self.eager_pause * 2);
         pause

@@ -8,7 +8,8 @@ const KEEP: Duration = Duration::from_secs(10);
 /// An ended section.
 #[derive(Debug)]
 pub(super) struct Kept {
-    handover: Handover,
+    pub handover: Handover,
+    pub horizons: BTreeMap<TagId, Period>,
     pub until: Moment,
     /// Whether anyone has asked for it. It stays, in case the reply is lost or the taker is replaced.
     pub collected: bool,
@@ -59,7 +60,8 @@ impl Member {
         // are copied. A value served after the copy would be served again by the taker.
         let state = self.owned.section(section).take();
         if let Some(state) = state {
-            let kept = Kept { handover: state.handover(), until: now + KEEP, collected: false };
+            let (handover, horizons) = (state.handover(), state.into_horizons());
+            let kept = Kept { handover, horizons, until: now + KEEP, collected: false };
             self.kept.insert(section, kept);
         }
     }

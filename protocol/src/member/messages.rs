@@ -33,6 +33,19 @@ pub struct PendingCall {
     pub call: StoreRequest,
     pub(super) sent: Moment,
     pub(super) settled: Version,
+    pub(super) ages: RenewalAges,
+}
+
+impl PendingCall {
+    pub(super) fn new(call: StoreRequest, sent: Moment, settled: Version) -> Self {
+        Self { call, sent, settled, ages: RenewalAges::default() }
+    }
+
+    /// Adds the ages that came with its answer. Without them, a taker waits in full.
+    #[must_use]
+    pub fn with_ages(self, ages: RenewalAges) -> Self {
+        Self { ages, ..self }
+    }
 }
 
 /// A request that a member stop serving some sections for good, and hand them over.
@@ -51,7 +64,7 @@ pub struct Report {
     pub member: MemberId,
     /// Its table.
     pub version: Version,
-    /// Whether its lease is running.
+    /// Whether its lease is running, or has lapsed only because no call has needed it.
     pub leased: bool,
     /// Whether it has been told to exit.
     pub leaving: bool,

@@ -1,10 +1,7 @@
-//! Taking a section: acquire it, then make sure that nobody else still serves it.
+//! Taking a section: acquire it, wait until nobody else serves it, and begin.
 
 use super::*;
 use crate::section::SectionState;
-
-/// The most sections in one request for a release, which bounds its reply at about 20 MB.
-const MAX_RELEASED_AT_ONCE: usize = 64;
 
 /// A section that is being taken.
 #[derive(Debug)]
@@ -17,30 +14,30 @@ pub(super) struct Claim {
 enum Stage {
     Due,
     Acquiring,
-    Waiting {
-        limits: Limits,
-        raised_by: Fence,
-        /// Later tables do not move this.
-        until: Moment,
-        /// When to ask for a release, unless a request is on its way or cannot help.
-        ask_at: Option<Moment>,
-    },
+    Waiting(Wait),
     /// The counters are among the owned sections, and open when the first `Raise` is done.
     Raising,
 }
 
 impl Claim {
     pub fn deadlines(&self) -> impl Iterator<Item = Moment> {
-        let deadlines = match self.stage {
-            Stage::Waiting { until, ask_at, .. } => [Some(until), ask_at],
-            _ => [None, None],
-        };
-        deadlines.into_iter().flatten()
+        self.wait().into_iter().flat_map(Wait::deadlines)
+    }
+
+    pub fn wait(&self) -> Option<&Wait> {
+        if let Stage::Waiting(wait) = &self.stage { Some(wait) } else { None }
+    }
+
+    pub fn wait_mut(&mut self) -> Option<&mut Wait> {
+        if let Stage::Waiting(wait) = &mut self.stage { Some(wait) } else { None }
     }
 }
 
 impl Member {
     pub(super) fn claim(&mut self, section: Section, fence: Fence) {
+        if self.stopped {
+            return;
+        }
         let taken = &mut self.taken[usize::from(section.0)];
         // Unique: a fence is taken once. Answers and releases are matched by their fence, so a
         // second turn under it could be given the first turn's, which are out of date.
@@ -56,8 +53,11 @@ impl Member {
     /// One `Acquire` for everything that is due.
     pub(super) fn acquisition(&mut self, now: Moment) -> Option<StoreRequest> {
         // An `Acquire` carries the table, which would hide that a store has been rolled back.
-        self.owned.leased(now).ok()?;
+        if now >= self.owned.lease_until() {
+            return None;
+        }
         let mut claims = self.due_workers();
+        claims.extend(self.due_stored_releases(now));
         for (section, claim) in &mut self.claims {
             if matches!(claim.stage, Stage::Due) {
                 claim.stage = Stage::Acquiring;
@@ -74,7 +74,11 @@ impl Member {
         id: RecordId,
         fence: Fence,
         stored: Option<Record>,
+        ages: &RenewalAges,
     ) {
+        if let Some(section) = id.released_section() {
+            return self.read_stored_release(section, stored);
+        }
         // Somebody has acquired it under a later fence, and can raise past the limits just read.
         if let Some(stored) = stored.as_ref().filter(|stored| stored.fence > fence) {
             return self.refused(now, id, fence, stored.fence);
@@ -86,96 +90,23 @@ impl Member {
         // An answer for an earlier fence says nothing of what was raised after it.
         let claim = self.claims.get_mut(&section).filter(|claim| claim.fence == fence);
         let Some((claim, table)) = claim.zip(self.table.as_ref()) else { return };
-        let Some(Record { limits, raised_by, .. }) = stored else {
+        let Some(record) = stored else {
             claim.stage = Stage::Due;
             return;
         };
-        match raised_by {
-            Some(raised_by) if raised_by.member == self.config.id || !self.config.alone => {
-                // Ordered: the wait runs from the answer, when a quorum is known to have the table.
-                // Any later renewal ends the old owner's section, and any earlier lease is over
-                // within `wait`. From the sending, the old owner could renew meanwhile.
-                let until = if broken(Break::NoWait) { now } else { now + table.wait };
-                claim.stage = Stage::Waiting { limits, raised_by, until, ask_at: Some(now) };
-                // This member may itself have raised last, and then releases to itself.
-                if let Some(handover) = self.collect(section, raised_by) {
-                    self.begin(section, Some(handover));
-                }
-            }
-            _ => {
-                // Nobody can be serving: a value needs a `Raise`, which would show in `raised_by`,
-                // and the fence now refuses any that is late. Or a lock proves the others gone.
-                let raised_by = Fence::default();
-                claim.stage = Stage::Waiting { limits, raised_by, until: now, ask_at: None };
-            }
-        }
-    }
-
-    /// Begins the sections whose wait is over.
-    pub(super) fn finish_waits(&mut self, now: Moment) {
-        let over =
-            |claim: &Claim| matches!(claim.stage, Stage::Waiting { until, .. } if until <= now);
-        let over = self.claims.iter().filter(|(_, claim)| over(claim)).map(|(section, _)| *section);
-        for section in over.collect::<Vec<_>>() {
-            self.begin(section, None);
+        let raised_by = record.raised_by;
+        claim.stage = Stage::Waiting(Wait::new(now, &self.config, table, record, ages));
+        // This member may itself have raised last, and then releases to itself.
+        if let Some(handover) = raised_by.and_then(|fence| self.collect(section, fence)) {
+            self.begin(section, Some(handover));
         }
     }
 
     /// The raises that [`Break::RaiseBeforeWait`] makes.
     pub(super) fn early_raises(&self) -> impl Iterator<Item = (RecordId, Fence, Limits)> {
-        let waiting = |claim: &Claim| matches!(claim.stage, Stage::Waiting { ask_at: Some(_), .. });
-        let waiting = self.claims.iter().filter(move |(_, claim)| waiting(claim));
+        let waiting = self.claims.iter().filter(|(_, it)| it.wait().is_some_and(Wait::will_ask));
         waiting
             .map(|(section, claim)| (RecordId::Section(*section), claim.fence, Limits::default()))
-    }
-
-    pub(super) fn ask_for_releases(&mut self, now: Moment) -> Vec<Action> {
-        let Some(table) = &self.table else { return Vec::new() };
-        let mut asks = BTreeMap::<MemberId, Vec<_>>::new();
-        for (section, claim) in &mut self.claims {
-            if let Stage::Waiting { raised_by, ask_at, .. } = &mut claim.stage
-                && ask_at.take_if(|ask_at| *ask_at <= now).is_some()
-            {
-                asks.entry(raised_by.member).or_default().push((*section, raised_by.epoch));
-            }
-        }
-        let mut actions = Vec::new();
-        for (member, sections) in asks {
-            let Some(peer) = table.peers.get(&member) else { continue };
-            actions.extend(sections.chunks(MAX_RELEASED_AT_ONCE).map(|sections| {
-                Action::Ask(peer.address.clone(), Release { member, sections: sections.to_vec() })
-            }));
-        }
-        actions
-    }
-
-    pub(super) fn released(
-        &mut self,
-        now: Moment,
-        asked: &Release,
-        handovers: Option<Vec<(Section, Handover)>>,
-    ) {
-        let Some(handovers) = handovers else {
-            for (section, _) in &asked.sections {
-                let stage = self.claims.get_mut(section).map(|claim| &mut claim.stage);
-                if let Some(Stage::Waiting { ask_at, .. }) = stage {
-                    *ask_at = Some(now + RETRY);
-                }
-            }
-            return;
-        };
-        // A section that the reply leaves out is unknown there, which is no release.
-        for (section, handover) in handovers {
-            let stage = self.claims.get(&section).map(|claim| &claim.stage);
-            // Ordered: only the fence in `raised_by` can end the wait. Its holder raised after all
-            // earlier owners had stopped, so its word covers them too. Anyone else's would leave
-            // that holder serving, and bring lower counters.
-            if let Some(Stage::Waiting { raised_by, .. }) = stage
-                && (*raised_by == handover.fence || broken(Break::ReleaseFromWrongMember))
-            {
-                self.begin(section, Some(handover));
-            }
-        }
     }
 
     /// Puts a waiting section's counters among the owned sections. Nobody else may still serve it.
@@ -183,7 +114,7 @@ impl Member {
         let Some((claim, table)) = self.claims.get_mut(&section).zip(self.table.clone()) else {
             return;
         };
-        if let Stage::Waiting { limits, .. } = std::mem::replace(&mut claim.stage, Stage::Raising) {
+        if let Stage::Waiting(wait) = std::mem::replace(&mut claim.stage, Stage::Raising) {
             // The first `Raise` is planned from here and no sooner. It puts this fence in
             // `raised_by`, which tells the next taker that every earlier owner has stopped. Until
             // it is done the section answers nothing, not even a read, because a taker that does
@@ -191,7 +122,7 @@ impl Member {
             let state = SectionState::begin(
                 claim.fence,
                 table,
-                limits,
+                wait.limits,
                 handover,
                 self.config.memory.clone(),
             );

@@ -12,12 +12,21 @@ struct Story {
     millis: u64,
     /// The members that neither run nor answer.
     paused: BTreeSet<u64>,
+    /// Whether the replica says when the last owner renewed.
+    gives_ages: bool,
+    renewals: usize,
 }
 
 impl Story {
     /// Member 1 owns the section, and has returned 1 and 2.
     fn new() -> Self {
-        let table = table_of(1, &[(1, 1)]).seal();
+        let mut story = Self::with_sections(1);
+        assert_eq!([story.next(1), story.next(1)], [Ok(1), Ok(2)]);
+        story
+    }
+
+    fn with_sections(sections: usize) -> Self {
+        let table = table_of(1, &vec![(1, 1); sections]).seal();
         let (shape, memory) = (table.settings.shape, Memory::new(1));
         let config = |id| Config { id: MemberId(id), shape, memory: memory.clone(), alone: false };
         let mut story = Self {
@@ -25,9 +34,10 @@ impl Story {
             replica: Replica::new(ReplicaId(0), BootId(1), Some(State::formatted(table))),
             millis: 0,
             paused: BTreeSet::new(),
+            gives_ages: false,
+            renewals: 0,
         };
         story.pass(10);
-        assert_eq!([story.next(1), story.next(1)], [Ok(1), Ok(2)]);
         story
     }
 
@@ -41,7 +51,11 @@ impl Story {
             let event = match action {
                 Action::Call(pending) => {
                     let reply = self.replica.call(now.moment, Generation(0), &pending.call);
-                    Event::Answered(pending, reply.ok().map(|reply| reply.answer))
+                    self.renewals += usize::from(!pending.call.writes());
+                    let answer = reply.ok().map(|reply| reply.answer);
+                    let ages = answer.as_ref().filter(|_| self.gives_ages);
+                    let ages = ages.map(|answer| self.replica.ages(now.moment, answer));
+                    Event::Answered(pending.with_ages(ages.unwrap_or_default()), answer)
                 }
                 Action::Ask(_, asked) if self.paused.contains(&asked.member.0) => {
                     Event::Released(asked, None)
@@ -61,6 +75,13 @@ impl Story {
             let running = Vec::from_iter((1..=3).filter(|id| !self.paused.contains(id)));
             running.into_iter().for_each(|id| self.send(id, Event::Tick));
         }
+    }
+
+    fn stop(&mut self, id: u64) {
+        let now = at(self.millis).moment;
+        let call = self.member(id).stop(now, &[]).unwrap();
+        self.replica.call(now, Generation(0), &call).unwrap();
+        self.paused.insert(id);
     }
 
     /// Gives the section to a member, and tells that member alone.
@@ -96,6 +117,67 @@ fn paused_owner_serves_nothing_after_its_lease() {
     story.paused.clear();
     story.pass(10);
     assert_eq!(story.next(1), Err(Miss::NotServed));
+}
+
+#[test]
+fn a_taker_counts_its_wait_from_the_owners_last_renewal() {
+    let mut story = Story::new();
+    story.gives_ages = true;
+    story.paused.insert(1);
+    story.pass(1000);
+    story.give(2, 2);
+    story.pass(1190);
+    assert_eq!([story.next(1), story.next(2)], [Err(Miss::NoLease), Err(Miss::NotServed)]);
+    story.pass(10);
+    assert_eq!(story.next(2), Ok(11));
+}
+
+#[test]
+fn what_a_stop_stored_is_used_once() {
+    let mut story = Story::new();
+    story.stop(1);
+    story.give(2, 2);
+    assert_eq!([story.next(1), story.next(2)], [Err(Miss::NotServed), Ok(3)]);
+    story.paused.insert(2);
+    story.give(3, 3);
+    assert_eq!(story.next(3), Err(Miss::NotServed));
+    story.pass(2200);
+    assert!(story.next(3).is_ok_and(|value| value > 3));
+}
+
+#[test]
+fn a_stop_stores_a_bounded_number_of_keys_and_a_floor_for_the_rest() {
+    let mut story = Story::with_sections(8);
+    for (section, key) in (0..8).flat_map(|section| (0..15_000).map(move |key| (section, key))) {
+        let op = Op { counter: Counter::Key(key), count: 1 + u32::from(key == 0), skip: 0 };
+        story
+            .member(1)
+            .owned_sections()
+            .leased(at(10).moment)
+            .unwrap()
+            .take(Section(section), op)
+            .unwrap();
+    }
+    let Some(StoreRequest::Raise(releases)) = story.member(1).stop(at(10).moment, &[]) else {
+        panic!("it stores its releases");
+    };
+    let stored = Vec::from_iter(releases.iter().map(|(.., it)| (it.private.len(), it.shared.0)));
+    assert_eq!(stored, [[(15_000, 0); 6].as_slice(), &[(0, 2); 2]].concat());
+}
+
+#[test]
+fn an_idle_member_renews_three_times_a_second_however_short_its_lease() {
+    for lease in [100, 500, 2000] {
+        let (mut story, mut table) = (Story::new(), table_of(2, &[(1, 1)]));
+        table.settings.lease = Duration::from_millis(lease);
+        story.send(1, Event::Table(table.seal()));
+        story.paused.extend([2, 3]);
+        story.pass(1000);
+        story.renewals = 0;
+        story.pass(10_200);
+        assert_eq!(story.renewals, 30, "with {lease} ms");
+        assert!(story.member(1).report(at(11_210)).leased);
+    }
 }
 
 #[test]

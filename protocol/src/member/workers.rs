@@ -67,6 +67,11 @@ impl Member {
         Worker { id, fence, stage: Stage::Ended }
     }
 
+    /// Whether a worker id waits to be acquired.
+    pub(super) fn lacks_worker(&self) -> bool {
+        self.workers.values().any(|worker| worker.stage == Stage::Due)
+    }
+
     pub(super) fn due_workers(&mut self) -> Vec<(RecordId, Fence)> {
         let due = self.workers.iter_mut().filter(|(_, worker)| worker.stage == Stage::Due);
         due.map(|(layout, worker)| {

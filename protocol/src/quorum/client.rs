@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::{Progress, Round};
+use super::{Progress, RenewalAges, Round};
 use crate::*;
 
 /// How often a call is sent while replies are of mixed generations. Twice is nearly always enough.
@@ -30,16 +30,16 @@ impl Client {
         (earlier < MAX_ROUNDS).then(|| (Round::new(self.quorums), generation))
     }
 
-    /// [`Round::hear`], remembering the reply's generation for later rounds.
+    /// [`Round::hear_with_ages`], remembering the reply's generation for later rounds.
     pub fn hear(
         &self,
         round: &mut Round,
         call: &StoreRequest,
-        reply: Option<ReplicaResponse>,
+        reply: Option<(ReplicaResponse, RenewalAges)>,
     ) -> Progress {
-        if let Some(reply) = &reply {
+        if let Some((reply, _)) = &reply {
             self.generation.fetch_max(reply.generation.0, Relaxed);
         }
-        round.hear(call, reply)
+        round.hear_with_ages(call, reply)
     }
 }

@@ -1,5 +1,7 @@
 //! How a section's counters begin and end.
 
+use std::{cmp::Reverse, ops::RangeInclusive};
+
 use super::{eviction::MAX_KEPT, *};
 
 /// A section with more counters than this hands over only the highest few, and a floor.
@@ -16,6 +18,53 @@ pub struct Handover {
     pub counters: Vec<(u64, u64)>,
     /// Every counter with a private limit, with its value.
     pub private: Vec<(Counter, u64)>,
+}
+
+impl Handover {
+    /// Winds each plain tag back over those of the `unused` blocks that were the last to be given.
+    pub(crate) fn give_back(&mut self, unused: &[(TagId, RangeInclusive<u64>)]) {
+        for (counter, value) in &mut self.private {
+            let is_of = |tag: &TagId| *counter == Counter::Tag(*tag, Period::ALWAYS);
+            let mut blocks = Vec::from_iter(unused.iter().filter(|it| is_of(&it.0)));
+            blocks.sort_by_key(|(_, block)| Reverse(*block.end()));
+            for (_, block) in blocks {
+                // Unique: nothing was given above the counter, so below a block that ends there
+                // are all the values that anyone has. Another member may have those above any other.
+                if *block.end() == *value || flawed(Flaw::BlocksReturnedBlindly) {
+                    *value = block.start() - 1;
+                }
+            }
+        }
+    }
+
+    /// The same as limits, for the store. Unless `with_keys`, the floor stands for the shared keys.
+    ///
+    /// The store lifts an earlier release by this one, which leaves nothing of it: a counter that
+    /// is missing here is under the floor, or is a period that the `horizons` drop.
+    pub(crate) fn to_stored(&self, with_keys: bool, horizons: BTreeMap<TagId, Period>) -> Limits {
+        let (listed, covered) =
+            self.counters.split_at(if with_keys { self.counters.len() } else { 0 });
+        let floor = covered.iter().map(|(_, value)| *value).fold(self.floor, u64::max);
+        let keys = listed.iter().map(|(key, value)| (Counter::Key(*key), *value));
+        // Inserted in order, so that a promoted key's value replaces its old one.
+        let mut private = BTreeMap::new();
+        private.extend(keys.chain(self.private.iter().copied()).map(|(it, at)| (it, Limit(at))));
+        Limits { shared: Limit(floor), private, horizons }
+    }
+
+    /// Reads what [`Self::to_stored`] made, for a section that has these `limits`.
+    pub(crate) fn from_stored(fence: Fence, release: Limits, limits: &Limits) -> Self {
+        let (mut counters, mut private) = (Vec::new(), Vec::new());
+        for (counter, Limit(value)) in release.private {
+            match counter {
+                Counter::Key(key) if !limits.private.contains_key(&counter) => {
+                    counters.push((key, value));
+                }
+                _ => private.push((counter, value)),
+            }
+        }
+        Self { fence, floor: release.shared.0, counters, private }
+    }
 }
 
 impl SectionState {
@@ -74,5 +123,40 @@ impl SectionState {
         };
         let private = self.private.iter().map(|(counter, it)| (*counter, it.value)).collect();
         Handover { fence: self.fence, floor, counters, private }
+    }
+
+    /// Before these, its tags' periods have been dropped.
+    pub fn into_horizons(self) -> BTreeMap<TagId, Period> {
+        self.horizons
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::fence;
+
+    const TAG: TagId = TagId(1);
+
+    fn with(private: &[(u32, u64)]) -> Handover {
+        let private = private.iter().map(|(day, value)| (Counter::Tag(TAG, Period(*day)), *value));
+        Handover { fence: fence(1, 1), floor: 0, counters: Vec::new(), private: private.collect() }
+    }
+
+    #[test]
+    fn only_the_blocks_that_were_given_last_are_given_back() {
+        for (reached, expected) in [(40, 30), (30, 4), (50, 50)] {
+            let mut handover = with(&[(0, reached)]);
+            let newest = if reached == 30 { 21..=30 } else { 31..=40 };
+            handover.give_back(&[(TAG, 5..=20), (TagId(2), 41..=50), (TAG, newest)]);
+            assert_eq!(handover, with(&[(0, expected)]));
+        }
+    }
+
+    #[test]
+    fn a_period_that_was_dropped_does_not_come_back_from_an_earlier_release() {
+        let mut stored = with(&[(5, 10)]).to_stored(true, BTreeMap::new());
+        stored.lift(&with(&[(9, 3)]).to_stored(true, [(TAG, Period(6))].into()));
+        assert_eq!(Handover::from_stored(fence(1, 1), stored, &Limits::default()), with(&[(9, 3)]));
     }
 }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::*;
-use crate::{HIGHEST_VALUE, WorkerId};
+use crate::{HIGHEST_VALUE, Revision, WorkerId, record::RELEASES};
 
 /// A setting that cannot be used, named as in a `SequenceCluster`'s `spec`.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -70,7 +70,7 @@ impl Settings {
         within("floor", self.floor, 0..=self.max_value - 1)?;
         within("headroom", self.headroom, self.step..=HIGHEST_VALUE)?;
         within("randomIncrement", self.random_increment, 1..=MAX_COUNT)?;
-        within("lease", self.lease, ms(500)..=seconds(60))?;
+        within("lease", self.lease, Revision::CURRENT.least_lease()..=seconds(60))?;
         within("maxOwners", self.max_owners, 1..=1024)?;
         within("sidecar.counterMemory", self.counter_memory, 1 << 20..=1 << 40)?;
         within("sidecar.deadline", self.deadline, ms(10)..=seconds(300))?;
@@ -139,6 +139,7 @@ impl Tag {
 impl Layout {
     fn check(&self) -> Checked {
         within("name's length in bytes", self.name.len(), 1..=MAX_NAME_BYTES)?;
+        require(self.id() != RELEASES, "name", "hashes to a reserved id; choose another")?;
         within("epoch in milliseconds", self.epoch.0, 0..=1 << 48)?;
         within("timeUnit", self.time_unit, Duration::from_millis(1)..=Duration::from_secs(1))?;
         let whole = self.time_unit.subsec_nanos().is_multiple_of(1_000_000);
@@ -185,7 +186,7 @@ mod tests {
         let message = |change| changed(change).check().unwrap_err().to_string();
         type Change = fn(&mut Settings);
         let cases: [(Change, &str); 5] = [
-            (|s| s.lease = Duration::ZERO, "lease must be from 500ms to 60s, but is 0ns"),
+            (|s| s.lease = Duration::ZERO, "lease must be from 100ms to 60s, but is 0ns"),
             (|s| s.shape.quorums.read = 1, "store.readQuorum must be from 2 to 3, but is 1"),
             (|s| s.tags.push(s.tags[0].clone()), "segments has \"order\" twice"),
             (|s| s.tags[0].block_size = 0, "segments[\"order\"].blockSize must be from 1 to"),

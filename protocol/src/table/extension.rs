@@ -1,11 +1,11 @@
-//! The part of a table that only arbiters read.
+//! The part of a table that a member can do without.
 //!
-//! Whatever it means for members is put into the floors and the ceilings, which every release
-//! obeys. So a sidecar that skips it serves correctly.
+//! Whatever it means for values is put into the floors and the ceilings, which every release obeys.
+//! The rest only spares members a wait. So a sidecar that skips it serves correctly.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{TagId, settings::Cycle, snowflake::Layout};
+use crate::{MemberId, TagId, settings::Cycle, snowflake::Layout};
 
 /// What a table remembers besides its [`Contents`](super::Contents).
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -25,6 +25,10 @@ pub struct Extension {
     pub heir: Option<Heir>,
     /// Whether a retired cluster's ceilings are final, so that its heir may start above them.
     pub closed: bool,
+    /// The peers that are silent, or have been ejected. Nobody should wait for their answers.
+    pub(crate) unresponsive: BTreeSet<MemberId>,
+    /// Whether every member is leaving, so that none should wait to be relieved.
+    pub all_leaving: bool,
 }
 
 /// What binds a tag that is declared again.

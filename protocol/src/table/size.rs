@@ -76,6 +76,7 @@ mod tests {
         let address = "[ffff:ffff:ffff:ffff:ffff:ffff:ffff:ffff]:65535".to_owned();
         let peer = Peer { name: "p".repeat(MAX_POD_NAME_BYTES), address };
         table.peers = (1..=128).map(|id| (MemberId(id), peer.clone())).collect();
+        table.extension.unresponsive = table.peers.keys().copied().collect();
         let fence = |index: u64| Some(Fence { epoch, member: MemberId(index % 128 + 1) });
         table.sections = (0..4096).map(fence).collect();
         let holders: BTreeMap<_, _> =

@@ -5,12 +5,18 @@ use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc, time::Duration}
 use parking_lot::{Mutex, RwLock};
 use pawl_api::clock;
 use pawl_protocol::{Period, TagId, segment::Blocks, settings::Tag};
-use tokio::{sync::Notify, time::timeout_at};
+use tokio::{
+    sync::Notify,
+    time::{sleep, timeout_at},
+};
 
 use crate::{
     error::{Error, ErrorKind},
     routing::{Call, Router, random_skip},
 };
+
+/// The pause after a fetch that got no answer.
+const RETRY: Duration = Duration::from_millis(25);
 
 /// A cache for each declared tag that has been called. The table bounds how many that can be.
 #[derive(Default)]
@@ -26,6 +32,15 @@ impl BlockCaches {
     pub fn in_hand(&self, tag: TagId) -> Vec<RangeInclusive<u64>> {
         let caches = self.0.read();
         caches.get(&tag).map(|it| it.state.lock().blocks.in_hand().collect()).unwrap_or_default()
+    }
+
+    /// Takes every block that is in hand.
+    pub fn drain(&self) -> Vec<(TagId, RangeInclusive<u64>)> {
+        let caches = self.0.read();
+        let blocks = |(tag, cache): (&TagId, &Arc<BlockCache>)| {
+            std::iter::repeat(*tag).zip(cache.state.lock().blocks.drain())
+        };
+        caches.iter().flat_map(blocks).collect()
     }
 }
 
@@ -60,6 +75,9 @@ impl BlockCache {
             let fetched = self.fetched.notified();
             if self.take_in_hand(router, tag, floor, count, &mut values) {
                 return Ok(values);
+            }
+            if router.is_hopeless(router.shape.place_tag(tag.id()), deadline) {
+                return Err(lack_of_block(router, tag));
             }
             let until = *until.get_or_insert_with(|| router.until(deadline));
             let in_time = timeout_at(until, fetched).await.is_ok();
@@ -104,6 +122,10 @@ impl BlockCache {
                 outcome => break outcome,
             }
         };
+        // It may have failed at once, and a caller that still waits starts the next.
+        if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Unavailable) {
+            sleep(RETRY).await;
+        }
         let mut state = self.state.lock();
         state.failure = outcome.map(|it| state.blocks.add(clock::moment(), size, it.last)).err();
         state.fetching = false;

@@ -2,18 +2,23 @@
 
 use std::{sync::Arc, time::Duration};
 
+use futures::future::join_all;
 use parking_lot::Mutex;
-use pawl_api::link::Links;
+use pawl_api::{
+    clock,
+    link::Links,
+    peer::{ProbeResult, Probed},
+};
 use pawl_protocol::{
-    MemberId, Memory, Place, Section, SetId, Shape, Table,
+    MemberId, Memory, Place, Revision, Section, SetId, Shape, Table,
     driver::{Departure, DepartureStep},
     member::{self, Event, Report},
 };
-use pawl_store::Store;
+use pawl_store::{Store, StoreError};
 use tokio::{
     sync::Notify,
     task::JoinSet,
-    time::{Instant, sleep, timeout_at},
+    time::{Instant, sleep, timeout, timeout_at},
 };
 
 use super::block_cache::BlockCaches;
@@ -22,6 +27,9 @@ use crate::{
     metrics::Metrics,
     routing::{Call, MemberDriver, Router, Shared},
 };
+
+/// How long a stop waits for the store.
+const MAX_STOP: Duration = Duration::from_secs(5);
 
 /// What an allocator is started with.
 pub struct Config {
@@ -52,7 +60,8 @@ impl IdService {
         let Config { shape, stores, links, alone } = config;
         let (id, memory) =
             (MemberId(rand::random_range(1..=u64::MAX)), Memory::new(rand::random()));
-        let shared = Arc::new(Shared { links, metrics: Metrics::new(), changed: Notify::new() });
+        let (metrics, led_at) = (Metrics::new(), Mutex::new(clock::moment()));
+        let shared = Arc::new(Shared { links, metrics, changed: Notify::new(), led_at });
         let member = member::Config { id, shape, memory: memory.clone(), alone };
         let driver =
             |(set, store)| MemberDriver::new(SetId(set), member.clone(), store, shared.clone());
@@ -75,10 +84,27 @@ impl IdService {
                 driver.handle(Event::Table(table.clone()));
             }
         }
+        if leading {
+            *self.router.shared.led_at.lock() = clock::moment();
+        }
         if let Some(departure) = self.departure.lock().as_mut() {
             departure.probed(leading);
         }
         self.router.drivers.iter().map(|driver| driver.report()).collect()
+    }
+
+    /// The same, with what it knows of the store and of its peers.
+    pub fn question(&self, tables: &[(SetId, Arc<Table>)], leading: bool) -> ProbeResult {
+        let reports = self.probe(tables, leading);
+        let mut result = ProbeResult::from(Probed { release: pawl_api::RELEASE.into(), reports });
+        result.revision = Revision::CURRENT;
+        for driver in &self.router.drivers {
+            let positions = driver.store.acknowledged().into_iter();
+            result.acknowledged.extend(positions.map(|(replica, at)| (driver.set, replica, at)));
+            let opinions = driver.routes.load().as_ref().map(|it| it.opinions(clock::moment()));
+            result.opinions.push(opinions.unwrap_or_default());
+        }
+        result
     }
 
     /// Whether it should be sent calls, and if not, why. A store's outage does not count.
@@ -92,26 +118,40 @@ impl IdService {
         }
     }
 
-    /// Asks to be relieved, and returns once exiting would make nobody wait, or after 10 s.
+    /// Asks to be relieved, and returns once it has been, or nobody is left to do it, or after 10 s.
     ///
-    /// It answers calls all the while, and afterwards. A cluster's last member waits too, since it
-    /// cannot know whether a pod is starting in its place.
+    /// It answers calls all the while, and afterwards, until [`Self::stop`].
     pub async fn leave(&self) {
         self.router.drivers.iter().for_each(|driver| driver.handle(Event::Leave));
         let began = Instant::now();
         let has_handed_over = || self.router.drivers.iter().all(|driver| driver.has_handed_over());
         loop {
             let departure = *self.departure.lock().get_or_insert_default();
-            match departure.step(began.elapsed(), has_handed_over) {
+            let mut tables = self.router.drivers.iter().map(|driver| driver.table());
+            let all_leaving = tables.all(|it| it.is_some_and(|it| it.extension().all_leaving));
+            match departure.step(began.elapsed(), all_leaving, has_handed_over) {
                 DepartureStep::Stay(pause) => sleep(pause).await,
                 DepartureStep::AwaitTakers(deadline) => {
                     return self.wait_until_served(deadline).await;
                 }
-                _ => break,
+                _ => return,
             }
         }
-        let waited = Departure::MAX_LINGER;
-        tracing::info!("nobody took over in {waited:?}; the next owner will outwait the lease");
+    }
+
+    /// Stops serving its sections for good, and leaves their counters in the store. Their next
+    /// owner then neither waits nor leaves a gap. It takes at most 5 s.
+    pub async fn stop(&self) {
+        // Unique: the blocks leave the caches before any of them is given back.
+        let unused = self.block_caches.drain();
+        let stops = join_all(self.router.drivers.iter().map(|driver| driver.stop(&unused)));
+        let error = match timeout(MAX_STOP, stops).await {
+            Ok(stops) => stops.into_iter().find_map(Result::err),
+            Err(_) => Some(StoreError::new(format!("no answer in {MAX_STOP:?}"))),
+        };
+        if let Some(error) = error {
+            tracing::warn!(%error, "cannot store the counters, so their next values will jump");
+        }
     }
 
     /// Waits until the sets in which this member gave sections away are served.

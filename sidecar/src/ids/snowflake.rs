@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use pawl_api::clock;
 use pawl_protocol::{
-    LayoutId, Miss, SetId, Table, WallTime,
+    LayoutId, MemberId, Miss, SetId, Table, WallTime,
     snowflake::{Layout, Parts},
 };
 use rand::seq::IteratorRandom;
@@ -108,8 +108,10 @@ impl IdService {
     async fn borrow(&self, layout: LayoutId, count: u32) -> Vec<u64> {
         let Some(routes) = self.driver().routes.load_full() else { return Vec::new() };
         let Some(pool) = routes.table.pools.get(&layout) else { return Vec::new() };
-        let holders = routes.peers.iter().filter(|(member, _)| pool.holders.contains_key(member));
-        let Some((_, peer)) = holders.choose(&mut rand::rng()) else { return Vec::new() };
+        let holds = |(member, _): &&(MemberId, _)| pool.holders.contains_key(member);
+        let holder = routes.responsive(clock::moment()).filter(holds).choose(&mut rand::rng());
+        let holder = holder.or_else(|| routes.peers.iter().filter(holds).choose(&mut rand::rng()));
+        let Some((_, peer)) = holder else { return Vec::new() };
         let values = peer.snowflakes(layout, count).await;
         self.metrics().forwarded_calls.inc_by((!values.is_empty()).into());
         values

@@ -1,6 +1,10 @@
 //! This member's place in one set: the driver of its [`Member`].
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    ops::RangeInclusive,
+    sync::{Arc, Weak},
+    time::Duration,
+};
 
 use arc_swap::ArcSwapOption;
 use parking_lot::Mutex;
@@ -10,12 +14,13 @@ use pawl_protocol::{
     *,
 };
 use pawl_store::{Store, StoreError};
+use rand::seq::IteratorRandom;
 use tokio::{
     sync::Notify,
     time::{Instant, timeout},
 };
 
-use super::{forwarder::OnTable, moves::Moves, peer::Peer, routes::Routes};
+use super::{forwarder::Home, moves::Moves, peer::Peer, routes::Routes, transport::PeerTransport};
 use crate::metrics::Metrics;
 
 /// How long the store may fail before that is logged.
@@ -27,6 +32,8 @@ pub struct Shared {
     pub metrics: Metrics,
     /// Fires when a held call may be worth trying again.
     pub changed: Notify,
+    /// When an arbiter that can move sections last probed this member, or else when that started.
+    pub led_at: Mutex<Moment>,
 }
 
 /// The store's calls have been failing.
@@ -48,7 +55,7 @@ pub struct MemberDriver {
     member: Mutex<Member>,
     outage: Mutex<Option<StoreOutage>>,
     wake: Arc<Notify>,
-    shared: Arc<Shared>,
+    pub(super) shared: Arc<Shared>,
 }
 
 impl MemberDriver {
@@ -121,6 +128,12 @@ impl MemberDriver {
         self.member.lock().release(clock::moment(), asked)
     }
 
+    /// Stops serving for good, and leaves the releases in the store. No `unused` block may be served.
+    pub async fn stop(&self, unused: &[(TagId, RangeInclusive<u64>)]) -> Result<(), StoreError> {
+        let Some(call) = self.member.lock().stop(clock::moment(), unused) else { return Ok(()) };
+        self.store.call(&call).await.map(drop)
+    }
+
     pub fn has_handed_over(&self) -> bool {
         self.member.lock().has_handed_over()
     }
@@ -143,28 +156,20 @@ impl MemberDriver {
             let moved = self.moves.lock().note(clock::now().wall, &old.table, table);
             self.shared.metrics.moved_sections.inc_by(moved);
         }
+        let home = Arc::new(Arc::downgrade(self));
         let connect =
-            |address: &str| Peer::new(&self.shared.links, address, self.set, self.on_table());
+            |address: &str| Peer::new(&self.shared.links, address, self.set, home.clone());
         let routes = Routes::new(table.clone(), self.id, old.as_deref(), connect);
         self.routes.store(Some(routes.into()));
     }
 
-    /// It holds this driver weakly, because the driver's routes own the peers that keep it.
-    fn on_table(self: &Arc<Self>) -> OnTable {
-        let driver = Arc::downgrade(self);
-        Arc::new(move |table| {
-            if let Some(driver) = driver.upgrade() {
-                driver.offer(table);
-            }
-        })
-    }
-
     async fn call(self: Arc<Self>, pending: PendingCall) {
         let began = Instant::now();
-        let answer = self.store.call(&pending.call).await;
+        let answer = self.store.call_with_ages(&pending.call).await;
         self.shared.metrics.note_store_call(&pending.call, answer.is_ok().then(|| began.elapsed()));
         self.note_outage(answer.as_ref().err().cloned());
-        self.handle(Event::Answered(pending, answer.ok()));
+        let (answer, ages) = answer.ok().unzip();
+        self.handle(Event::Answered(pending.with_ages(ages.unwrap_or_default()), answer));
     }
 
     /// Logs an outage once, if it lasts, and its end.
@@ -190,5 +195,20 @@ impl MemberDriver {
             None => None,
         };
         self.handle(Event::Released(release, handovers));
+    }
+}
+
+/// It is held weakly, because the driver's routes own the peers that keep it.
+impl Home for Weak<MemberDriver> {
+    fn offer(&self, table: bytes::Bytes) {
+        if let Some(driver) = self.upgrade() {
+            driver.offer(table);
+        }
+    }
+
+    fn relay_for(&self, address: &str) -> Option<PeerTransport> {
+        let routes = self.upgrade()?.routes.load_full()?;
+        let others = routes.responsive(clock::moment()).filter(|it| it.1.address() != address);
+        Some(others.choose(&mut rand::rng())?.1.transport.clone())
     }
 }

@@ -1,7 +1,7 @@
 //! Saying why a call got no value, in words that a person can act on.
 
 use pawl_api::clock;
-use pawl_protocol::*;
+use pawl_protocol::{driver::Prober, *};
 
 use super::{call::Call, driver::MemberDriver, routes::Route};
 use crate::error::{Cause, Error};
@@ -61,7 +61,20 @@ impl MemberDriver {
                 (Cause::of(miss), format!("the key's owner, {owner}, gives no value: {miss}"))
             }
         };
+        let (cause, message) = self.blame_operator(cause, message);
         (cause, self.with_store_error(message))
+    }
+
+    /// Names the lack of an operator, if there is none and one would have mended this.
+    fn blame_operator(&self, cause: Cause, message: String) -> (Cause, String) {
+        let unled = clock::moment().since(*self.shared.led_at.lock());
+        let needs_one = matches!(cause, Cause::NoOwner | Cause::OwnerSilent | Cause::Handover);
+        if !needs_one || unled < Prober::LONGEST_GAP {
+            return (cause, message);
+        }
+        let lack = "no operator that can reach the API server has been heard from";
+        let seconds = unled.as_secs();
+        (Cause::NoOperator, format!("{lack} for {seconds} s, so no section can move; {message}"))
     }
 
     pub fn lack_of_table(&self) -> (Cause, String) {

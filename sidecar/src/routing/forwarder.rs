@@ -1,22 +1,25 @@
 //! One stream to one owner. It sends whatever is waiting as one batch, and never waits for more.
 
-use std::{collections::VecDeque, sync::Arc, time::Duration};
+use std::{collections::VecDeque, pin::pin, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use futures::StreamExt;
+use futures::{StreamExt, stream};
 use parking_lot::Mutex;
-use pawl_api::peer::{
-    decode_outcome,
-    wire::{Batch, BatchReply},
+use pawl_api::{
+    clock,
+    peer::{
+        decode_outcome,
+        wire::{Batch, BatchReply},
+    },
 };
-use pawl_protocol::{Miss, SetId};
+use pawl_protocol::{Miss, Moment, SetId, driver::LinkWatch};
 use tokio::{
     sync::{mpsc, oneshot},
-    time::{MissedTickBehavior, interval},
+    time::{Instant, sleep, timeout},
 };
 use tokio_stream::wrappers::ReceiverStream;
 
-use super::transport::{PeerTransport, StreamError};
+use super::transport::{PeerTransport, Replies, StreamError};
 
 /// Callers whose calls wait to be sent. Later ones wait for room.
 const MAX_WAITING: usize = 1024;
@@ -25,12 +28,15 @@ const MAX_IN_FLIGHT: usize = 64;
 /// A batch takes no more callers once it has this many calls.
 const FULL_BATCH: usize = 16_384;
 /// At each beat, a stream with nothing on its way sends an empty batch.
-const BEAT: Duration = Duration::from_secs(1);
-/// A stream is broken at this many beats since its last reply.
-const MAX_SILENT_BEATS: u32 = 3;
+const BEAT: Duration = LinkWatch::MAX_SILENCE;
 
-/// Takes the newer table that an owner sent with a reply.
-pub type OnTable = Arc<dyn Fn(Bytes) + Send + Sync>;
+/// What a forwarder needs of the member that it works for.
+pub trait Home: Send + Sync {
+    /// Takes the newer table that an owner sent with a reply.
+    fn offer(&self, table: Bytes);
+    /// Some other member that may be able to reach the one at this address.
+    fn relay_for(&self, address: &str) -> Option<PeerTransport>;
+}
 
 type Outcomes = Vec<Result<u64, Miss>>;
 
@@ -43,20 +49,26 @@ struct Submission {
 /// The callers of one batch, each with its number of calls.
 type Callers = Vec<(usize, oneshot::Sender<Outcomes>)>;
 
+/// How the link stands.
+#[derive(Default)]
+pub struct LinkState {
+    pub watch: LinkWatch,
+    /// Why the owner last refused a batch, or the direct way failed, unless it has answered since.
+    pub last_error: Option<StreamError>,
+}
+
 /// Its task ends when it is dropped.
 pub struct Forwarder {
     submissions: mpsc::Sender<Submission>,
-    last_error: Arc<Mutex<Option<StreamError>>>,
+    pub state: Arc<Mutex<LinkState>>,
 }
 
 impl Forwarder {
-    pub fn start(transport: PeerTransport, set: SetId, on_table: OnTable) -> Self {
+    pub fn start(transport: PeerTransport, set: SetId, home: Arc<dyn Home>) -> Self {
         let (submissions, waiting) = mpsc::channel(MAX_WAITING);
-        let last_error = Arc::<Mutex<_>>::default();
-        tokio::spawn(
-            Task { transport, set, on_table, waiting, last_error: last_error.clone() }.run(),
-        );
-        Self { submissions, last_error }
+        let state = Arc::<Mutex<_>>::default();
+        tokio::spawn(Task { transport, set, home, waiting, state: state.clone() }.run());
+        Self { submissions, state }
     }
 
     pub async fn send(&self, batch: Batch) -> Option<Outcomes> {
@@ -64,67 +76,114 @@ impl Forwarder {
         self.submissions.send(Submission { batch, reply }).await.ok()?;
         outcomes.await.ok()
     }
-
-    pub fn last_error(&self) -> Option<StreamError> {
-        self.last_error.lock().clone()
-    }
 }
 
 struct Task {
     transport: PeerTransport,
     set: SetId,
-    on_table: OnTable,
+    home: Arc<dyn Home>,
     waiting: mpsc::Receiver<Submission>,
-    last_error: Arc<Mutex<Option<StreamError>>>,
+    state: Arc<Mutex<LinkState>>,
 }
 
 impl Task {
+    /// Tries the direct way and a relay by turns, until nobody can send any more.
     async fn run(mut self) {
-        while let Some(first) = self.waiting.recv().await {
-            if let Err(error) = self.stream(first).await {
-                *self.last_error.lock() = Some(error);
-                // They may have another owner by now.
-                while self.waiting.try_recv().is_ok() {}
+        let mut first = None;
+        while !self.waiting.is_closed() {
+            let Err(error) = self.stream(None, first.take()).await else { continue };
+            self.fail().last_error = Some(error);
+            let wants_relay = self.state.lock().watch.wants_relay(clock::moment());
+            if wants_relay && let Some(relay) = self.home.relay_for(&self.transport.address) {
+                if self.stream(Some(relay), None).await.is_ok() {
+                    continue;
+                }
+                drop(self.fail());
             }
+            // Calls that fail at once never get here, so only trying again can end their failing.
+            let pause = self.state.lock().watch.retry_pause(clock::moment());
+            first = timeout(pause, self.waiting.recv()).await.ok().flatten();
         }
     }
 
-    /// Opens a stream, and uses it until it breaks or nobody can send any more.
-    async fn stream(&mut self, first: Submission) -> Result<(), StreamError> {
-        let (batches, sent) = mpsc::channel(MAX_IN_FLIGHT);
-        let mut replies = self.transport.forward(ReceiverStream::new(sent)).await?;
-        *self.last_error.lock() = None;
-        let ended = "it has ended the stream";
-        let (mut beats, mut silent_beats) = (interval(BEAT), 0);
-        // A process that was paused must not count its own silence.
-        beats.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        beats.reset();
-        let mut in_flight = VecDeque::new();
-        let mut next = self.gather(first);
+    /// Tells the callers that wait that the link has failed. They may have another owner by now.
+    fn fail(&mut self) -> parking_lot::MutexGuard<'_, LinkState> {
+        while self.waiting.try_recv().is_ok() {}
+        let mut state = self.state.lock();
+        state.watch.awaits(clock::moment());
+        state
+    }
+
+    /// Opens a stream, and uses it until it breaks or nobody can send any more. One through a
+    /// `relay` also ends once the direct way answers.
+    async fn stream(
+        &mut self,
+        relay: Option<PeerTransport>,
+        first: Option<Submission>,
+    ) -> Result<(), StreamError> {
+        let (is_relayed, (batches, sent)) = (relay.is_some(), mpsc::channel(MAX_IN_FLIGHT));
+        let mut replies = self.open(relay, ReceiverStream::new(sent)).await?;
+        let (ended, mut is_ending) = ("it has ended the stream", false);
+        let mut direct = pin!(answers_directly(self.transport.clone(), self.ping()));
+        let (mut beat, mut heard_at) = (pin!(sleep(BEAT)), clock::moment());
+        let mut in_flight = VecDeque::<(Moment, Callers)>::new();
+        let mut next = first.and_then(|it| self.gather(it)).or(Some((self.ping(), Callers::new())));
         loop {
             if let Some((batch, callers)) = next.take() {
                 batches.try_send(batch).map_err(|_| ended)?;
-                in_flight.push_back(callers);
+                let now = clock::moment();
+                self.state.lock().watch.awaits(now);
+                in_flight.push_back((now, callers));
             }
+            if is_ending && in_flight.is_empty() {
+                return Ok(());
+            }
+            let has_room = in_flight.len() < MAX_IN_FLIGHT && !is_ending;
+            // Replies come first, so that a process that was paused does not count its own silence.
             tokio::select! {
                 biased;
                 reply = replies.next() => {
-                    let (reply, callers) = reply.transpose()?.zip(in_flight.pop_front()).ok_or(ended)?;
+                    let (reply, (sent, callers)) = reply.transpose()?.zip(in_flight.pop_front()).ok_or(ended)?;
+                    heard_at = clock::moment();
+                    self.note_reply(&reply, heard_at, sent, is_relayed, !in_flight.is_empty());
                     self.deliver(reply, callers)?;
-                    silent_beats = 0;
                 }
-                _ = beats.tick() => {
-                    silent_beats += 1;
-                    if silent_beats >= MAX_SILENT_BEATS {
-                        return Err("it has stopped answering".into());
-                    }
-                    next = in_flight.is_empty().then(|| (self.ping(), Callers::new()));
+                () = &mut beat => {
+                    let silence = in_flight.front().map(|(sent, _)| clock::moment().since(heard_at.max(*sent)));
+                    let left = LinkWatch::MAX_SILENCE.checked_sub(silence.unwrap_or_default());
+                    beat.as_mut().reset(Instant::now() + left.ok_or("it has stopped answering")?);
+                    next = silence.is_none().then(|| (self.ping(), Callers::new()));
                 }
-                submission = self.waiting.recv(), if in_flight.len() < MAX_IN_FLIGHT => match submission {
+                () = &mut direct, if is_relayed && !is_ending => is_ending = true,
+                submission = self.waiting.recv(), if has_room => match submission {
                     Some(submission) => next = self.gather(submission),
                     None => return Ok(()),
                 },
             }
+        }
+    }
+
+    async fn open(
+        &mut self,
+        relay: Option<PeerTransport>,
+        batches: ReceiverStream<Batch>,
+    ) -> Result<Replies, StreamError> {
+        self.state.lock().watch.awaits(clock::moment());
+        let open = async {
+            match relay {
+                Some(mut relay) => relay.relay(self.set, &self.transport.address, batches).await,
+                None => self.transport.forward(batches).await,
+            }
+        };
+        timeout(LinkWatch::MAX_SILENCE, open).await.map_err(|_| "it accepts no connection")?
+    }
+
+    fn note_reply(&self, reply: &BatchReply, now: Moment, sent: Moment, relayed: bool, more: bool) {
+        let mut state = self.state.lock();
+        state.last_error.clone_from(&reply.refusal);
+        state.watch.answered(now, sent, relayed);
+        if more {
+            state.watch.awaits(now);
         }
     }
 
@@ -150,7 +209,6 @@ impl Task {
 
     fn deliver(&self, reply: BatchReply, callers: Callers) -> Result<(), StreamError> {
         // A refusal leaves the stream in step, and another would cost a handshake.
-        self.last_error.lock().clone_from(&reply.refusal);
         if reply.refusal.is_some() {
             return Ok(());
         }
@@ -158,12 +216,24 @@ impl Task {
             return Err("its reply does not fit the batch".into());
         }
         if let Some(table) = reply.table {
-            (self.on_table)(table);
+            self.home.offer(table);
         }
         let mut outcomes = reply.outcomes.into_iter().map(decode_outcome);
         for (calls, caller) in callers {
             drop(caller.send(outcomes.by_ref().take(calls).collect()));
         }
         Ok(())
+    }
+}
+
+/// Returns once the owner answers `ping` with nobody in between.
+async fn answers_directly(mut transport: PeerTransport, ping: Batch) {
+    loop {
+        sleep(BEAT).await;
+        let pings = stream::iter([ping.clone()]).chain(stream::pending());
+        let reply = async { transport.forward(pings).await.ok()?.next().await?.ok() };
+        if let Ok(Some(_)) = timeout(LinkWatch::MAX_SILENCE, reply).await {
+            return;
+        }
     }
 }

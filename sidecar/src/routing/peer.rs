@@ -1,13 +1,16 @@
 //! Another member, and the calls that this one makes to it about one set.
 
-use std::{sync::OnceLock, time::Duration};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use pawl_api::{link::Links, peer::wire};
 use pawl_protocol::{member::Release, *};
 use tokio::time::timeout;
 
 use super::{
-    forwarder::{Forwarder, OnTable},
+    forwarder::{Forwarder, Home},
     transport::PeerTransport,
 };
 
@@ -15,19 +18,19 @@ const RELEASE_DEADLINE: Duration = Duration::from_secs(5);
 const SNOWFLAKES_DEADLINE: Duration = Duration::from_secs(1);
 
 pub struct Peer {
-    transport: PeerTransport,
+    pub transport: PeerTransport,
     set: SetId,
-    on_table: OnTable,
+    home: Arc<dyn Home>,
     /// Started by the first call, since most members never call most peers.
     forwarder: OnceLock<Forwarder>,
 }
 
 impl Peer {
-    pub fn new(links: &Links, address: &str, set: SetId, on_table: OnTable) -> Self {
+    pub fn new(links: &Links, address: &str, set: SetId, home: Arc<dyn Home>) -> Self {
         Self {
             transport: PeerTransport::new(links, address),
             set,
-            on_table,
+            home,
             forwarder: OnceLock::new(),
         }
     }
@@ -38,7 +41,17 @@ impl Peer {
 
     /// Why it last refused a batch, or its stream broke, unless it has answered since.
     pub fn last_error(&self) -> Option<String> {
-        self.forwarder.get()?.last_error()
+        self.forwarder.get()?.state.lock().last_error.clone()
+    }
+
+    /// How long it has left calls unanswered, by whatever way they went.
+    pub fn silence(&self, now: Moment) -> Duration {
+        self.forwarder.get().map_or(Duration::ZERO, |it| it.state.lock().watch.silence(now))
+    }
+
+    /// Whether the arbiter should hear a complaint about it, if it has been called at all.
+    pub fn is_troubled(&self, now: Moment) -> Option<bool> {
+        Some(self.forwarder.get()?.state.lock().watch.is_troubled(now))
     }
 
     /// Each call's outcome, unless the link fails. The caller brings the deadline.
@@ -47,7 +60,7 @@ impl Peer {
         version: Version,
         calls: wire::Batch,
     ) -> Option<Vec<Result<u64, Miss>>> {
-        let start = || Forwarder::start(self.transport.clone(), self.set, self.on_table.clone());
+        let start = || Forwarder::start(self.transport.clone(), self.set, self.home.clone());
         let batch = wire::Batch { set: self.set.0.into(), version: version.0, ..calls };
         self.forwarder.get_or_init(start).send(batch).await
     }

@@ -4,8 +4,11 @@ use std::{sync::Arc, time::Duration};
 
 use futures::future::join_all;
 use pawl_api::{clock, peer::wire};
-use pawl_protocol::{Miss, Place, SetId, Settings, Shape, Version, driver::Hold};
-use tokio::time::{Instant, sleep};
+use pawl_protocol::{
+    Miss, Moment, Place, SetId, Settings, Shape,
+    driver::{Hold, Trip},
+};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::{
     call::{Call, State},
@@ -23,7 +26,7 @@ pub struct Router {
 }
 
 impl Router {
-    /// Answers every call, or fails it by the deadline.
+    /// Answers every call, or fails it by the deadline. With one of zero, it makes one attempt.
     #[inline]
     pub async fn run(&self, calls: &mut [Call], deadline: Option<Duration>) {
         calls.iter_mut().for_each(|call| call.locate(&self.shape));
@@ -41,9 +44,23 @@ impl Router {
 
     /// When a call that begins now must end.
     pub fn until(&self, deadline: Option<Duration>) -> Instant {
+        Instant::now() + self.deadline(deadline)
+    }
+
+    /// How long a call may wait: as long as its caller says, or else the cluster.
+    pub fn deadline(&self, deadline: Option<Duration>) -> Duration {
         let usual =
             || self.drivers.iter().find_map(|driver| Some(driver.table()?.settings.deadline));
-        Instant::now() + deadline.or_else(usual).unwrap_or_else(|| Settings::default().deadline)
+        deadline.or_else(usual).unwrap_or_else(|| Settings::default().deadline)
+    }
+
+    /// Whether a call with this deadline would fail at once, since its owner has long been silent.
+    pub fn is_hopeless(&self, place: Place, deadline: Option<Duration>) -> bool {
+        let (routes, now) = (self.driver(place.set).routes.load(), clock::moment());
+        let Some(routes) = routes.as_ref() else { return false };
+        let Route::To(peer) = routes.route(place.section) else { return false };
+        let silence = routes.peers[usize::from(peer)].1.silence(now);
+        Hold::new(now, self.deadline(deadline)).is_hopeless(silence)
     }
 
     /// Serves the open calls whose sections are this member's. Returns how many are left open.
@@ -70,16 +87,16 @@ impl Router {
     }
 
     async fn forward_and_retry(&self, calls: &mut [Call], deadline: Option<Duration>) {
-        let (began, until) = (Instant::now(), self.until(deadline));
-        let (mut hold, mut held) = (Hold::default(), None);
+        let began = clock::moment();
+        let (mut hold, mut held) = (Hold::new(began, self.deadline(deadline)), None);
         loop {
             let changed = self.shared.changed.notified();
-            self.forward(calls, until).await;
+            self.forward(calls, &hold).await;
             let open = self.fail(calls, |miss| miss.is_some_and(Miss::is_final));
             if open == 0 {
                 break;
             }
-            let Some(pause) = hold.next_pause(until - Instant::now()) else {
+            let Some(pause) = hold.next_pause(clock::moment()) else {
                 self.fail(calls, |_| true);
                 break;
             };
@@ -92,12 +109,12 @@ impl Router {
                 break;
             }
         }
-        self.shared.metrics.note_wait(held.is_some(), began.elapsed());
+        self.shared.metrics.note_wait(held.is_some(), clock::moment().since(began));
     }
 
-    /// Sends the open calls that other members own, and takes in what comes back by `until`.
-    async fn forward(&self, calls: &mut [Call], until: Instant) {
-        let mut trips = Vec::new();
+    /// Sends the open calls that other members own, and takes in what comes back in time.
+    async fn forward(&self, calls: &mut [Call], hold: &Hold) {
+        let (mut trips, now) = (Vec::new(), clock::moment());
         for driver in &self.drivers {
             let Some(routes) = driver.routes.load_full() else { continue };
             let mut loads = vec![(Vec::new(), wire::Batch::default()); routes.peers.len()];
@@ -116,18 +133,26 @@ impl Router {
                     batch.push(place.section, call.counter(), call.count);
                 }
             }
-            for ((_, peer), (indices, batch)) in routes.peers.iter().zip(loads) {
-                if !indices.is_empty() {
-                    let (peer, version) = (peer.clone(), routes.table.version);
-                    trips.push(async move {
-                        let outcomes = tokio::select! {
-                            biased;
-                            outcomes = peer.forward(version, batch) => outcomes,
-                            () = self.give_up(driver, version, until) => None,
-                        };
-                        (indices, outcomes)
-                    });
+            for ((owner, peer), (indices, batch)) in routes.peers.iter().zip(loads) {
+                if indices.is_empty() {
+                    continue;
                 }
+                if hold.is_hopeless(peer.silence(now)) {
+                    // They share one error, since the cause is the same and there may be many.
+                    let error = explain::failure(driver, &calls[indices[0]], None);
+                    indices.iter().for_each(|it| calls[*it].state = State::Failed(error.clone()));
+                    continue;
+                }
+                let (peer, version) = (peer.clone(), routes.table.version);
+                let trip = Trip::new(now, *owner, &routes.table);
+                trips.push(async move {
+                    let outcomes = tokio::select! {
+                        biased;
+                        outcomes = peer.forward(version, batch) => outcomes,
+                        () = self.give_up(driver, hold, trip, now) => None,
+                    };
+                    (indices, outcomes)
+                });
             }
         }
         for (indices, outcomes) in join_all(trips).await {
@@ -141,12 +166,14 @@ impl Router {
         }
     }
 
-    /// Returns when a batch that was routed by table `version` is no longer worth waiting for.
-    async fn give_up(&self, driver: &MemberDriver, version: Version, until: Instant) {
-        let has_changed = || driver.table().is_none_or(|table| table.version != version);
-        sleep(Hold::first_wait(until - Instant::now())).await;
-        while let Some(wait) = Hold::further_wait(until - Instant::now(), has_changed()) {
-            sleep(wait).await;
+    /// Returns when the reply to a trip that began `now` is no longer worth waiting for.
+    async fn give_up(&self, driver: &MemberDriver, hold: &Hold, trip: Trip, now: Moment) {
+        sleep(hold.first_wait(now)).await;
+        loop {
+            let changed = self.shared.changed.notified();
+            let wait = driver.table().and_then(|it| hold.further_wait(clock::moment(), trip, &it));
+            let Some(wait) = wait else { return };
+            drop(timeout(wait, changed).await);
         }
     }
 

@@ -1,13 +1,26 @@
-//! The two ways to another member: a pipe if it answers one, and gRPC for everything else.
+//! The ways to another member: a pipe if it answers one, gRPC for everything else, and a third
+//! member's relay where neither gets through.
 
 use futures::{Stream, StreamExt, TryStreamExt, stream::BoxStream};
 use pawl_api::{
     link::{Link, Links, MAX_MESSAGE_BYTES, Role, cause},
     peer::wire::{Batch, BatchReply, member_client::MemberClient},
 };
+use pawl_protocol::SetId;
+use tonic::{Request, metadata::MetadataMap};
+
+const SET_HEADER: &str = "pawl-set";
+const OWNER_HEADER: &str = "pawl-owner";
 
 /// Why a stream broke, in words for the callers that it leaves waiting.
 pub type StreamError = String;
+pub type Replies = BoxStream<'static, Result<BatchReply, StreamError>>;
+
+/// The set and the owner's address that a request for a relay names.
+pub fn relay_target(headers: &MetadataMap) -> Option<(u32, &str)> {
+    let text = |name| headers.get(name)?.to_str().ok();
+    Some((text(SET_HEADER)?.parse().ok()?, text(OWNER_HEADER)?))
+}
 
 #[derive(Clone)]
 pub struct PeerTransport {
@@ -27,12 +40,27 @@ impl PeerTransport {
     pub async fn forward(
         &mut self,
         batches: impl Stream<Item = Batch> + Send + 'static,
-    ) -> Result<BoxStream<'static, Result<BatchReply, StreamError>>, StreamError> {
+    ) -> Result<Replies, StreamError> {
         let pipe = self.links.pipe(Role::Member, &self.address).await;
         if let Some(pipe) = pipe.map_err(|error| error.to_string())? {
             return Ok(pipe.call(batches).map_err(|error| error.to_string()).boxed());
         }
         let replies = self.client.forward(batches).await.map_err(|status| cause(&status))?;
+        Ok(replies.into_inner().map_err(|status| cause(&status)).boxed())
+    }
+
+    /// The same, but this member passes them on to the one at `owner`.
+    pub async fn relay(
+        &mut self,
+        set: SetId,
+        owner: &str,
+        batches: impl Stream<Item = Batch> + Send + 'static,
+    ) -> Result<Replies, StreamError> {
+        let mut request = Request::new(batches);
+        let owner = owner.try_into().map_err(|_| "its address is not plain text")?;
+        request.metadata_mut().insert(SET_HEADER, set.0.into());
+        request.metadata_mut().insert(OWNER_HEADER, owner);
+        let replies = self.client.relay(request).await.map_err(|status| cause(&status))?;
         Ok(replies.into_inner().map_err(|status| cause(&status)).boxed())
     }
 }

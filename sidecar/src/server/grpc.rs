@@ -25,8 +25,8 @@ mod stream;
 
 use body::Bounded;
 
-/// Calls in flight on one connection. Clients queue the rest.
-const MAX_STREAMS: u32 = 256;
+/// Calls in flight on one connection. Clients queue the rest, so held calls must not fill it.
+const MAX_STREAMS: u32 = 8192;
 /// The longest that a call is held, whatever its caller's deadline.
 const MAX_DEADLINE: Duration = Duration::from_secs(600);
 /// How long before its caller's deadline a held call fails, so that the cause arrives in time.

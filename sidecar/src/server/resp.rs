@@ -8,6 +8,8 @@
 
 use std::{io, pin::pin, sync::Arc, time::Duration};
 
+use pawl_api::{clock, v1::MAX_REQUEST_BYTES};
+use pawl_protocol::Moment;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
@@ -18,6 +20,7 @@ use super::{request::MAX_STALL, state::ServerState};
 
 mod command;
 mod connection_command;
+mod deadline;
 mod ids;
 mod parse;
 mod pipeline;
@@ -39,11 +42,14 @@ const READ_BYTES: usize = 16 << 10;
 const MAX_IDLE_BYTES: usize = 256 << 10;
 /// How long a closing connection discards input, which would otherwise reset it and lose replies.
 const LINGER: Duration = Duration::from_secs(1);
+/// Requests that may have been kept waiting for less than this count as new.
+const NOTICEABLE: Duration = Duration::from_millis(5);
 
 /// Serves one connection.
 pub async fn serve(socket: TcpStream, state: Arc<ServerState>) {
     let (input, output) = (Vec::with_capacity(READ_BYTES), Vec::new());
-    if let Err(error) = (Connection { socket, input, output, sent: 0 }).serve(&state).await {
+    let connection = Connection { socket, input, output, sent: 0, backlog_since: None };
+    if let Err(error) = connection.serve(&state).await {
         tracing::debug!(%error, "a Redis connection ended");
     }
 }
@@ -71,6 +77,8 @@ struct Connection {
     output: Vec<u8>,
     /// How much of `output` is written.
     sent: usize,
+    /// If `input` has requests that came while others were being answered, when that began.
+    backlog_since: Option<Moment>,
 }
 
 impl Connection {
@@ -79,7 +87,9 @@ impl Connection {
         // A token of its own, so that connections on different threads share no lock.
         let mut closing = pin!(state.closing.child_token().cancelled_owned());
         loop {
-            let open = if self.input.is_empty() && self.output.is_empty() {
+            let open = if self.backlog_since.is_some() {
+                true
+            } else if self.input.is_empty() && self.output.is_empty() {
                 tokio::select! {
                     biased;
                     read = self.socket.read_buf(&mut self.input) => read? > 0,
@@ -96,10 +106,15 @@ impl Connection {
 
     /// Answers every whole request that has been read. Returns whether to go on.
     async fn answer(&mut self, session: &mut Session<'_>) -> io::Result<bool> {
-        let mut rest = 0;
+        let (mut rest, began) = (0, clock::moment());
+        session.note_arrival(self.backlog_since.take().unwrap_or(began));
         loop {
             let (used, progress) = session.answer(&self.input[rest..], &mut self.output).await;
             rest += used;
+            // Before the replies leave, so that no request which waited for them counts as old.
+            if progress == Progress::Done && clock::moment().since(began) > NOTICEABLE {
+                self.backlog_since = self.read_backlog(rest).then_some(began);
+            }
             self.write_some()?;
             while self.output.len() - self.sent > MAX_UNSENT {
                 self.write_more().await?;
@@ -115,6 +130,17 @@ impl Connection {
             self.input = Vec::with_capacity(READ_BYTES);
         }
         Ok(true)
+    }
+
+    /// Reads what has piled up behind the first `answered` bytes, and says whether anything has.
+    /// The connection's end, or its failure, is left for the next read to find.
+    fn read_backlog(&mut self, answered: usize) -> bool {
+        let before = self.input.len();
+        while self.input.len() - answered < MAX_REQUEST_BYTES {
+            self.input.reserve(READ_BYTES);
+            let Ok(1..) = self.socket.try_read_buf(&mut self.input) else { break };
+        }
+        self.input.len() > before
     }
 
     /// Waits until either way has moved. Returns whether the client may send more.

@@ -36,6 +36,8 @@ pub struct SetOverview {
     pub set: SetId,
     pub table: Option<Arc<Table>>,
     pub lease_left: Duration,
+    /// Whether it has a lease, or needs only to ask for one.
+    pub leased: bool,
     pub owned: usize,
     pub taking: usize,
     pub replicas: Vec<ReplicaHealth>,
@@ -67,6 +69,7 @@ impl IdService {
             owned: driver.table().and_then(|it| it.shares().get(&self.id).copied()).unwrap_or(0),
             table: driver.table(),
             lease_left: driver.lease_left(),
+            leased: driver.report().leased,
             taking: driver.report().taking.len(),
             replicas: driver.store.health(),
             moves: driver.moves.lock().0.clone().into(),

@@ -113,9 +113,9 @@ impl Status {
             sets: overview.sets.iter().map(|set| Set::of(set, member)).collect(),
             tags,
         };
-        status.problems.extend(
-            overview.sets.iter().zip(&status.sets).flat_map(|(it, set)| set.problems(it.taking)),
-        );
+        status
+            .problems
+            .extend(overview.sets.iter().zip(&status.sets).flat_map(|(it, set)| set.problems(it)));
         let ending = status.layouts.iter().filter(|layout| layout.near_end);
         status.problems.extend(ending.map(|Layout { name, ends, .. }| {
             format!("the layout {name:?} has time bits only until {ends}. Add another layout")
@@ -166,11 +166,11 @@ impl Set {
         }
     }
 
-    fn problems(&self, taking: usize) -> Vec<String> {
+    fn problems(&self, &SetOverview { leased, taking, .. }: &SetOverview) -> Vec<String> {
         let mut problems = Vec::new();
         if self.table_version.is_none() {
             problems.push("there is no routing table yet. Check the store and the operator".into());
-        } else if self.lease_left_millis == 0 {
+        } else if !leased {
             problems
                 .push("this sidecar has no lease, so it serves no section. Check the store".into());
         }

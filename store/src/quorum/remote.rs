@@ -12,6 +12,7 @@ use pawl_api::{
 };
 use pawl_protocol::{
     evidence::{DiskStatus, Inspection, Position},
+    quorum::RenewalAges,
     replica::{State, Status},
     *,
 };
@@ -96,15 +97,16 @@ impl Remote {
         generation: Generation,
         call: store_call::Call,
         writes: bool,
-    ) -> Result<ReplicaResponse, StoreError> {
+    ) -> Result<(ReplicaResponse, RenewalAges), StoreError> {
         let request = wire::StoreCall { set: self.set, generation: generation.0, call: Some(call) };
         let lane = if writes { &self.writes } else { &self.reads };
         let began = Instant::now();
         let read = |reply: wire::StoreReply| {
-            let (position, reply) = (reply.position, ReplicaResponse::try_from(reply)?);
+            let (position, ages) = (reply.position, reply.ages());
+            let reply = ReplicaResponse::try_from(reply)?;
             let mut acknowledged = self.acknowledged.lock();
             *acknowledged = position.map(|it| (it.into(), reply.replica)).max(*acknowledged);
-            Ok(reply)
+            Ok((reply, ages))
         };
         let reply = lane.run(self.client.clone().call(request), read).await;
         self.note(began, reply)
@@ -124,7 +126,9 @@ impl Remote {
                 holds: reply.generation.map(holds).transpose()?,
                 renewing: reply.renewing.into_iter().map(MemberId).collect(),
             };
-            Ok(Inspection::new(status, disk))
+            let mut inspection = Inspection::new(status, disk);
+            inspection.revision = Revision(reply.revision);
+            Ok(inspection)
         };
         let began = Instant::now();
         self.unanswered_since.lock().get_or_insert(began);

@@ -15,7 +15,7 @@ use crate::{
 
 /// Room for the last late message, an approval, formatting and the longest wait, one after another.
 const LONGEST_RECOVERY: Micros = 40 * SECOND;
-/// Longer than the arbiter gathers joins, so that a table which has lasted this long is final.
+/// Longer than the arbiter gathers changes, so that only a move that was long due can follow.
 const QUIET: Micros = 1_200 * MS;
 
 impl World {
@@ -77,7 +77,12 @@ impl World {
             };
             return Err(format!("{node:?} {lack}"));
         }
-        let taken_up = ledger.settings == *self.io.kubernetes.settings();
+        let (wanted, lease) = (self.io.kubernetes.settings(), ledger.settings.lease);
+        let runs_outdated =
+            self.hosts.values().flat_map(|it| &it.process).any(Process::is_outdated);
+        let least = if runs_outdated { Revision(0) } else { Revision::CURRENT }.least_lease();
+        let taken_up = lease == wanted.lease.max(least)
+            && ledger.settings == Settings { lease, ..wanted.clone() };
         if taken_up { Ok(()) } else { Err("the table does not have the settings".into()) }
     }
 

@@ -30,6 +30,12 @@ pub enum Fault {
     /// In one direction.
     Cut(End, End, Micros),
     Sever(End, End, Micros),
+    /// A firewall answers one process's probes of a pod as a closed port would.
+    Reject {
+        from: Node,
+        to: Node,
+        lasting: Micros,
+    },
     Slow {
         from: End,
         to: End,
@@ -105,6 +111,9 @@ impl World {
             Fault::Sever(one, other, lasting) => {
                 self.inflict(Fault::Cut(one, other, lasting));
                 self.inflict(Fault::Cut(other, one, lasting));
+            }
+            Fault::Reject { from, to, lasting } => {
+                self.rejecting = Some((from, to, time + lasting))
             }
             Fault::Slow { from, to, lag, lasting } => {
                 let trouble = Trouble { from, to, lag: Some(lag), until: time + lasting };

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use pawl_protocol::{Generation, Moment, Now, evidence::Position, replica::State};
+use pawl_protocol::{Generation, Moment, Now, Revision, evidence::Position, replica::State};
 
 use crate::{
     agenda::{Agenda, Micros},
@@ -109,6 +109,15 @@ impl Io {
     /// What the running process's clocks read.
     pub fn now(&self) -> Now {
         self.clock.read(self.time())
+    }
+
+    /// The revision of a process that starts now.
+    pub fn draw_revision(&mut self) -> Revision {
+        if self.dice.one_in(self.network.noise.outdated) {
+            self.counts.note("process of the last release");
+            return Revision(0);
+        }
+        Revision::CURRENT
     }
 
     pub fn ticket(&mut self) -> Ticket {

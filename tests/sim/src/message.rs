@@ -3,8 +3,10 @@
 use std::{rc::Rc, sync::Arc};
 
 use pawl_protocol::{
+    driver::Opinions,
     evidence::{Inspection, LedgerEntry, Position},
     member::{Release, Report},
+    quorum::RenewalAges,
     replica::State,
     *,
 };
@@ -29,12 +31,12 @@ pub struct Ticket(pub u64);
 pub enum Message {
     /// The time is up for whatever has this ticket.
     Timer(Ticket),
-    /// No process listens where the probe or the batch with this ticket went.
+    /// No process listens where the probe, the request or the batch with this ticket went.
     Refused(Ticket),
 
     Call(Ticket, Generation, Rc<StoreRequest>),
     /// That to a write says how far the replica's disk is.
-    Reply(Ticket, Option<ReplicaResponse>, Option<Position>),
+    Reply(Ticket, Option<(ReplicaResponse, RenewalAges)>, Option<Position>),
     Inspect(Ticket),
     Inspection(Ticket, Box<Inspection>),
     Admit(BootId),
@@ -59,13 +61,17 @@ pub enum Message {
     /// Calls that a sidecar reads together.
     Requests(Vec<Request>),
     Forward(Journey),
-    Forwarded(Ticket, Vec<Outcome>, Option<Arc<Table>>),
+    Forwarded(Ticket, Way, Vec<Outcome>, Option<Arc<Table>>),
+    /// For a sidecar to pass on.
+    Relay(Node, Box<Message>),
 }
 
 /// What the arbiter can learn from a member.
 #[derive(Clone, Debug)]
 pub struct ProbeResult {
     pub report: Report,
+    pub revision: Revision,
+    pub opinions: Opinions,
     pub acknowledged: Vec<(ReplicaId, Position)>,
     /// A real arbiter fetches this only if it lacks it, so it does not count as load.
     pub table: Option<Arc<Table>>,
@@ -78,6 +84,26 @@ pub struct Journey {
     pub wants: Vec<Want>,
     /// The sidecar that was called, and the version of its table.
     pub origin: (Node, Version),
+    pub way: Way,
+}
+
+/// How some calls went to their owner, which is how the reply comes back.
+#[derive(Clone, Copy, Debug)]
+pub struct Way {
+    pub owner: MemberId,
+    pub relay: Option<Node>,
+    /// By the sender's clock.
+    pub sent: Moment,
+}
+
+impl Way {
+    /// Where to send what is meant for `to`, and as what.
+    pub fn wrap(self, to: Node, message: Message) -> (Node, Message) {
+        match self.relay {
+            Some(relay) => (relay, Message::Relay(to, message.into())),
+            None => (to, message),
+        }
+    }
 }
 
 impl Message {
@@ -87,11 +113,11 @@ impl Message {
             Self::Call(_, _, call) => call.table(),
             Self::Reply(
                 _,
-                Some(ReplicaResponse { answer: StoreResponse::Renewed { table, .. }, .. }),
+                Some((ReplicaResponse { answer: StoreResponse::Renewed { table, .. }, .. }, _)),
                 _,
             )
             | Self::Probe(_, table)
-            | Self::Forwarded(_, _, table) => table.as_ref(),
+            | Self::Forwarded(.., table) => table.as_ref(),
             Self::Swap { new, .. } => Some(&new.table),
             _ => None,
         };

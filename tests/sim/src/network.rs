@@ -16,6 +16,8 @@ pub struct Noise {
     pub stalled: u64,
     /// A replica crashes just before or after a write reaches its disk.
     pub torn: u64,
+    /// A sidecar or a replica that starts is of the last release.
+    pub outdated: u64,
 }
 
 /// One end of some links.

@@ -1,5 +1,6 @@
 //! The simulated processes. Each does the I/O for the shipping state machines, and keeps their timers.
 
+mod links;
 mod operator;
 mod probes;
 mod quorum;
@@ -7,6 +8,8 @@ mod replica;
 mod routing;
 mod serving;
 mod sidecar;
+
+use pawl_protocol::{Revision, Table};
 
 pub use operator::Operator;
 pub use replica::StoreReplica;
@@ -35,6 +38,11 @@ pub enum Fate {
     Exits,
 }
 
+/// Whether a process of this revision can decode the table.
+fn can_read(revision: Revision, table: &Table) -> bool {
+    table.settings.lease >= revision.least_lease()
+}
+
 impl Process {
     /// Starts whatever belongs at `io.me`.
     pub fn start(io: &mut Io, scenario: &Scenario) -> Self {
@@ -43,6 +51,15 @@ impl Process {
             Node::Replica(index) => Self::Replica(StoreReplica::start(io, index).into()),
             Node::Operator(_) => Self::Operator(Operator::start(io).into()),
             Node::Kubernetes => unreachable!("the API server never stops"),
+        }
+    }
+
+    /// Whether it is of the last release.
+    pub fn is_outdated(&self) -> bool {
+        match self {
+            Self::Sidecar(sidecar) => sidecar.is_outdated(),
+            Self::Replica(replica) => replica.revision == Revision(0),
+            Self::Operator(_) => false,
         }
     }
 

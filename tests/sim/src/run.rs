@@ -48,6 +48,12 @@ pub const BREAKS: &[(&str, Flaw)] = &[
     ("no-seal", Flaw::NoSeal),
     ("batch-overtaken", Flaw::BatchOvertaken),
     ("floor-before-wait", Flaw::FloorBeforeWait),
+    ("age-across-restart", Flaw::AgeAcrossRestart),
+    ("largest-age", Flaw::LargestAge),
+    ("missing-age-skipped", Flaw::MissingAgeSkipped),
+    ("barrier-as-member", Flaw::BarrierAsMember),
+    ("stored-release-reused", Flaw::StoredReleaseReused),
+    ("blocks-returned-blindly", Flaw::BlocksReturnedBlindly),
 ];
 
 /// A run in which all was well.

@@ -20,7 +20,7 @@ pub const BLOCK_TAG: &str = "order";
 pub const ORDERED_TAG: &str = "invoice";
 pub const DAILY_TAG: &str = "receipt";
 
-pub const LEASE_MILLIS: [u64; 5] = [500, 1_000, 2_000, 2_000, 4_000];
+pub const LEASE_MILLIS: [u64; 6] = [100, 500, 500, 1_000, 2_000, 4_000];
 
 /// Which faults a run may have besides the everyday ones. Seeds take the climates in turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -148,6 +148,7 @@ impl Scenario {
             repeated: dice.pick(&[0, 100, 10]),
             stalled: dice.pick(&[0, 10, 3]),
             torn: dice.pick(&[0, 0, 200, 40]),
+            outdated: dice.pick(&[0, 0, 3]),
         };
         // Each run leaves some faults out, so that the rest meet each other more often.
         let mut faults = Vec::from_iter(Kind::EVERYDAY.into_iter().filter(|_| dice.one_in(2)));

@@ -1,12 +1,18 @@
 use std::process::Command;
 
+use pawl_protocol::sabotage::{self, Flaw};
+
 use crate::{
     counts::{Counts, Load},
+    dice::Dice,
     faults::Kind,
     growth,
     run::{BREAKS, Run},
+    scenario::Scenario,
+    world::World,
 };
 
+mod failover;
 mod ranges;
 mod stories;
 
@@ -15,10 +21,25 @@ const FIXED_SEEDS: u64 = 180;
 /// For each of [`BREAKS`], a seed that catches it. `cargo xtask sim --breaks` lists new ones.
 const CATCHING_SEEDS: [u64; BREAKS.len()] = [
     11, 1, 343, 2, 60, 169, 15, 5, 13, 25, 139, 8, 475, 7, 8, 175, 426, 19, 20, 23, 11, 45, 346, 0,
-    156,
+    156, 0, 0, 0, 0, 0, 0,
 ];
 /// How many seeds are tried from there, since any change to a run's messages moves the catches.
 const SEARCH: u64 = 5_000;
+
+/// How a story ends with every rule kept, and how with this one broken.
+fn endings<T>(flaw: Flaw, story: impl Fn() -> T) -> (T, T) {
+    let sound = story();
+    sabotage::set_flaw(Some(flaw));
+    let flawed = story();
+    sabotage::set_flaw(None);
+    (sound, flawed)
+}
+
+fn started(scenario: Scenario) -> World {
+    let mut world = World::new(scenario, Dice::new(0));
+    world.recover().unwrap();
+    world
+}
 
 #[test]
 fn fixed_seeds_meet_every_fault_and_keep_every_guarantee() {
@@ -33,7 +54,10 @@ fn fixed_seeds_meet_every_fault_and_keep_every_guarantee() {
     let crashes = ["crash before a write", "crash after a write"];
     let mends = ["release", "replica recovered", "mixed generations", "recovery approved"];
     let restores = ["reverted volumes", "copied volumes", "restored ledger", "cluster continued"];
+    let owners = ["stored release", "relayed message", "round with an ejected owner"];
+    let upgrades = ["process of the last release", "round with the lease held back"];
     let faults = Kind::ALL.iter().map(|kind| kind.name()).chain(restores);
+    let faults = faults.chain(owners).chain(upgrades);
     for what in faults.chain(calls).chain(crashes).chain(mends).chain(["held at a ceiling"]) {
         assert!(counts.0.contains_key(what), "no run had any {what}");
     }

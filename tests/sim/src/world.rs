@@ -37,6 +37,8 @@ pub struct World {
     pub stormy: bool,
     pub ambush: Option<Ambush>,
     pub backup: Option<Backup>,
+    /// Who finds whose port closed, and until when.
+    pub rejecting: Option<(Node, Node, Micros)>,
     /// Whether to print all that happens.
     pub trace: bool,
 }
@@ -46,11 +48,12 @@ impl World {
     pub fn new(scenario: Scenario, dice: Dice) -> Self {
         let replicas = scenario.settings.shape.quorums.replicas.into();
         let (pods, operators) = (scenario.pods, scenario.operators);
-        let io = Io::new(
+        let mut io = Io::new(
             dice,
             Kubernetes::new(scenario.settings.clone(), scenario.policy.clone()),
             replicas,
         );
+        io.network.noise.outdated = scenario.noise.outdated;
         let mut world = Self {
             scenario,
             io,
@@ -58,6 +61,7 @@ impl World {
             stormy: false,
             ambush: None,
             backup: None,
+            rejecting: None,
             trace: false,
         };
         (0..replicas).for_each(|index| world.add_host(Node::Replica(index)));
@@ -133,6 +137,9 @@ impl World {
         let pods = self.pods();
         let Io { dice, agenda, .. } = &mut self.io;
         agenda.after(dice.within(0..CALL_GAP), Happening::Traffic);
+        if pods.is_empty() {
+            return;
+        }
         let pod = dice.pick(&pods);
         let wall = self.hosts[&pod].clock.read(agenda.time()).wall;
         let wants = Want::draw_batch(dice, &self.scenario, wall);
@@ -173,8 +180,13 @@ impl World {
             }
             return io.send(from, Message::Swapped(ticket, done));
         }
-        let Some(Host { clock, process: Some(process), .. }) = host else {
-            if let Message::Probe(ticket, _) | Message::Forward(Journey { ticket, .. }) = message {
+        let is_rejected =
+            self.rejecting.is_some_and(|it| (it.0, it.1) == (from, to) && io.time() < it.2);
+        let Some(Host { clock, process: Some(process), .. }) = host.filter(|_| !is_rejected) else {
+            if let Message::Probe(ticket, _)
+            | Message::Release(ticket, _)
+            | Message::Forward(Journey { ticket, .. }) = message
+            {
                 io.send(from, Message::Refused(ticket));
             }
             return;

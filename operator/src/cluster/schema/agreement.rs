@@ -30,7 +30,7 @@ const BOUNDARIES: &[(&str, &str)] = &[
     ("maxValue: $", "0, 1, 9223372036854775807"),
     ("headroom: $, step: 10", "9, 10, 9223372036854775807"),
     ("randomIncrement: $", "0, 1, 1000000, 1000001"),
-    ("lease: $", "499ms, 500ms, 1.5s, 1m, 60001ms, soon"),
+    ("lease: $", "99ms, 100ms, 1.5s, 1m, 60001ms, soon"),
     ("maxOwners: $", "0, 1, 1024, 1025"),
     ("maxClockSkew: $", "999ms, 1s, 1h, 1h1s"),
     ("clockFloor: $", "0, 1"),

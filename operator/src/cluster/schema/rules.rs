@@ -40,7 +40,7 @@ fn sequences(spec: &mut Field) {
     spec.at("step").within(1, 1_000_000_000_u32);
     spec.at("floor").rule("self >= oldSelf", "only rises");
     spec.at("randomIncrement").within(1, MAX_COUNT);
-    spec.at("lease").duration("500ms", "60s");
+    spec.at("lease").duration("100ms", "60s");
     spec.at("maxOwners").within(1, 1024_u16);
     spec.at("maxClockSkew").duration("1s", "1h");
     spec.rule("self.floor < self.maxValue", "floor must be below maxValue")

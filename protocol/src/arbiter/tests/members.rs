@@ -9,12 +9,13 @@ fn a_calm_cluster_writes_nothing() {
 }
 
 #[test]
-fn a_silent_owner_loses_its_sections_within_700_ms() {
+fn a_silent_owner_loses_its_sections_within_600_ms() {
     let mut story = Story::new();
     story.reports.remove(&2);
-    story.pass(700);
+    story.pass(600);
     assert_eq!(story.shares(), [(1, 6), (3, 6)]);
     assert!(story.table().peers.contains_key(&MemberId(2)), "it may still answer a release");
+    assert!(!story.table().expects_answer(MemberId(2)), "but nobody waits for that");
 }
 
 #[test]
@@ -64,10 +65,31 @@ fn joins_are_gathered_and_only_served_sections_move() {
     let mut story = Story::new();
     story.report(1).taking = (0..12).map(Section).collect();
     story.join(4);
-    story.pass(900);
+    story.pass(2900);
     assert_eq!(story.shares().len(), 3);
     story.pass(300);
     assert_eq!(story.shares(), [(1, 4), (2, 3), (3, 3), (4, 2)]);
+}
+
+#[test]
+fn a_planned_move_goes_in_slices_and_a_failover_at_once() {
+    let mut story = Story::new();
+    story.desired.settings.shape.sections = 3000;
+    (story.arbiter, story.ledger) = (Arbiter::new(SetId(0)), None);
+    (0..3).for_each(|id| story.wipe(id));
+    story.reports.values_mut().for_each(|report| report.version = Version(0));
+    story.pass(8000);
+    assert_eq!(story.shares(), [(1, 1000), (2, 1000), (3, 1000)]);
+    story.report(1).leaving = true;
+    story.pass(100);
+    assert_eq!(story.shares()[0], (1, 744));
+    story.reports.remove(&1);
+    story.report(2).taking = (0..3000).map(Section).collect();
+    story.report(3).taking = (0..3000).map(Section).collect();
+    story.pass(500);
+    assert_eq!(story.shares()[0], (1, 744), "a member takes one slice at a time");
+    story.pass(100);
+    assert_eq!(story.shares(), [(2, 1500), (3, 1500)]);
 }
 
 #[test]
@@ -95,7 +117,7 @@ fn a_leaving_owner_is_followed_by_the_newest_steady_member_and_a_dead_one_by_the
     let mut story = Story::new();
     story.desired.settings.max_owners = 3;
     for id in 4..=7 {
-        story.pass(1100);
+        story.pass(2100);
         story.join(id);
     }
     story.report(1).leaving = true;

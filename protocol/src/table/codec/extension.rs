@@ -24,6 +24,10 @@ pub(super) struct ExtensionMessage {
     closed: bool,
     #[prost(bool, tag = 8)]
     stale_ceilings: bool,
+    #[prost(fixed64, repeated, tag = 9)]
+    unresponsive: Vec<u64>,
+    #[prost(bool, tag = 10)]
+    all_leaving: bool,
 }
 
 #[derive(Message)]
@@ -66,6 +70,8 @@ impl From<&Extension> for ExtensionMessage {
             heir: extension.heir.clone().map(|Heir { name, uid }| HeirMessage { name, uid }),
             closed: extension.closed,
             stale_ceilings: extension.stale_ceilings,
+            unresponsive: extension.unresponsive.iter().map(|member| member.0).collect(),
+            all_leaving: extension.all_leaving,
         }
     }
 }
@@ -91,6 +97,8 @@ impl TryFrom<ExtensionMessage> for Extension {
             heir: message.heir.map(|HeirMessage { name, uid }| Heir { name, uid }),
             closed: message.closed,
             stale_ceilings: message.stale_ceilings,
+            unresponsive: message.unresponsive.into_iter().map(MemberId).collect(),
+            all_leaving: message.all_leaving,
         })
     }
 }

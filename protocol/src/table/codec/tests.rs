@@ -23,6 +23,8 @@ fn contents(owners: &[(u64, u64)]) -> Draft {
     contents.ceilings.tags.insert("收据".into(), Limit(9));
     let removed = RemovedTag { start: 5, ordered: true, cycle: Some(cycle), headroom: 7 };
     let extension = Extension {
+        unresponsive: [MemberId(2)].into(),
+        all_leaving: true,
         removed_tags: [(TagId(1), removed)].into(),
         removed_layouts: [("default".into(), snowflake::Layout::default())].into(),
         clock_floor: ClockFloor { sequences: Some(10), tags: [(TagId(2), 20)].into() },

@@ -14,8 +14,8 @@ use tonic::{Status, Streaming};
 use super::{MAX_DEADLINE, bad_message, batch::calls, code, status};
 use crate::{routing::Call, server::state::ServerState};
 
-/// Batches of one stream that are being answered.
-const MAX_BATCHES: usize = 1024;
+/// Batches of one stream that are being answered. Later ones wait, so held ones must not fill it.
+const MAX_BATCHES: usize = 8192;
 /// Calls in those batches.
 const MAX_CALLS: usize = 4 * MAX_KEYS;
 /// The most causes of failure told apart in one response. The rest share the last one's words.

@@ -1,6 +1,8 @@
 //! The commands about the connection and the server, which stock clients send of their own accord.
 
-use super::{reply::Writer, words::Words};
+use std::time::Duration;
+
+use super::{deadline::Deadline, reply::Writer, words::Words};
 use crate::{
     error::{Error, quoted},
     server::state::ServerState,
@@ -16,7 +18,7 @@ const CONFIG: [(&str, &str); 4] =
     [("appendonly", "no"), ("databases", "1"), ("save", ""), ("timeout", "0")];
 
 /// What `COMMAND` lists: a name, its arity, a flag, and its first and last key.
-const COMMANDS: [(&str, i8, &str, i8, i8); 7] = [
+const COMMANDS: [(&str, i8, &str, i8, i8); 8] = [
     ("incr", 2, "write", 1, 1),
     ("incrby", 3, "write", 1, 1),
     ("get", 2, "readonly", 1, 1),
@@ -24,6 +26,7 @@ const COMMANDS: [(&str, i8, &str, i8, i8); 7] = [
     ("pawl.segment", -2, "write", 0, 0),
     ("pawl.snowflake", -1, "write", 0, 0),
     ("pawl.uuid", -1, "readonly", 0, 0),
+    ("pawl.deadline", 2, "fast", 0, 0),
 ];
 
 /// What a connection has said about itself.
@@ -31,16 +34,42 @@ pub struct Client {
     pub id: u64,
     pub admitted: bool,
     pub name: Option<Vec<u8>>,
+    pub deadline: Deadline,
+}
+
+/// A client's name. Every library sends it again when it reconnects, so it can carry a deadline.
+#[derive(Clone, Copy)]
+pub struct Name<'a> {
+    text: &'a [u8],
+    deadline: Option<Duration>,
+}
+
+impl<'a> Name<'a> {
+    fn read(text: &'a [u8]) -> Result<Self, Error> {
+        if text.len() > MAX_NAME_BYTES {
+            let message = format!("a client's name has at most {MAX_NAME_BYTES} bytes");
+            return Err(Error::invalid(message));
+        }
+        // The name may be older than this meaning, so one that is no deadline is still a name.
+        let deadline = Deadline::in_name(text).and_then(|it| Deadline::parse(it).ok()?);
+        Ok(Self { text, deadline })
+    }
+
+    fn give(self, client: &mut Client) {
+        client.name = (!self.text.is_empty()).then(|| self.text.into());
+        client.deadline.own = self.deadline.or(client.deadline.own);
+    }
 }
 
 pub enum ConnectionCommand<'a> {
     Auth(&'a [u8]),
-    Hello { version: Option<&'a [u8]>, token: Option<&'a [u8]>, name: Option<&'a [u8]> },
+    Hello { version: Option<&'a [u8]>, token: Option<&'a [u8]>, name: Option<Name<'a>> },
     Status(&'static str),
     Echo(&'a [u8]),
     Info,
     Id,
-    SetName(&'a [u8]),
+    SetName(Name<'a>),
+    Deadline(Option<Duration>),
     GetName,
     Commands,
     CommandCount,
@@ -60,6 +89,8 @@ impl<'a> ConnectionCommand<'a> {
             (b"PING", 0) => Self::Status("PONG"),
             (b"PING" | b"ECHO", 1) => Self::Echo(last),
             (b"PING" | b"ECHO", _) => return Err(words.usage("one message")),
+            (b"PAWL.DEADLINE", 1) => Self::Deadline(Deadline::parse(last)?),
+            (b"PAWL.DEADLINE", _) => return Err(words.usage("milliseconds")),
             (b"INFO", _) => Self::Info,
             (b"SELECT", 1) if last == b"0" => Self::Status("OK"),
             (b"SELECT", _) => {
@@ -68,7 +99,7 @@ impl<'a> ConnectionCommand<'a> {
                 ));
             }
             (b"CLIENT", 3) if sub("SETINFO") => Self::Status("OK"),
-            (b"CLIENT", 2) if sub("SETNAME") => Self::SetName(last),
+            (b"CLIENT", 2) if sub("SETNAME") => Self::SetName(Name::read(last)?),
             (b"CLIENT", 1) if sub("GETNAME") => Self::GetName,
             (b"CLIENT", 1) if sub("ID") => Self::Id,
             (b"COMMAND", 0) => Self::Commands,
@@ -92,7 +123,7 @@ impl<'a> ConnectionCommand<'a> {
             if words.is(at, "AUTH") && at + 2 < words.len() {
                 (token, at) = (words.get(at + 2), at + 3);
             } else if words.is(at, "SETNAME") && at + 1 < words.len() {
-                (name, at) = (words.get(at + 1), at + 2);
+                (name, at) = (words.get(at + 1).map(Name::read).transpose()?, at + 2);
             } else {
                 return Err(words.usage("[2|3 [AUTH username token] [SETNAME name]]"));
             }
@@ -113,18 +144,15 @@ impl<'a> ConnectionCommand<'a> {
             Self::Hello { version: Some(version), .. } if !matches!(version, b"2" | b"3") => {
                 to.refusal("NOPROTO", "unsupported protocol version: use 2 or 3");
             }
-            Self::SetName(name) | Self::Hello { name: Some(name), .. }
-                if name.len() > MAX_NAME_BYTES =>
-            {
-                to.refusal("ERR", format!("a client's name has at most {MAX_NAME_BYTES} bytes"));
-            }
             Self::Auth(_) => {
                 client.admitted = true;
                 to.status("OK");
             }
             Self::Hello { version, token, name } => {
                 client.admitted |= token.is_some();
-                client.name = name.map(Vec::from).or(client.name.take());
+                if let Some(name) = name {
+                    name.give(client);
+                }
                 to.resp3 = version.map_or(to.resp3, |version| version == b"3");
                 hello(client, to);
             }
@@ -138,7 +166,11 @@ impl<'a> ConnectionCommand<'a> {
             )),
             Self::Id => to.integer(client.id),
             Self::SetName(name) => {
-                client.name = (!name.is_empty()).then(|| name.into());
+                name.give(client);
+                to.status("OK");
+            }
+            Self::Deadline(deadline) => {
+                client.deadline.own = deadline;
                 to.status("OK");
             }
             Self::GetName => to.optional(client.name.as_ref()),

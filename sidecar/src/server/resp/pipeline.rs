@@ -3,7 +3,7 @@
 use pawl_api::v1::MAX_KEYS;
 use pawl_protocol::Key;
 
-use super::{MAX_IDLE_BYTES, reply::Writer};
+use super::{MAX_IDLE_BYTES, deadline::Deadline, reply::Writer};
 use crate::{ids::IdService, routing::Call};
 
 /// Lists that have grown past this many calls are given back after use.
@@ -51,9 +51,15 @@ impl Pipeline {
     }
 
     /// Runs the calls, and appends every reply to `output`.
-    pub async fn finish(&mut self, service: &IdService, output: &mut Vec<u8>) {
+    pub async fn finish(
+        &mut self,
+        service: &IdService,
+        deadline: &mut Deadline,
+        output: &mut Vec<u8>,
+    ) {
         if !self.calls.is_empty() {
-            service.run(&mut self.calls, None).await;
+            service.run(&mut self.calls, Some(deadline.left(service))).await;
+            self.calls.iter().filter_map(Call::error).for_each(|error| deadline.note(error));
         }
         let mut to = Writer { bytes: std::mem::take(output), resp3: self.known.resp3 };
         let (mut calls, mut copied) = (&self.calls[..], 0);

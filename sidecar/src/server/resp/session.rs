@@ -4,10 +4,10 @@ use std::{
     mem,
     ops::Range,
     sync::atomic::{AtomicU64, Ordering},
-    time::Duration,
 };
 
 use pawl_api::v1::MAX_REQUEST_BYTES;
+use pawl_protocol::Moment;
 
 use super::{
     command::Command,
@@ -18,13 +18,10 @@ use super::{
     words::Words,
 };
 use crate::{
-    error::{Error, ErrorKind},
+    error::Error,
     server::{request::too_large, state::ServerState},
 };
 
-/// `PAWL.*` commands run in turn. Once one has waited out the deadline, the rest of its read wait
-/// only this long, or a pipeline would wait out the deadline once for each.
-const HURRY: Duration = Duration::from_millis(10);
 /// A list of words that has grown past this is given back after use.
 const MAX_IDLE_WORDS: usize = 1024;
 
@@ -36,7 +33,6 @@ pub struct Session<'a> {
     multi: Option<Multi>,
     /// The requests of an `EXEC`, and how many of their bytes have been answered.
     replay: (Vec<u8>, usize),
-    deadline: Option<Duration>,
 }
 
 /// The requests since `MULTI`, as they came.
@@ -70,9 +66,15 @@ impl<'a> Session<'a> {
     pub fn new(state: &'a ServerState) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        let client = Client { id, admitted: state.admits(b""), name: None };
-        let (places, pipeline, multi, replay, deadline) = Default::default();
-        Self { state, client, places, pipeline, multi, replay, deadline }
+        let client =
+            Client { id, admitted: state.admits(b""), name: None, deadline: Default::default() };
+        let (places, pipeline, multi, replay) = Default::default();
+        Self { state, client, places, pipeline, multi, replay }
+    }
+
+    /// Says that the requests which come next arrived no earlier than this.
+    pub fn note_arrival(&mut self, arrived: Moment) {
+        self.client.deadline.begin(arrived);
     }
 
     /// Appends the replies to the requests at the start of `input`, and returns their length.
@@ -93,10 +95,7 @@ impl<'a> Session<'a> {
                 break progress;
             }
         };
-        self.pipeline.finish(&self.state.service, output).await;
-        if progress == Progress::Done {
-            self.deadline = None;
-        }
+        self.pipeline.finish(&self.state.service, &mut self.client.deadline, output).await;
         (used, progress)
     }
 
@@ -125,11 +124,11 @@ impl<'a> Session<'a> {
                 Step::Replay => break None,
                 Step::Quit => break Some(Progress::Quit),
             };
-            let to = &mut self.pipeline.known;
-            if let Err(error) = ids.run(&self.state.service, self.deadline, to).await {
+            let (to, deadline) = (&mut self.pipeline.known, &mut self.client.deadline);
+            let service = &self.state.service;
+            if let Err(error) = ids.run(service, Some(deadline.left(service)), to).await {
                 to.error(&error);
-                self.deadline =
-                    (error.kind() == ErrorKind::Unavailable).then_some(HURRY).or(self.deadline);
+                deadline.note(&error);
             }
         };
         if places.capacity() <= MAX_IDLE_WORDS {
@@ -226,6 +225,7 @@ mod tests {
         let state = ServerState { service, token: None, closing: Default::default() };
         let (mut session, mut output) = (Session::new(&state), Vec::with_capacity(4096));
         let input = b"*2\r\n$4\r\nINCR\r\n$1\r\na\r\nINCRBY 42 2\r\nGET a\r\n".repeat(20);
+        session.note_arrival(pawl_api::clock::moment());
         session.answer(&input, &mut output).await;
         output.clear();
         let counted = allocation_counter::measure(|| {

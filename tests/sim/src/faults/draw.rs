@@ -39,9 +39,11 @@ kinds! {
     Estrange: "cut from all but the store",
     Partition: "partition",
     OneWay: "one-way partition",
+    Reject: "rejected probes",
     Slow: "slow link",
     Evict: "eviction",
     Scale: "scaling",
+    Recreate: "every pod stopped",
     Drift: "drift",
     Step: "clock step",
     Floor: "higher floor",
@@ -67,7 +69,7 @@ kinds! {
 
 impl Kind {
     /// Those of every climate. The ones that test most stand twice.
-    pub const EVERYDAY: [Self; 20] = {
+    pub const EVERYDAY: [Self; 22] = {
         use Kind::*;
         [
             Kill,
@@ -78,9 +80,11 @@ impl Kind {
             Estrange,
             Partition,
             OneWay,
+            Reject,
             Slow,
             Evict,
             Scale,
+            Recreate,
             Drift,
             Step,
             Floor,
@@ -114,9 +118,14 @@ impl World {
             }
             Kind::Partition => Fault::Sever(from, to, lasting),
             Kind::OneWay => Fault::Cut(from, to, lasting),
+            Kind::Reject if matches!(node, Node::Pod(_)) => {
+                Fault::Reject { from: Node::Operator(0), to: node, lasting }
+            }
+            Kind::Reject => return,
             Kind::Slow => Fault::Slow { from, to, lag: dice.within(MS..SECOND), lasting },
             Kind::Evict => return self.replace_pod(true),
             Kind::Scale => return self.replace_pod(false),
+            Kind::Recreate => return self.recreate_pods(lasting / 4),
             Kind::Drift => Fault::Drift(node, dice.within(SOUND_RATES)),
             Kind::WildDrift => Fault::Drift(node, dice.within(WILD_RATES)),
             Kind::Step => {
@@ -176,7 +185,10 @@ impl World {
 
     /// Evicts a pod and starts another, or with `both` false does one of the two.
     fn replace_pod(&mut self, both: bool) {
-        let staying = Vec::from_iter(self.pods().into_iter().filter(|it| !self.hosts[it].evicted));
+        let staying = self.staying_pods();
+        if staying.is_empty() {
+            return;
+        }
         let dice = &mut self.io.dice;
         let (pod, announced) = (dice.pick(&staying), !dice.one_in(3));
         let grows = staying.len() == 1 || staying.len() < MAX_PODS && dice.one_in(2);
@@ -192,11 +204,24 @@ impl World {
         }
     }
 
+    /// Evicts every pod, and starts new ones after a while.
+    fn recreate_pods(&mut self, delay: Micros) {
+        for pod in self.staying_pods() {
+            self.inflict(Fault::Evict { pod, announced: true });
+            self.io.befall(delay, Fault::AddPod { weight: 1 });
+        }
+    }
+
+    fn staying_pods(&self) -> Vec<Node> {
+        self.pods().into_iter().filter(|it| !self.hosts[it].evicted).collect()
+    }
+
     fn draw_node(&mut self) -> Node {
         let (pods, dice) = (self.pods(), &mut self.io.dice);
         match dice.below(6) {
             0 => Node::Replica(dice.below(self.io.disks.len())),
             1 => Node::Operator(dice.below(self.scenario.operators)),
+            _ if pods.is_empty() => Node::Operator(0),
             _ => dice.pick(&pods),
         }
     }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use pawl_protocol::{
-    arbiter::{Arbiter, RoundInput, RoundOutcome, StoreState, Task},
+    arbiter::{Arbiter, Notice, RoundInput, RoundOutcome, StoreState, Task},
     driver::{FloorWatch, rounds},
     evidence::{Inspection, LedgerEntry},
     replica::{Recovery, State},
@@ -83,15 +83,15 @@ impl Operator {
 
     pub fn handle(&mut self, io: &mut Io, message: Message) {
         match (message, &mut self.stage) {
-            (Message::Timer(ticket), _) if self.probes.awaits(ticket) => {
-                self.probes.time_out(io, ticket)
+            (Message::Timer(ticket) | Message::Refused(ticket), _)
+                if self.probes.awaits(ticket) =>
+            {
+                let is_news = self.probes.time_out(io, &mut self.arbiter.roster, ticket);
+                self.note_news(io, is_news);
             }
-            (Message::Refused(ticket), _) => self.probes.time_out(io, ticket),
             (Message::ProbeResult(ticket, result), _) => {
-                self.news |= self.probes.heard(io, &mut self.arbiter.roster, ticket, *result);
-                if matches!(self.stage, Stage::AwaitingNews) && mem::take(&mut self.news) {
-                    self.inspect(io);
-                }
+                let is_news = self.probes.heard(io, &mut self.arbiter.roster, ticket, *result);
+                self.note_news(io, is_news);
             }
             (Message::Timer(ticket), &mut Stage::Pausing(wait)) if ticket == self.ticket => {
                 match wait.filter(|_| !mem::take(&mut self.news)) {
@@ -126,7 +126,7 @@ impl Operator {
             (Message::Swapped(ticket, false), _) if ticket == self.ticket => self.rest(io),
             (Message::Reply(ticket, reply, _), _) => {
                 if let Some((table, answer)) = self.store.hear(io, ticket, reply) {
-                    match answer {
+                    match answer.map(|(answer, _)| answer) {
                         Some(StoreResponse::Published) => {
                             self.arbiter.published(io.now().moment, &table);
                             self.floor.published(io.now().moment, &table);
@@ -139,8 +139,15 @@ impl Operator {
             }
             (Message::Donation(ticket, donor, state), _) => self.gather(io, ticket, donor, state),
             // Too late for its stage.
-            (Message::Inspection(..) | Message::Swapped(..), _) => {}
+            (Message::Inspection(..) | Message::Swapped(..) | Message::Refused(_), _) => {}
             (other, _) => unreachable!("an operator got {other:?}"),
+        }
+    }
+
+    fn note_news(&mut self, io: &mut Io, is_news: bool) {
+        self.news |= is_news;
+        if matches!(self.stage, Stage::AwaitingNews) && mem::take(&mut self.news) {
+            self.inspect(io);
         }
     }
 
@@ -210,8 +217,15 @@ impl Operator {
     fn perform(
         &mut self,
         io: &mut Io,
-        RoundOutcome { decision, entry, admit, seal, .. }: RoundOutcome,
+        RoundOutcome { decision, entry, admit, seal, notices, .. }: RoundOutcome,
     ) {
+        for notice in notices {
+            match notice {
+                Notice::Ejected(..) => io.counts.note("round with an ejected owner"),
+                Notice::LeaseHeld(_) => io.counts.note("round with the lease held back"),
+                _ => {}
+            }
+        }
         let may_push = rounds::may_push(self.ledger.as_ref(), &decision);
         self.ledger = entry.or(self.ledger.take());
         self.wrote = decision.write.is_some();

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, slice, sync::Arc, time::Duration};
 
 use pawl_protocol::{
-    arbiter::{Pod, Roster},
+    arbiter::{Pod, Roster, Suspicion},
     driver::Prober,
     *,
 };
@@ -46,11 +46,14 @@ impl Probes {
     /// Gives the members this table. If it is new, that ends every pause.
     pub fn push(&mut self, io: &mut Io, table: Arc<Table>) {
         if self.table.replace(table) != self.table {
-            let pausing =
-                self.tasks.extract_if(.., |_, (_, stage)| matches!(stage, Stage::Pausing));
-            for (_, (task, _)) in Vec::from_iter(pausing) {
-                self.ask(io, task);
-            }
+            self.end_pauses(io);
+        }
+    }
+
+    fn end_pauses(&mut self, io: &mut Io) {
+        let pausing = self.tasks.extract_if(.., |_, (_, stage)| matches!(stage, Stage::Pausing));
+        for (_, (task, _)) in Vec::from_iter(pausing) {
+            self.ask(io, task);
         }
     }
 
@@ -58,12 +61,19 @@ impl Probes {
         self.tasks.contains_key(&ticket)
     }
 
-    pub fn time_out(&mut self, io: &mut Io, ticket: Ticket) {
-        match self.tasks.remove(&ticket) {
-            Some((task, Stage::Asking(known))) => self.pause(io, task, known, Prober::RETRY),
-            Some((task, Stage::Pausing)) => self.ask(io, task),
-            None => {}
+    /// Ends a pause, or a probe that got no answer, and says whether that is news.
+    pub fn time_out(&mut self, io: &mut Io, roster: &mut Roster, ticket: Ticket) -> bool {
+        let Some((task, stage)) = self.tasks.remove(&ticket) else { return false };
+        let Stage::Asking(known) = stage else {
+            self.ask(io, task);
+            return false;
+        };
+        let suspicion = roster.missed(io.now().moment, &task.address);
+        if suspicion == Suspicion::Raised {
+            self.end_pauses(io);
         }
+        self.pause(io, task, known, Prober::pause_after(suspicion));
+        suspicion == Suspicion::Confirmed
     }
 
     /// Takes in an answer, and says whether it is news.
@@ -72,7 +82,7 @@ impl Probes {
         io: &mut Io,
         roster: &mut Roster,
         ticket: Ticket,
-        ProbeResult { report, acknowledged, table }: ProbeResult,
+        ProbeResult { report, revision, opinions, acknowledged, table }: ProbeResult,
     ) -> bool {
         let Some((mut task, Stage::Asking(known))) = self.tasks.remove(&ticket) else {
             return false;
@@ -83,6 +93,7 @@ impl Probes {
         if let Some(table) = table.filter(|_| roster.lacks_table(&task.address, &report)) {
             roster.heard_table(&table);
         }
+        roster.heard_opinions(&task.address, revision, opinions);
         let is_news = task.prober.is_news(SetId(0), &report);
         let interval = roster.heard(io.now(), &task.address, report.clone());
         let pause = task.prober.answered(vec![report], interval);

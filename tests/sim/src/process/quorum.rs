@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, rc::Rc};
 
 use pawl_protocol::{
-    quorum::{Client, Progress, Round},
+    quorum::{Client, Progress, RenewalAges, Round},
     *,
 };
 
@@ -51,8 +51,8 @@ impl<T> StoreClient<T> {
         &mut self,
         io: &mut Io,
         ticket: Ticket,
-        reply: Option<ReplicaResponse>,
-    ) -> Option<(T, Option<StoreResponse>)> {
+        reply: Option<(ReplicaResponse, RenewalAges)>,
+    ) -> Option<(T, Option<(StoreResponse, RenewalAges)>)> {
         let Sending { call, round, .. } = self.calls.get_mut(&ticket)?;
         let answer = match self.client.hear(round, call, reply) {
             Progress::Pending => return None,
@@ -69,7 +69,8 @@ impl<T> StoreClient<T> {
                 return None;
             }
         };
-        Some((self.give_up(ticket)?, answer))
+        let Sending { purpose, round, .. } = self.calls.remove(&ticket)?;
+        Some((purpose, answer.map(|answer| (answer, round.into_ages()))))
     }
 
     /// Ends the call with this ticket, if there is one.

@@ -3,11 +3,12 @@
 use std::mem;
 
 use pawl_protocol::{
+    quorum::RenewalAges,
     replica::{Replica, State},
     *,
 };
 
-use super::Fate;
+use super::{Fate, can_read};
 use crate::{
     agenda::MS,
     io::Io,
@@ -16,6 +17,7 @@ use crate::{
 
 pub struct StoreReplica {
     index: usize,
+    pub revision: Revision,
     replica: Replica,
     /// The replies that wait for the next commit.
     waiting: Vec<(Node, Message)>,
@@ -36,7 +38,7 @@ impl StoreReplica {
         let (id, boot) = (ReplicaId(index as u8), BootId(io.dice.id()));
         let disk = io.disks[index].clone();
         let replica = Replica::resume(id, boot, disk.state, disk.writes, io.position_files[index]);
-        Self { index, replica, waiting: Vec::new(), commit: None }
+        Self { index, revision: io.draw_revision(), replica, waiting: Vec::new(), commit: None }
     }
 
     pub fn handle(&mut self, io: &mut Io, from: Node, message: Message) -> Fate {
@@ -44,6 +46,7 @@ impl StoreReplica {
         match message {
             Message::Inspect(ticket) => {
                 let mut found = self.replica.examine(now);
+                found.revision = self.revision;
                 if let Some(disk) = &mut found.disk {
                     disk.mark.volume = Some(io.disks[self.index].volume.to_string());
                 }
@@ -51,8 +54,7 @@ impl StoreReplica {
                 return Fate::Runs;
             }
             Message::Call(ticket, generation, call) => {
-                let reply =
-                    Message::Reply(ticket, self.replica.call(now, generation, &call).ok(), None);
+                let reply = Message::Reply(ticket, self.answer(now, generation, &call), None);
                 if !call.writes() {
                     io.send(from, reply);
                     return Fate::Runs;
@@ -65,6 +67,7 @@ impl StoreReplica {
                 }
             }
             // The operator learns how it went from its next inspection.
+            Message::Install(_, state) if !can_read(self.revision, &state.table) => {}
             Message::Install(boot, state) => drop(self.replica.install(boot, state)),
             Message::Admit(boot) => drop(self.replica.admit(boot)),
             Message::Timer(ticket) => {
@@ -79,6 +82,20 @@ impl StoreReplica {
         }
         self.begin_commit(io);
         Fate::Runs
+    }
+
+    fn answer(
+        &mut self,
+        now: Moment,
+        generation: Generation,
+        call: &StoreRequest,
+    ) -> Option<(ReplicaResponse, RenewalAges)> {
+        if call.table().is_some_and(|table| !can_read(self.revision, table)) {
+            return None;
+        }
+        let reply = self.replica.call(now, generation, call).ok()?;
+        let ages = (self.revision > Revision(0)).then(|| self.replica.ages(now, &reply.answer));
+        Some((reply, ages.unwrap_or_default()))
     }
 
     fn begin_commit(&mut self, io: &mut Io) {

@@ -2,14 +2,18 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use pawl_protocol::{driver::Hold, segment::Blocks, *};
+use pawl_protocol::{
+    driver::{self, Hold},
+    segment::Blocks,
+    *,
+};
 
 use super::Sidecar;
 use crate::{
     agenda::{MS, Micros},
     callers::{Outcome, Request, Returned, Want},
     io::Io,
-    message::{Journey, Message, Ticket},
+    message::{Journey, Message, Ticket, Way},
     scenario::BLOCK_TAG,
 };
 
@@ -22,14 +26,13 @@ pub struct Calls {
     /// The batch that each pause belongs to.
     pauses: BTreeMap<Ticket, Ticket>,
     trips: BTreeMap<Ticket, Trip>,
-    blocks: Blocks,
+    pub blocks: Blocks,
 }
 
 /// A batch that has not ended.
 struct Held {
     open: Vec<Request>,
     hold: Hold,
-    until: Moment,
     /// How many owners the present attempt waits for.
     trips: usize,
 }
@@ -38,8 +41,8 @@ struct Held {
 struct Trip {
     batch: Ticket,
     requests: Vec<Request>,
-    /// The table that it was routed by.
-    version: Version,
+    /// Nothing gives up on this member's own thread.
+    forwarded: Option<driver::Trip>,
 }
 
 impl Calls {
@@ -57,14 +60,19 @@ impl Sidecar {
 
     /// Answers each call, or fails it by the deadline. Returns the batch's ticket.
     pub(super) fn hold(&mut self, io: &mut Io, open: Vec<Request>, deadline: Duration) -> Ticket {
-        let (batch, until) = (open[0].batch, io.now().moment + deadline);
-        self.calls.held.insert(batch, Held { open, hold: Hold::default(), until, trips: 0 });
+        let (batch, hold) = (open[0].batch, Hold::new(io.now().moment, deadline));
+        self.calls.held.insert(batch, Held { open, hold, trips: 0 });
         self.attempt(io, batch);
         batch
     }
 
-    /// Ends every pause.
+    /// Ends every pause, and the trips that are no longer worth waiting for.
     pub(super) fn wake_held(&mut self, io: &mut Io) {
+        let trips = self.calls.trips.iter().filter(|(_, trip)| trip.forwarded.is_some());
+        let outdated = trips.filter(|(_, trip)| self.further_wait(io, trip).is_none());
+        for ticket in Vec::from_iter(outdated.map(|(ticket, _)| *ticket)) {
+            self.end_trip(io, ticket, Vec::new());
+        }
         for batch in std::mem::take(&mut self.calls.pauses).into_values() {
             self.attempt(io, batch);
         }
@@ -75,20 +83,30 @@ impl Sidecar {
         if let Some(batch) = self.calls.pauses.remove(&ticket) {
             self.attempt(io, batch);
         } else if let Some(trip) = self.calls.trips.get(&ticket) {
-            let left = self.calls.held[&trip.batch].until.since(io.now().moment);
-            let has_changed = self.member.table().is_none_or(|it| it.version != trip.version);
-            match Hold::further_wait(left, has_changed) {
+            match self.further_wait(io, trip) {
                 Some(wait) => io.remind(io.span(wait), Message::Timer(ticket)),
                 None => self.end_trip(io, ticket, Vec::new()),
             }
         }
     }
 
+    fn further_wait(&self, io: &Io, trip: &Trip) -> Option<Duration> {
+        let hold = &self.calls.held[&trip.batch].hold;
+        hold.further_wait(io.now().moment, trip.forwarded?, self.member.table()?)
+    }
+
     fn attempt(&mut self, io: &mut Io, batch: Ticket) {
         let Some(table) = self.member.table().cloned() else { return self.pause(io, batch) };
         let mut loads = BTreeMap::<MemberId, Vec<Request>>::new();
+        let now = io.now().moment;
         for request in self.held(batch).open.clone() {
-            if let Some(owner) = self.answer_or_route(io, &table, request) {
+            let Some(owner) = self.answer_or_route(io, &table, request) else { continue };
+            let silence = self.links.silence(now, owner);
+            // Another holder may make a Snowflake ID.
+            if request.want.op().is_some() && self.held(batch).hold.is_hopeless(silence) {
+                io.counts.note("call failed at once");
+                self.finish(io, request, Err(Miss::NotServed));
+            } else {
                 loads.entry(owner).or_default().push(request);
             }
         }
@@ -96,18 +114,17 @@ impl Sidecar {
             return self.pause(io, batch);
         }
         self.held(batch).trips = loads.len();
-        let wait = Hold::first_wait(self.held(batch).until.since(io.now().moment));
+        let wait = self.held(batch).hold.first_wait(now);
         for (owner, requests) in loads {
-            // Nothing gives up on this member's own thread.
-            let ticket = if owner == self.id { io.ticket() } else { io.sleep(wait) };
+            let forwarded = (owner != self.id).then(|| driver::Trip::new(now, owner, &table));
+            let ticket = if forwarded.is_some() { io.sleep(wait) } else { io.ticket() };
             let wants = requests.iter().map(|request| request.want).collect();
-            let journey = Journey { ticket, wants, origin: (io.me, table.version) };
-            self.calls.trips.insert(ticket, Trip { batch, requests, version: table.version });
-            if owner == self.id {
-                self.serve(io, journey);
+            self.calls.trips.insert(ticket, Trip { batch, requests, forwarded });
+            if forwarded.is_some() {
+                self.forward(io, ticket, owner, wants);
             } else {
-                let to = io.kubernetes.resolve(&table.peers[&owner].address);
-                io.send(to, Message::Forward(journey));
+                let way = Way { owner, relay: None, sent: now };
+                self.serve(io, Journey { ticket, wants, origin: (io.me, table.version), way });
             }
         }
     }
@@ -165,8 +182,8 @@ impl Sidecar {
 
     /// Ends an attempt, and the batch too if it has no calls or no time left.
     fn pause(&mut self, io: &mut Io, batch: Ticket) {
-        let Held { open, hold, until, .. } = self.held(batch);
-        if let Some(pause) = hold.next_pause(until.since(io.now().moment))
+        let Held { open, hold, .. } = self.held(batch);
+        if let Some(pause) = hold.next_pause(io.now().moment)
             && !open.is_empty()
         {
             self.calls.pauses.insert(io.sleep(pause), batch);

@@ -28,7 +28,7 @@ impl Sidecar {
         let calls = journey.wants.len();
         let batch = LeasedBatch::new(self.member.owned_sections().clone(), io.now().moment);
         let mut thread = Thread { journey, batch, outcomes: Vec::new() };
-        if !io.dice.one_in(io.network.noise.stalled) {
+        if calls == 0 || !io.dice.one_in(io.network.noise.stalled) {
             return self.resume(io, thread);
         }
         let done = if broken(Break::SectionBeforeLease) { calls } else { io.dice.below(calls) };
@@ -42,7 +42,9 @@ impl Sidecar {
     pub(super) fn resume(&mut self, io: &mut Io, mut thread: Thread) {
         self.take_calls(io, &mut thread, usize::MAX);
         let Thread {
-            journey: Journey { ticket, origin: (origin, version), .. }, mut outcomes, ..
+            journey: Journey { ticket, origin: (origin, version), way, .. },
+            mut outcomes,
+            ..
         } = thread;
         // The check that the broken batch left out, now that it is too late.
         if broken(Break::SectionBeforeLease)
@@ -50,11 +52,12 @@ impl Sidecar {
         {
             outcomes.fill(Err(miss));
         }
-        if origin == io.me {
+        if way.owner == self.id && origin == io.me {
             self.end_trip(io, ticket, outcomes);
         } else {
             let newer = self.member.table().filter(|table| table.version > version).cloned();
-            io.send(origin, Message::Forwarded(ticket, outcomes, newer));
+            let (to, reply) = way.wrap(origin, Message::Forwarded(ticket, way, outcomes, newer));
+            io.send(to, reply);
         }
     }
 

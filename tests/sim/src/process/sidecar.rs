@@ -12,11 +12,13 @@ use pawl_protocol::{
     driver::{Departure, DepartureStep},
     evidence::Position,
     member::{Action, Config, Event, Member, PendingCall, Release},
+    quorum::RenewalAges,
     *,
 };
 
 use super::{
-    Fate,
+    Fate, can_read,
+    links::Links,
     quorum::{DEADLINE, StoreClient},
     routing::Calls,
     serving::Thread,
@@ -27,13 +29,15 @@ use crate::{
     faults::Cue,
     io::Io,
     message::{Message, Node, ProbeResult, Ticket},
-    scenario::Scenario,
+    scenario::{BLOCK_TAG, Scenario},
 };
 
 pub struct Sidecar {
     pub id: MemberId,
     pub member: Member,
+    revision: Revision,
     pub(super) calls: Calls,
+    pub(super) links: Links,
     /// The threads that are descheduled in the middle of a batch.
     pub(super) stalled: BTreeMap<Ticket, Thread>,
     /// Whether the member has had an event since the held calls were last woken.
@@ -42,7 +46,8 @@ pub struct Sidecar {
     squeezed: Option<Arc<Memory>>,
     woken: Arc<AtomicBool>,
     tick_at: Micros,
-    store: StoreClient<PendingCall>,
+    /// The one call that the member does not wait for is its stop's.
+    store: StoreClient<Option<PendingCall>>,
     acknowledged: BTreeMap<ReplicaId, Position>,
     asks: BTreeMap<Ticket, Release>,
     pub leaving: bool,
@@ -54,8 +59,10 @@ enum Exit {
     Unasked,
     /// It was told to leave at this moment, and looks again on this timer.
     Staying(Departure, Moment, Ticket),
-    /// It exits once this batch of its own has ended.
+    /// It stops once this batch of its own has ended.
     AwaitingTakers(Ticket),
+    /// It exits once its releases are stored.
+    Stopping,
     Due,
 }
 
@@ -70,7 +77,9 @@ impl Sidecar {
         Self {
             id,
             member: Member::new(config, move || wake.store(true, Relaxed)),
+            revision: io.draw_revision(),
             calls: Calls::default(),
+            links: Links::default(),
             stalled: BTreeMap::new(),
             changed: false,
             squeezed,
@@ -100,18 +109,23 @@ impl Sidecar {
                 }
                 let result = ProbeResult {
                     report: self.member.report(io.now()),
+                    revision: self.revision,
+                    opinions: match self.is_outdated() {
+                        true => Default::default(),
+                        false => self.links.opinions(io.now().moment),
+                    },
                     acknowledged: self.acknowledged.clone().into_iter().collect(),
                     table: self.member.table().cloned(),
                 };
                 io.send(from, Message::ProbeResult(ticket, result.into()));
             }
             Message::Reply(ticket, reply, position) => {
-                if let Some((reply, position)) = reply.as_ref().zip(position) {
+                if let Some(((reply, _), position)) = reply.as_ref().zip(position) {
                     let known = self.acknowledged.entry(reply.replica).or_default();
                     *known = position.max(*known);
                 }
                 if let Some((pending, answer)) = self.store.hear(io, ticket, reply) {
-                    self.drive(io, Event::Answered(pending, answer));
+                    self.answered(io, pending, answer);
                 }
             }
             Message::Release(ticket, asked) => {
@@ -130,11 +144,20 @@ impl Sidecar {
             Message::Timer(ticket) => self.time_out(io, ticket),
             Message::Requests(requests) => self.accept(io, requests),
             Message::Forward(journey) => self.serve(io, journey),
-            Message::Forwarded(ticket, outcomes, table) => {
+            Message::Relay(..) if self.is_outdated() => {}
+            Message::Relay(to, message) => {
+                io.counts.note("relayed message");
+                io.send(to, *message);
+            }
+            Message::Forwarded(ticket, way, outcomes, table) => {
+                self.links.answered(io.now().moment, way);
                 self.adopt(io, table);
                 self.end_trip(io, ticket, outcomes);
             }
-            Message::Refused(ticket) => self.end_trip(io, ticket, Vec::new()),
+            Message::Refused(ticket) => match self.asks.remove(&ticket) {
+                Some(asked) => self.drive(io, Event::Released(asked, None)),
+                None => self.end_trip(io, ticket, Vec::new()),
+            },
             other => unreachable!("a sidecar got {other:?}"),
         }
         if std::mem::take(&mut self.changed) {
@@ -143,30 +166,65 @@ impl Sidecar {
         if self.woken.swap(false, Relaxed) {
             io.remind(100, Message::Tick);
         }
-        match self.exit {
-            Exit::AwaitingTakers(batch) if !self.calls.holds(batch) => Fate::Exits,
-            Exit::Due => Fate::Exits,
-            _ => Fate::Runs,
+        if matches!(self.exit, Exit::AwaitingTakers(batch) if !self.calls.holds(batch)) {
+            self.exit = self.stop(io);
         }
+        if matches!(self.exit, Exit::Due) { Fate::Exits } else { Fate::Runs }
+    }
+
+    /// Whether it is of the last release, which lacks what a revision after 0 has.
+    pub fn is_outdated(&self) -> bool {
+        self.revision == Revision(0)
+    }
+
+    fn stop(&mut self, io: &mut Io) -> Exit {
+        if self.is_outdated() {
+            return Exit::Due;
+        }
+        let unused = Vec::from_iter(self.calls.blocks.drain().map(|it| (TagId::of(BLOCK_TAG), it)));
+        let Some(call) = self.member.stop(io.now().moment, &unused) else { return Exit::Due };
+        io.counts.note("stored release");
+        io.cue = Some(Cue::Release);
+        self.store.call(io, call.into(), None);
+        Exit::Stopping
+    }
+
+    fn answered(
+        &mut self,
+        io: &mut Io,
+        pending: Option<PendingCall>,
+        answer: Option<(StoreResponse, RenewalAges)>,
+    ) {
+        let Some(mut pending) = pending else { return self.exit = Exit::Due };
+        let (mut answer, ages) = answer.unzip();
+        if !self.is_outdated() {
+            pending = pending.with_ages(ages.unwrap_or_default());
+        }
+        let unreadable = matches!(&answer, Some(StoreResponse::Renewed { table: Some(table), .. }) if !can_read(self.revision, table));
+        let reads_release = matches!(&pending.call, StoreRequest::Acquire { claims, .. } if claims.iter().any(|(id, _)| id.released_section().is_some()));
+        answer.take_if(|_| unreadable || reads_release && self.is_outdated());
+        self.drive(io, Event::Answered(pending, answer));
     }
 
     fn depart(&mut self, io: &mut Io, departure: Departure, began: Moment) {
         let now = io.now();
-        self.exit = match departure.step(now.moment.since(began), || self.member.has_handed_over())
-        {
+        let table = self.member.table().filter(|_| !self.is_outdated());
+        let all_leaving = table.is_some_and(|table| table.extension().all_leaving);
+        let has_handed_over = || self.member.has_handed_over();
+        self.exit = match departure.step(now.moment.since(began), all_leaving, has_handed_over) {
             DepartureStep::Stay(pause) => Exit::Staying(departure, began, io.sleep(pause)),
             DepartureStep::AwaitTakers(deadline) if self.member.report(now).keeping => {
                 let sections = (0..io.kubernetes.settings().shape.sections).map(Section);
                 let reads = io.requests(&Vec::from_iter(sections.map(Want::Served)));
                 Exit::AwaitingTakers(self.hold(io, reads, deadline))
             }
-            _ => Exit::Due,
+            _ => self.stop(io),
         };
     }
 
     fn time_out(&mut self, io: &mut Io, ticket: Ticket) {
         if let Some(pending) = self.store.give_up(ticket) {
-            self.drive(io, Event::Answered(pending, None));
+            self.answered(io, pending, None);
         } else if let Some(asked) = self.asks.remove(&ticket) {
             self.drive(io, Event::Released(asked, None));
         } else if let Some(thread) = self.stalled.remove(&ticket) {
@@ -175,13 +233,13 @@ impl Sidecar {
             && timer == ticket
         {
             self.depart(io, departure, began);
-        } else {
+        } else if !self.beat(io, ticket) {
             self.route(io, ticket);
         }
     }
 
     fn adopt(&mut self, io: &mut Io, table: Option<Arc<Table>>) {
-        if let Some(table) = table {
+        if let Some(table) = table.filter(|table| can_read(self.revision, table)) {
             self.drive(io, Event::Table(table));
         }
     }
@@ -195,7 +253,7 @@ impl Sidecar {
             match action {
                 Action::Call(pending) => {
                     io.cue = io.cue.max(Some(self.cue(now, &pending.call)));
-                    self.store.call(io, pending.call.clone().into(), pending);
+                    self.store.call(io, pending.call.clone().into(), Some(pending));
                 }
                 Action::Ask(address, asked) => {
                     let (ticket, owner) = (io.timer(DEADLINE), io.kubernetes.resolve(&address));
@@ -204,6 +262,7 @@ impl Sidecar {
                 }
             }
         }
+        self.prune_links();
         // After each event, since a new table sets the cap again.
         if let Some(memory) = &self.squeezed {
             memory.set_cap(0);

@@ -2,11 +2,9 @@
 
 use std::ops::Range;
 
-use pawl_protocol::{
-    sabotage::{self, Flaw},
-    *,
-};
+use pawl_protocol::{sabotage::Flaw, *};
 
+use super::{endings, started};
 use crate::{
     agenda::{MS, SECOND},
     callers::{Outcome, Want},
@@ -23,27 +21,12 @@ const MILLION: u32 = 1_000_000;
 /// In the section of the uids below it.
 const NEIGHBOUR: u64 = 999;
 
-/// How a story ends with every rule kept, and how with this one broken.
-fn endings<T>(flaw: Flaw, story: impl Fn() -> T) -> (T, T) {
-    let sound = story();
-    sabotage::set_flaw(Some(flaw));
-    let flawed = story();
-    sabotage::set_flaw(None);
-    (sound, flawed)
-}
-
 /// One pod, whose values must fit an `int` column.
 fn short_range() -> Scenario {
     let shape = Shape { sections: 2, ..Shape::default() };
     let mut settings = Settings { shape, max_value: INT, ..Settings::default() };
     settings.tags = scenario::tags(&settings);
     Scenario::plain(settings, 1)
-}
-
-fn started(scenario: Scenario) -> World {
-    let mut world = World::new(scenario, Dice::new(0));
-    world.recover().unwrap();
-    world
 }
 
 impl World {

@@ -1,0 +1,36 @@
+//! A clean stop: ending every section, and leaving its release in the store for whoever comes next.
+
+use std::ops::RangeInclusive;
+
+use super::*;
+
+/// The most keys of one set whose values a stop stores. In the sections that do not fit, every key
+/// goes on above the highest.
+const MAX_STORED_KEYS: usize = 100_000;
+
+impl Member {
+    /// Stops serving for good. Returns the call that stores the releases which nobody has asked
+    /// for, if there are any. If that call fails, the stop costs what a crash does.
+    ///
+    /// `unused` are the blocks that were in hand. They must never be served after this is called.
+    pub fn stop(
+        &mut self,
+        now: Moment,
+        unused: &[(TagId, RangeInclusive<u64>)],
+    ) -> Option<StoreRequest> {
+        (self.leaving, self.stopped) = (true, true);
+        // Ordered: every section ends before the call exists, as before the reply to a taker.
+        for section in (0..self.config.shape.sections).map(Section) {
+            self.end(now, section);
+        }
+        let (mut room, mut raises) = (MAX_STORED_KEYS, Vec::new());
+        for (section, kept) in self.kept.iter_mut().filter(|(_, kept)| !kept.collected) {
+            kept.handover.give_back(unused);
+            let fits = kept.handover.counters.len() <= room;
+            room -= if fits { kept.handover.counters.len() } else { 0 };
+            let limits = kept.handover.to_stored(fits, kept.horizons.clone());
+            raises.push((RecordId::release_of(*section), kept.handover.fence, limits));
+        }
+        (!raises.is_empty()).then_some(StoreRequest::Raise(raises))
+    }
+}

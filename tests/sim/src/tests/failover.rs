@@ -1,0 +1,258 @@
+//! Stories of owners that fail, stop, or are no good. Each ends well, and badly with its rule broken.
+
+use std::time::Duration;
+
+use pawl_protocol::{sabotage::Flaw, *};
+
+use super::{endings, started};
+use crate::{
+    agenda::{MS, Micros, SECOND},
+    callers::Want,
+    faults::Fault,
+    message::Node::{self, Operator, Pod},
+    network::End,
+    scenario::{self, ORDERED_TAG, Scenario},
+    world::World,
+};
+
+const LONG: Micros = 1_000 * SECOND;
+
+/// So many pods, which have shared out the sections.
+fn cluster(pods: usize, lease_millis: u64) -> World {
+    let (shape, lease) =
+        (Shape { sections: 6, ..Shape::default() }, Duration::from_millis(lease_millis));
+    let mut settings = Settings { shape, lease, ..Settings::default() };
+    settings.tags = scenario::tags(&settings);
+    let mut world = started(Scenario::plain(settings, pods));
+    world.pass(4 * SECOND);
+    assert_eq!(world.table().shares().len(), pods);
+    world
+}
+
+impl World {
+    fn table(&self) -> &Table {
+        &self.io.kubernetes.ledger.as_ref().unwrap().table
+    }
+
+    fn owns(&self, pod: Node) -> bool {
+        self.sidecar(pod).is_some_and(|it| self.table().shares().contains_key(&it.id))
+    }
+
+    /// The next value of a key that this pod owns.
+    fn key_of(&self, pod: Node) -> Want {
+        let (id, table) = (self.sidecar(pod).unwrap().id, self.table());
+        let section = table.owned().find(|(_, fence)| fence.member == id).unwrap().0;
+        Want::key(self.scenario.first_uids[usize::from(section.0)], 1)
+    }
+
+    /// Makes a call, and says how long it took and whether it got a value.
+    fn timed(&mut self, pod: Node, want: Want) -> (Micros, bool) {
+        let ticket = self.call(pod, want);
+        loop {
+            self.pass(MS);
+            if let Some(it) = self.io.witness.0.iter().rfind(|it| it.request.ticket == ticket) {
+                return (it.end - it.request.start, it.outcome.is_ok());
+            }
+        }
+    }
+
+    /// How long it is until `pod` gets a value, if it calls again whenever it fails.
+    fn outage(&mut self, pod: Node, want: Want) -> Micros {
+        let began = self.io.time();
+        while !self.timed(pod, want).1 && self.io.time() < began + 10 * SECOND {}
+        self.io.time() - began
+    }
+
+    /// Has these pods call on every section ten times a second, until `done` or for `longest`.
+    fn load(&mut self, pods: &[Node], longest: Micros, done: impl Fn(&Self) -> bool) -> Micros {
+        let began = self.io.time();
+        while !done(self) && self.io.time() < began + longest {
+            for uid in self.scenario.first_uids.clone() {
+                pods.iter().for_each(|pod| _ = self.call(*pod, Want::key(uid, 1)));
+            }
+            self.pass(100 * MS);
+        }
+        self.io.time() - began
+    }
+}
+
+#[test]
+fn a_failover_takes_about_one_lease() {
+    let (kill, freeze) = (Fault::Kill(Pod(1), LONG), Fault::Pause(Pod(1), LONG));
+    for (fault, lease, most) in [(kill, 500, 600), (freeze, 500, 750), (kill, 100, 150)] {
+        for phase in 0..10 {
+            let mut world = cluster(3, lease);
+            let want = world.key_of(Pod(1));
+            world.pass(phase * 37 * MS);
+            world.all_get(want);
+            world.inflict(fault);
+            let outage = world.outage(Pod(0), want);
+            assert!(outage <= most * MS, "{fault:?} with a lease of {lease} ms: {outage} µs");
+            world.assert_no_breach();
+        }
+    }
+}
+
+#[test]
+fn a_call_that_finds_a_short_lease_over_renews_it() {
+    let (sound, flawed) = endings(Flaw::NoRenewalOnDemand, || {
+        let mut world = cluster(1, 100);
+        let after_a_rest = |_| {
+            world.pass(450 * MS);
+            world.timed(Pod(0), Want::key(0, 1)).0
+        };
+        (0..10).map(after_a_rest).max().unwrap()
+    });
+    assert!(sound < 10 * MS && flawed > 100 * MS, "{sound} and {flawed}");
+}
+
+#[test]
+fn a_planned_move_leaves_no_gap_though_the_owner_is_slower_than_its_lease() {
+    let gaps = endings(Flaw::NoPatience, || {
+        let mut world = cluster(2, 100);
+        let want = world.key_of(Pod(1));
+        let last = world.all_get(want).into_iter().max().unwrap();
+        let (from, to) = (End::One(Pod(1)), End::One(Pod(0)));
+        world.inflict(Fault::Slow { from, to, lag: 200 * MS, lasting: LONG });
+        world.inflict(Fault::Evict { pod: Pod(1), announced: true });
+        world.pass(4 * SECOND);
+        world.all_get(want)[0] > last + 1
+    });
+    assert_eq!(gaps, (false, true));
+}
+
+#[test]
+fn an_arbiter_that_finds_every_port_closed_moves_nothing() {
+    let moves = endings(Flaw::ClosedUnconfirmed, || {
+        let mut world = cluster(3, 500);
+        let before = world.table().sections.clone();
+        // The others take a little longer to refuse it.
+        world.inflict(Fault::Sever(End::Operators, End::One(Pod(0)), 5 * SECOND));
+        world.inflict(Fault::Sever(End::Operators, End::One(Pod(2)), 5 * SECOND));
+        world.inflict(Fault::Reject { from: Operator(0), to: Pod(1), lasting: 5 * SECOND });
+        world.pass(4 * SECOND);
+        world.table().sections != before
+    });
+    assert_eq!(moves, (false, true));
+}
+
+#[test]
+fn a_third_member_carries_the_calls_of_a_pair_that_is_cut() {
+    let (sound, flawed) = endings(Flaw::NoRelay, || {
+        let mut world = cluster(3, 500);
+        let want = world.key_of(Pod(1));
+        world.inflict(Fault::Sever(End::One(Pod(0)), End::One(Pod(1)), LONG));
+        world.outage(Pod(0), want)
+    });
+    assert!(sound < 2 * SECOND && flawed >= 10 * SECOND, "{sound} and {flawed}");
+}
+
+#[test]
+fn one_members_complaints_strip_no_owner() {
+    let owns = endings(Flaw::LoneComplaint, || {
+        let mut world = cluster(3, 500);
+        world.inflict(Fault::Sever(End::One(Pod(0)), End::One(Pod(1)), LONG));
+        world.load(&[Pod(0)], 8 * SECOND, |world| !world.owns(Pod(1)));
+        world.owns(Pod(1))
+    });
+    assert_eq!(owns, (true, false));
+}
+
+#[test]
+fn calls_for_an_owner_that_has_long_been_silent_fail_at_once() {
+    let (sound, flawed) = endings(Flaw::SilentOwnerAwaited, || {
+        let mut world = cluster(2, 500);
+        let want = world.key_of(Pod(1));
+        world.inflict(Fault::Sever(End::One(Pod(0)), End::One(Pod(1)), LONG));
+        world.load(&[Pod(0)], 2 * SECOND, |_| false);
+        world.timed(Pod(0), want)
+    });
+    assert!(sound.0 < MS && !sound.1 && flawed.0 > 500 * MS, "{sound:?} and {flawed:?}");
+}
+
+#[test]
+fn an_owner_that_is_slow_or_unreachable_for_its_peers_is_ejected_for_longer_each_time() {
+    let (bad, callers, lasting) = (End::One(Pod(1)), [Pod(0), Pod(2)], 5 * SECOND);
+    let slow = Fault::Slow { from: bad, to: End::Pods, lag: 90 * MS, lasting };
+    for fault in [Fault::Cut(End::Pods, bad, lasting), slow] {
+        let mut world = cluster(3, 500);
+        for back_off in [10, 20] {
+            world.inflict(fault);
+            let lost = world.load(&callers, LONG, |world| !world.owns(Pod(1)));
+            let back = world.load(&callers, LONG, |world| world.owns(Pod(1)));
+            assert!(
+                lost <= 4 * SECOND && back / SECOND >= back_off - 1 && back / SECOND <= back_off,
+                "{fault:?}: {lost}, {back}"
+            );
+        }
+        world.assert_no_breach();
+    }
+}
+
+/// How many whole seconds a pod is without sections after each of its crashes.
+fn seconds_after_crashes() -> [u64; 4] {
+    let mut world = cluster(3, 500);
+    [(); 4].map(|()| {
+        world.inflict(Fault::Kill(Pod(1), 100 * MS));
+        world.pass(200 * MS);
+        world.load(&[], LONG, |world| world.owns(Pod(1))).div_ceil(SECOND)
+    })
+}
+
+#[test]
+fn a_pod_that_keeps_crashing_waits_twice_as_long_each_time() {
+    let (sound, flawed) = endings(Flaw::NoBackOff, seconds_after_crashes);
+    let near = |seconds: [u64; 4], wanted: [u64; 4]| {
+        seconds.iter().zip(wanted).all(|(it, wanted)| it.abs_diff(wanted) <= 1)
+    };
+    assert!(near(sound, [3, 10, 20, 40]) && near(flawed, [3; 4]), "{sound:?} and {flawed:?}");
+}
+
+#[test]
+fn a_pod_that_crashes_in_its_first_seconds_disturbs_nobody() {
+    let moves = endings(Flaw::NoProbation, || {
+        let mut world = cluster(2, 500);
+        let before = world.table().sections.clone();
+        world.inflict(Fault::AddPod { weight: 1 });
+        world.pass(2_500 * MS);
+        world.inflict(Fault::Kill(Pod(2), LONG));
+        world.pass(2 * SECOND);
+        world.table().sections != before
+    });
+    assert_eq!(moves, (false, true));
+}
+
+#[test]
+fn a_short_lease_waits_for_a_sidecar_of_the_last_release() {
+    let served = endings(Flaw::ShortLeaseUngated, || {
+        let mut world = cluster(2, 100);
+        assert_eq!(world.table().settings.lease.as_millis(), 100);
+        world.io.network.noise.outdated = 1;
+        world.inflict(Fault::AddPod { weight: 1 });
+        world.pass(5 * SECOND);
+        let served = world.timed(Pod(2), Want::key(0, 1)).1;
+        world.inflict(Fault::Evict { pod: Pod(2), announced: true });
+        world.pass(5 * SECOND);
+        assert_eq!(world.table().settings.lease.as_millis(), 100);
+        served
+    });
+    assert_eq!(served, (true, false));
+}
+
+#[test]
+fn after_every_pod_has_stopped_the_next_goes_on_with_no_gap_and_no_wait() {
+    let mut world = cluster(1, 4_000);
+    let wants = [Want::key(7, 1), Want::tag(ORDERED_TAG, Period::ALWAYS, 1), Want::FromBlock];
+    for _ in 0..3 {
+        let last = wants.map(|want| world.all_get(want)[0]);
+        world.inflict(Fault::Evict { pod: Pod(0), announced: false });
+        world.pass(500 * MS);
+        assert_eq!(world.pods(), []);
+        world.pass(3 * SECOND);
+        world.inflict(Fault::AddPod { weight: 1 });
+        world.pass(300 * MS);
+        let steps = [0, 1, 2].map(|index| world.all_get(wants[index])[0] - last[index]);
+        // A block's holder sometimes passes over two values.
+        assert!(matches!(steps, [1, 1, 1..=3]), "{steps:?}");
+    }
+}
