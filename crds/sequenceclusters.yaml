@@ -54,7 +54,7 @@ spec:
               allowedNamespaces: []
               floor: 0
               headroom: 100000000000
-              lease: 2s
+              lease: 500ms
               maxClockSkew: 5s
               maxOwners: 64
               maxValue: 9007199254740991
@@ -309,13 +309,13 @@ spec:
                 minimum: 0
                 type: integer
               lease:
-                default: 2s
+                default: 500ms
                 description: How long a sidecar may serve without hearing from the store. Failover takes a little longer.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
-                - message: must be a duration from 500ms to 60s
-                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('500ms') && duration(self) <= duration('60s')
+                - message: must be a duration from 100ms to 60s
+                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('100ms') && duration(self) <= duration('60s')
               maxClockSkew:
                 default: 5s
                 description: How far a sidecar's wall clock may be from its peers' and still make Snowflake IDs.

@@ -102,7 +102,7 @@ fn a_job_gets_ids_from_its_init_container_on_and_completes() {
     let log = |name| namespace.kubectl(&format!("logs --selector app=job --container {name}"));
     let logs = ["init", "app"].map(log).join("\n");
     let values: BTreeSet<u64> = logs.lines().map(|line| line.parse().unwrap()).collect();
-    assert_eq!(values.len(), 4, "{logs}");
+    assert_eq!(values, (1..=4).collect(), "each pod goes on where the last one stopped");
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod admission;
 mod alone;
 mod availability;
 mod chaos;
+mod failover;
 mod harness;
 mod identity;
 mod kinds;

@@ -1,10 +1,6 @@
 //! Tests that stay inside a namespace, but need the test bed's signals, network or images.
 
-use std::{
-    fs,
-    process::{Child, Stdio},
-    time::Duration,
-};
+use std::{fs, time::Duration};
 
 use pawl_protocol::{Key, Shape};
 use serde_json::Value;
@@ -48,6 +44,34 @@ fn with_one_sets_store_down_the_other_sets_keys_see_no_error() {
     assert!(route.contains("store"), "{route}");
     drop(frozen);
     load.settle(2);
+    load.verify();
+}
+
+#[test]
+fn a_third_member_carries_a_cut_pairs_calls_and_an_owner_that_no_peer_reaches_is_ejected() {
+    let _turn = shared();
+    let namespace = Namespace::with_cluster("blocked", SMALL);
+    let load = Load::start(&namespace, 3, "");
+    let owner = &load.pods()[0];
+    let (callers, owners) = (load.others(owner), || namespace.status().sets.remove(0).owners);
+
+    let blocked = block(&callers[..1], owner);
+    // That many calls in a row cannot all have missed the owner's keys.
+    load.await_answers(&callers);
+    load.await_answers(&callers);
+    assert_eq!(owners().len(), 3);
+    drop(blocked);
+    load.assert_unharmed("one pair cut");
+
+    let blocked = block(&callers, owner);
+    let message = namespace.await_condition("Degraded", "OwnerEjected");
+    assert!(message.contains(&owner.name) && message.contains("unreachable"), "{message}");
+    until("an event says so", || namespace.kubectl("events --for seqc/ids").contains(&message));
+    load.await_answers(&load.pods());
+    assert_eq!(owners().len(), 2);
+    drop(blocked);
+    load.settle(3);
+    load.assert_unharmed("an owner's peer port blocked");
     load.verify();
 }
 
@@ -104,58 +128,13 @@ fn three_replicas_of_the_chat_example_agree_on_the_order() {
     assert_eq!(read(2, 0).0, "abcdefghi");
 }
 
-/// An etcd on the test bed's own network, which asks its clients for a certificate.
-struct Etcd {
-    process: Child,
-    folder: tempfile::TempDir,
-}
-
-impl Etcd {
-    const HOST: &str = "10.77.0.1";
-
-    fn start() -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let key = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
-        let authority = format!("{key} -subj /CN=etcd-ca -keyout ca.key -out ca.crt");
-        let holder = format!(
-            "{key} -subj /CN=etcd -keyout tls.key -out tls.crt -CA ca.crt -CAkey ca.key \
-             -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:{}",
-            Self::HOST
-        );
-        for words in [authority, holder] {
-            run(command("openssl", &words).current_dir(&folder));
-        }
-        let words = format!(
-            "--listen-client-urls {url} --advertise-client-urls {url} \
-             --listen-peer-urls http://127.0.0.1:12380 --client-cert-auth \
-             --trusted-ca-file ca.crt --cert-file tls.crt --key-file tls.key",
-            url = Self::url()
-        );
-        let process = command("etcd", &words).current_dir(&folder).stderr(Stdio::null()).spawn();
-        Self { process: process.unwrap(), folder }
-    }
-
-    fn url() -> String {
-        format!("https://{}:12379", Self::HOST)
-    }
-}
-
-impl Drop for Etcd {
-    fn drop(&mut self) {
-        self.process.kill().and_then(|()| self.process.wait()).unwrap();
-    }
-}
-
 #[test]
 fn etcd_with_tls_serves_as_the_store() {
     let _turn = shared();
     let (etcd, namespace) = (Etcd::start(), Namespace::new("etcd"));
-    let spec =
-        format!("store: {{etcd: {{endpoints: ['{}'], secretName: etcd-client}}}}", Etcd::url());
-    namespace.declare("ids", &spec).unwrap();
+    namespace.declare("ids", &Etcd::spec()).unwrap();
     assert!(namespace.await_condition("Degraded", "True").contains("Secret etcd-client"));
-    let files = "create secret generic etcd-client --from-file ca.crt,tls.crt,tls.key";
-    run(kubectl(&namespace.name, files).current_dir(&etcd.folder));
+    etcd.admit(&namespace);
     namespace.await_condition("StoreReady", "True");
     assert!(namespace.pods(STORES).is_empty());
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures::{FutureExt, future::join};
 use pawl_client::Error;
 use pawl_harness::PATIENCE;
-use tokio::{io::AsyncWriteExt, net::TcpStream, time::sleep};
+use tokio::{io::AsyncWriteExt, net::TcpStream, task::JoinSet, time::sleep};
 use tonic::{Code, Request};
 
 use crate::{
@@ -44,6 +44,55 @@ async fn past_the_deadline_every_endpoint_says_to_try_again_and_why() {
     );
     ports.pawl(&["next", far_key]).fails_with(&[CAUSE, "pawl route"]);
     assert!(ports.pawl(&["route", far_key]).text().contains(CAUSE));
+}
+
+#[tokio::test]
+async fn the_waits_of_calls_on_one_connection_do_not_add_up() {
+    // One after another, their deadlines would outlast the test's patience many times over.
+    let (deadline, calls) = (Duration::from_secs(1), 2000);
+    let halves = Halves::start(deadline).await;
+    let Halves { ports, near_key, far_key, .. } = &halves;
+    halves.cut();
+    let mut redis = ports.redis().await;
+    for _ in 0..calls {
+        redis.send(format!("INCR {far_key}\r\nPING\r\nINCR {near_key}\r\n")).await;
+    }
+    let replies = soon(redis.replies(3 * calls)).await;
+    for (replies, value) in replies.chunks(3).zip(1..) {
+        is_error(&replies[0], "TRYAGAIN", CAUSE);
+        assert_eq!(replies[2], value);
+    }
+}
+
+#[tokio::test]
+async fn a_connection_can_shorten_its_own_deadline() {
+    let halves = Halves::start(5 * PATIENCE).await;
+    halves.cut();
+    for command in ["PAWL.DEADLINE 200", "CLIENT SETNAME checkout,deadline=200"] {
+        let mut redis = halves.ports.redis().await;
+        assert_eq!(redis.call(command).await, "OK");
+        is_error(&redis.call(&format!("INCR {}", halves.far_key)).await, "TRYAGAIN", CAUSE);
+    }
+    let refusal = halves.ports.redis().await.call("PAWL.DEADLINE soon").await;
+    is_error(&refusal, "ERR", "a deadline in milliseconds");
+}
+
+#[tokio::test]
+async fn thousands_of_held_calls_in_the_rust_client_stall_no_other() {
+    let halves = Halves::start(5 * PATIENCE).await;
+    let (client, mut held) = (halves.ports.client(), JoinSet::new());
+    halves.cut();
+    // Each round leaves in batches of its own, which the sidecar holds.
+    for round in 1..=40 {
+        for _ in 0..100 {
+            let (client, key) = (client.clone(), halves.far_key.clone());
+            held.spawn(async move { client.next(&key).await });
+        }
+        tokio::task::yield_now().await;
+        assert_eq!(soon(client.next(&halves.near_key)).await, Ok(round));
+    }
+    halves.far.from_peers.heal();
+    assert!(soon(held.join_all()).await.iter().all(Result::is_ok));
 }
 
 #[tokio::test]

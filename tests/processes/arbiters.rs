@@ -35,6 +35,18 @@ async fn with_the_ledger_away_serving_goes_on_and_failover_waits() {
 }
 
 #[tokio::test]
+async fn a_call_that_only_an_operator_could_help_says_that_none_can_act() {
+    let (cluster, mut owner, other, load) = owner_and_forwarder(impatient()).await;
+    load.finish().await;
+    cluster.ledgers[0].set_away(true);
+    owner.kill().await;
+    let mut redis = other.redis().await;
+    let says_so = |error: &String| error.contains("no operator that can reach the API server");
+    until("it says so", async || redis.ask("INCR k0").await.err().filter(says_so)).await;
+    assert!(other.metric(r#"pawl_errors_total{cause="no_operator""#).await > 0.0);
+}
+
+#[tokio::test]
 async fn an_arbiter_cut_from_every_member_moves_nothing() {
     // With a short lease, a busy machine could make the owner miss its renewals in earnest.
     let settings = Settings { lease: Duration::from_secs(20), ..settings() };

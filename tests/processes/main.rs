@@ -4,6 +4,7 @@ mod arbiters;
 mod conformance;
 mod dev;
 mod disks;
+mod ejection;
 mod etcd;
 mod formats;
 mod kinds;
@@ -13,6 +14,7 @@ mod past;
 mod ranges;
 mod releases;
 mod restores;
+mod stops;
 mod store;
 
 use std::{path::Path, time::Duration};

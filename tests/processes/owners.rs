@@ -55,20 +55,6 @@ async fn a_leaving_owner_stays_until_its_heir_serves() {
 }
 
 #[tokio::test]
-async fn the_last_member_waits_for_a_successor_which_goes_on_with_no_gap() {
-    let settings = Settings { lease: Duration::from_secs(20), ..settings() };
-    let cluster = Cluster::start(pawl(), settings).await;
-    let mut last = cluster.join("last", 1).await;
-    let reached = last.redis().await.value("INCR k").await;
-    last.terminate();
-    let leaving = async || last.page("/readyz").await.contains("is leaving").then_some(());
-    until("it is leaving", leaving).await;
-    let successor = cluster.join("successor", 1).await;
-    assert!(last.exit().await.success());
-    assert_eq!(successor.redis().await.value("INCR k").await, reached + 1);
-}
-
-#[tokio::test]
 async fn a_deposed_owners_late_write_lowers_no_limit() {
     let (cluster, deposed, mut heir, load) = owner_and_forwarder(settings()).await;
     // Its raise for this call stays in the wires until the heir has gone far beyond it.

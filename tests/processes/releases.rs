@@ -5,12 +5,13 @@
 use std::{
     env,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use pawl_client::Client;
 use pawl_harness::{Cluster, Load, Sidecar, until};
 use pawl_protocol::{
-    SetId, Settings, WorkerId, history::Subject, settings::Tag, snowflake::Layout,
+    SetId, Settings, WorkerId, arbiter::Notice, history::Subject, settings::Tag, snowflake::Layout,
 };
 
 use crate::{pawl, settings};
@@ -90,6 +91,15 @@ impl Mixed {
         self.until_the_owner_serves().await;
     }
 
+    async fn until_lease_is(&self, millis: u128, is_held: bool) {
+        let look = async || {
+            let lease = self.cluster.table(SetId(0)).settings.lease;
+            let has_notice = self.cluster.notices().contains(&Notice::LeaseHeld(lease));
+            (lease.as_millis() == millis && has_notice == is_held).then_some(())
+        };
+        until(&format!("the lease is {millis} ms"), look).await;
+    }
+
     async fn upgrade_replica(&mut self, index: usize) {
         self.cluster.stores.replicas[index].replace_with(pawl()).await;
         self.until_replica_serves(index).await;
@@ -135,5 +145,24 @@ async fn a_kill_of_either_release_fails_no_call_on_the_other() {
         mixed.cluster.stores.replicas[index].restart().await.unwrap();
         mixed.until_replica_serves(index).await;
     }
+    mixed.load.finish().await.without_errors();
+}
+
+#[tokio::test]
+#[ignore = "needs the last release's binary"]
+async fn a_lease_that_the_release_rejects_waits_for_its_replicas_and_sidecars() {
+    let mut mixed = Mixed::start().await;
+    mixed.cluster.change(|inputs| inputs.settings.lease = Duration::from_millis(300));
+    for index in 0..3 {
+        mixed.until_lease_is(500, true).await;
+        mixed.upgrade_replica(index).await;
+    }
+    mixed.until_lease_is(500, true).await;
+    mixed.hand_over_to("new", pawl()).await;
+    mixed.until_lease_is(300, false).await;
+
+    // One that joins later serves nothing until the lease has been put back.
+    mixed.hand_over_to("late", &released()).await;
+    mixed.until_lease_is(500, true).await;
     mixed.load.finish().await.without_errors();
 }

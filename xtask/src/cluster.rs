@@ -1,4 +1,4 @@
-//! `cargo xtask e2e` and `cargo xtask chaos`: the tests in tests/cluster.
+//! `cargo xtask e2e`, `chaos` and `failover`: the tests in tests/cluster.
 
 use std::{env, process::Command};
 
@@ -46,6 +46,23 @@ pub struct Chaos {
     build: Build,
 }
 
+/// Measure on the test bed how long calls wait when an owner fails or moves.
+#[derive(clap::Args)]
+pub struct Failover {
+    /// Run only the parts that are named: killed, frozen, node_cut, etcd,
+    /// least_lease, planned_move, job, busy_machine.
+    parts: Vec<String>,
+    /// How often each event is tried.
+    #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
+    trials: u32,
+    /// How long every core is kept busy.
+    #[arg(long, default_value_t = 10)]
+    busy_minutes: u32,
+    /// The cargo profile of the image.
+    #[arg(long, default_value = "dist")]
+    profile: String,
+}
+
 #[derive(clap::Args)]
 struct Build {
     /// Test the image that `cargo xtask image` builds with this profile. Without it the image
@@ -86,6 +103,18 @@ impl Chaos {
             .args(["chaos::", "--ignored", "--nocapture"])
             .env("PAWL_CHAOS_MINUTES", self.minutes.to_string())
             .env("PAWL_CHAOS_SEED", self.seed.map(|seed| seed.to_string()).unwrap_or_default()))
+    }
+}
+
+impl Failover {
+    pub fn run(self) -> Result<()> {
+        let (_testbed, mut tests) = Build { profile: Some(self.profile) }.on_testbed()?;
+        let parts = if self.parts.is_empty() { vec![String::new()] } else { self.parts };
+        run(tests
+            .args(parts.iter().map(|part| format!("failover::{part}")))
+            .args(["--ignored", "--test-threads=1"])
+            .env("PAWL_FAILOVER_TRIALS", self.trials.to_string())
+            .env("PAWL_BUSY_MINUTES", self.busy_minutes.to_string()))
     }
 }
 

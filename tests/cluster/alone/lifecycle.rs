@@ -14,7 +14,7 @@ fn an_upgrade_rolls_the_store_one_pod_at_a_time_and_certificates_renew_under_loa
     }
     let namespace = Namespace::with_cluster("upgrade", "");
     let load = Load::start(&namespace, 2, "");
-    let old_members = load.pods();
+    let (old_members, old_lease) = (load.pods(), namespace.lease());
     let old = namespace.ready_pods(STORES, 3);
     let old_image = &earlier.as_ref().unwrap_or(&present).image;
     old.iter().for_each(|store| assert_eq!(store.image(), old_image));
@@ -31,6 +31,8 @@ fn an_upgrade_rolls_the_store_one_pod_at_a_time_and_certificates_renew_under_loa
     renewed.iter().for_each(|store| assert_eq!(store.image(), present.image));
     load.settle(2);
     load.assert_unharmed("helm upgrade");
+    namespace.declare("ids", "sidecar: {deadline: 20s}").unwrap();
+    assert_eq!(namespace.lease(), old_lease, "a new default leaves the clusters that exist alone");
 
     // Four renewals for each replica outlast the certificate that it started with.
     let issued = || -> f64 {

@@ -7,10 +7,6 @@ use crate::{
     kinds::{EVERY_KIND, TAGS},
 };
 
-fn others(load: &Load, victim: &Pod) -> Vec<Pod> {
-    load.pods().into_iter().filter(|pod| pod.name != victim.name).collect()
-}
-
 #[test]
 fn others_see_no_error_when_an_owner_or_a_store_is_killed_or_frozen() {
     let _turn = alone();
@@ -26,7 +22,7 @@ fn others_see_no_error_when_an_owner_or_a_store_is_killed_or_frozen() {
     let victim = &load.pods()[1];
     let frozen = freeze(victim);
     // They are answered for its keys only once its lease has run out.
-    load.await_answers(&others(&load, victim));
+    load.await_answers(&load.others(victim));
     drop(frozen);
     load.settle(3);
     load.assert_failed_over("an owner frozen past its lease", victim);
@@ -50,7 +46,7 @@ fn others_see_no_error_when_a_node_is_cut_with_its_owner_and_store() {
     let victim = load.pods().into_iter().find(|pod| pod.node() == node).unwrap();
 
     let fault = cut(node);
-    load.await_answers(&others(&load, &victim));
+    load.await_answers(&load.others(&victim));
     namespace.await_condition("Degraded", "True");
     drop(fault);
     load.settle(3);
@@ -67,7 +63,7 @@ fn failover_outlives_the_leading_operator_and_two_leaders_do_no_harm() {
     let victim = &load.pods()[0];
     leader().signal("SIGKILL");
     let frozen = freeze(victim);
-    load.await_answers(&others(&load, victim));
+    load.await_answers(&load.others(victim));
     drop(frozen);
     load.settle(3);
     load.assert_failed_over("the leading operator killed as an owner freezes", victim);

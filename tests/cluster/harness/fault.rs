@@ -21,6 +21,14 @@ pub fn cut(node: &str) -> Held<'_> {
     Held(Box::new(move || testbed(&format!("heal {node}"))))
 }
 
+/// Drops what these pods, which are on other nodes, send to the peer port of `owner`.
+pub fn block<'a>(callers: &[Pod], owner: &'a Pod) -> Held<'a> {
+    for caller in callers {
+        testbed(&format!("block {} {} {} 7413", owner.node(), caller.ip(), owner.ip()));
+    }
+    Held(Box::new(|| testbed(&format!("unblock {}", owner.node()))))
+}
+
 pub fn pause_api() -> Held<'static> {
     testbed("pause-api");
     Held(Box::new(|| testbed("resume-api")))

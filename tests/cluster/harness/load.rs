@@ -19,8 +19,6 @@ use super::*;
 const SELECTOR: &str = "app=load";
 /// So many calls in a row to random keys have reached every owner.
 const STREAK: u64 = 60;
-/// The default lease, and 1.5 s. A busy machine can miss it, so it is printed and not asserted.
-const FAILOVER: Duration = Duration::from_millis(3500);
 
 pub struct Load<'a> {
     namespace: &'a Namespace,
@@ -54,8 +52,14 @@ impl<'a> Load<'a> {
     pub fn start(namespace: &'a Namespace, pods: usize, flags: &str) -> Self {
         // A machine that stalls must show as a long wait in the figures, not as a failed test.
         namespace.set_deadline("20s");
+        Self::at_rate(namespace, pods, 50, flags)
+    }
+
+    /// The same, with the cluster's own deadline, and so many calls a second in each pod.
+    #[track_caller]
+    pub fn at_rate(namespace: &'a Namespace, pods: usize, rate: u32, flags: &str) -> Self {
         let words = format!(
-            "bench --door resp --record - --duration 0 --timeout 30s --rate 50 --clients 16 \
+            "bench --door resp --record - --duration 0 --timeout 30s --rate {rate} --clients 16 \
              --keys 200 --key-prefix key- --current 0.2 {flags}"
         );
         let mut template = Namespace::template("load", &words);
@@ -90,6 +94,10 @@ impl<'a> Load<'a> {
 
     pub fn pods(&self) -> Vec<Pod> {
         self.namespace.pods(SELECTOR)
+    }
+
+    pub fn others(&self, victim: &Pod) -> Vec<Pod> {
+        self.pods().into_iter().filter(|pod| pod.name != victim.name).collect()
     }
 
     /// Waits until `count` pods run, all own sections, and all are answered.
@@ -174,15 +182,12 @@ impl<'a> Load<'a> {
     #[track_caller]
     pub fn assert_failed_over(&self, by: &str, victim: &Pod) {
         let (calls, longest) = self.without_errors(by, Some(victim));
-        let verdict = if longest <= FAILOVER { "within" } else { "MISSES" };
-        measured(&format!(
-            "{by}: {calls} calls on other pods, 0 errors, longest {longest:.2?}, \
-             {verdict} lease + 1.5 s = {FAILOVER:?}"
-        ));
+        measured(&format!("{by}: {calls} calls on other pods, 0 errors, longest {longest:.2?}"));
     }
 
+    /// How many calls have been made since the last check, and the longest. None may have failed.
     #[track_caller]
-    fn without_errors(&self, by: &str, but: Option<&Pod>) -> (u64, Duration) {
+    pub fn without_errors(&self, by: &str, but: Option<&Pod>) -> (u64, Duration) {
         let mut pods = self.history.lock().pods.clone();
         self.forget();
         pods.retain(|name, _| but.is_none_or(|victim| victim.name != *name));

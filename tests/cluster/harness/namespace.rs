@@ -50,6 +50,10 @@ impl Namespace {
         self.kubectl(&format!("patch seqc ids --type merge --patch {patch}"));
     }
 
+    pub fn lease(&self) -> String {
+        self.kubectl("get seqc ids --output jsonpath={.spec.lease}")
+    }
+
     pub fn apply(&self, manifest: impl ToString) -> Outcome {
         attempt(&mut kubectl(&self.name, "apply --filename -"), &manifest.to_string())
     }

@@ -31,6 +31,10 @@ impl Pod {
         self.object["spec"]["nodeName"].as_str().unwrap_or_default()
     }
 
+    pub fn ip(&self) -> &str {
+        self.object["status"]["podIP"].as_str().unwrap()
+    }
+
     pub fn is_ready(&self) -> bool {
         let mut conditions = self.object["status"]["conditions"].as_array().into_iter().flatten();
         self.object["metadata"]["deletionTimestamp"].is_null()

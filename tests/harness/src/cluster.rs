@@ -7,9 +7,9 @@ use std::{
 
 use parking_lot::Mutex;
 use pawl_api::link::{ClusterName, Role};
-use pawl_operator::arbiter::{ArbiterStatus, Inputs, Set};
+use pawl_operator::arbiter::{ArbiterInput, ArbiterStatus, Inputs, Set};
 use pawl_protocol::{
-    arbiter::{Pod, StoreState},
+    arbiter::{Notice, Pod, StoreState},
     evidence::Position,
     *,
 };
@@ -35,7 +35,7 @@ pub struct Cluster {
     /// Whether members that join are called through their wires. A benchmark wants them bare.
     pub wired: bool,
     pawl: PathBuf,
-    inputs: watch::Sender<Inputs>,
+    input: watch::Sender<ArbiterInput>,
     directory: Arc<Directory>,
     folder: TempDir,
 }
@@ -66,7 +66,9 @@ impl Cluster {
             operators: Vec::new(),
             wired: true,
             pawl: pawl.into(),
-            inputs: watch::Sender::new(Inputs { settings, leading: true, ..Inputs::default() }),
+            input: watch::Sender::new(
+                Inputs { settings, leading: true, ..Inputs::default() }.into(),
+            ),
             directory: Arc::new(Directory { links, entries: Mutex::default() }),
             name,
             authority,
@@ -85,14 +87,13 @@ impl Cluster {
             ledger: ledger.clone(),
         };
         let sets = (0..).zip(&self.ledgers).map(set).collect();
-        let operator =
-            Operator::start(sets, wires, self.directory.clone(), self.inputs.subscribe());
+        let operator = Operator::start(sets, wires, self.directory.clone(), self.input.subscribe());
         self.operators.push(operator);
     }
 
     /// Changes what the arbiters are told.
     pub fn change(&self, change: impl FnOnce(&mut Inputs)) {
-        self.inputs.send_modify(change);
+        self.input.send_modify(|input| change(&mut input.inputs));
     }
 
     /// Makes the sidecars that join later run another binary.
@@ -161,12 +162,17 @@ impl Cluster {
 
     /// The fixed settings.
     pub fn shape(&self) -> Shape {
-        self.inputs.borrow().settings.shape
+        self.input.borrow().inputs.settings.shape
     }
 
     /// Waits until `look` finds something in what the first arbiter sees.
     pub async fn until<T>(&self, what: &str, look: impl Fn(&ArbiterStatus) -> Option<T>) -> T {
         until(what, async || look(&self.operators[0].arbiter_status.borrow())).await
+    }
+
+    /// What holds back the first arbiter, in any set.
+    pub fn notices(&self) -> Vec<Notice> {
+        self.operators[0].notices.borrow().concat()
     }
 
     /// Waits until every replica answers, with its data.

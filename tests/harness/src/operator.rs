@@ -27,6 +27,7 @@ pub struct Operator {
     pub to_store: Vec<Wire>,
     pub(crate) sets: Vec<Set>,
     pub(crate) arbiter_status: watch::Receiver<ArbiterStatus>,
+    pub(crate) notices: watch::Receiver<Notices>,
     _task: AbortOnDropHandle<()>,
 }
 
@@ -35,11 +36,12 @@ impl Operator {
         sets: Vec<Set>,
         to_store: Vec<Wire>,
         members: Arc<Directory>,
-        inputs: watch::Receiver<Inputs>,
+        input: watch::Receiver<ArbiterInput>,
     ) -> Self {
         let (seen, arbiter_status) = watch::channel(ArbiterStatus::default());
-        let task = tokio::spawn(arbitrate(sets.clone(), members, inputs, seen));
-        Self { to_store, sets, arbiter_status, _task: AbortOnDropHandle::new(task) }
+        let (noticed, notices) = watch::channel(Notices::default());
+        let task = tokio::spawn(arbitrate_on(sets.clone(), members, input, seen, noticed));
+        Self { to_store, sets, arbiter_status, notices, _task: AbortOnDropHandle::new(task) }
     }
 }
 

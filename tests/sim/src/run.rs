@@ -51,7 +51,6 @@ pub const BREAKS: &[(&str, Flaw)] = &[
     ("age-across-restart", Flaw::AgeAcrossRestart),
     ("largest-age", Flaw::LargestAge),
     ("missing-age-skipped", Flaw::MissingAgeSkipped),
-    ("barrier-as-member", Flaw::BarrierAsMember),
     ("stored-release-reused", Flaw::StoredReleaseReused),
     ("blocks-returned-blindly", Flaw::BlocksReturnedBlindly),
 ];

@@ -29,6 +29,8 @@ pub enum Ambush {
     At(Cue),
     /// The sidecar reads the replies to a `Renew` only after its sections have been taken.
     LateRenewal,
+    /// One replica misses a sidecar's renewals for a whole wait, and then the sidecar is cut off.
+    HiddenRenewal,
     /// A replica acknowledges a `Raise`, loses its disk and is recovered, all before the call ends.
     LostAcknowledgement,
 }
@@ -38,6 +40,7 @@ impl World {
         match self.ambush {
             Some(Ambush::At(awaited)) if awaited == cue => self.strike(pod),
             Some(Ambush::LateRenewal) if cue == Cue::Renew => self.delay_renewal(pod),
+            Some(Ambush::HiddenRenewal) if cue == Cue::Renew => self.hide_renewals(pod),
             Some(Ambush::LostAcknowledgement) if matches!(cue, Cue::Raise | Cue::FirstRaise) => {
                 self.lose_acknowledgement(pod);
             }
@@ -65,6 +68,22 @@ impl World {
         self.inflict(Fault::Pause(pod, lasting));
         // So that those replies are the last that it hears for a while.
         self.io.befall(5 * MS, Fault::Sever(End::One(pod), End::All, lasting + SECOND));
+    }
+
+    fn hide_renewals(&mut self, pod: Node) {
+        let wait = self.io.kubernetes.settings().wait().as_micros() as Micros;
+        let (replicas, one) = (self.io.disks.len(), End::One(pod));
+        let blind = self.io.dice.below(replicas);
+        self.inflict(Fault::Cut(one, End::One(Node::Replica(blind)), wait));
+        self.io.befall(wait, Fault::Sever(one, End::All, wait + SECOND));
+        // So that its sections are taken while much of its lease is left.
+        self.io.befall(wait, Fault::Reject { from: Node::Operator(0), to: pod, lasting: wait });
+        // Those that did hear the renewals forget them.
+        if self.io.dice.one_in(2) {
+            for replica in (0..replicas).filter(|it| *it != blind) {
+                self.io.befall(wait, Fault::Kill(Node::Replica(replica), MS));
+            }
+        }
     }
 
     fn lose_acknowledgement(&mut self, pod: Node) {

@@ -57,6 +57,7 @@ kinds! {
     LoseEverything: "nothing left but the manifest",
     Ambush: "ambush",
     LateRenewal: "pause inside a renewal",
+    HiddenRenewal: "renewals that a replica missed",
     Lease: "new lease",
     Wipe: "wiped disk",
     LostAcknowledgement: "acknowledgement from a lost disk",
@@ -69,7 +70,7 @@ kinds! {
 
 impl Kind {
     /// Those of every climate. The ones that test most stand twice.
-    pub const EVERYDAY: [Self; 22] = {
+    pub const EVERYDAY: [Self; 23] = {
         use Kind::*;
         [
             Kill,
@@ -94,6 +95,7 @@ impl Kind {
             Ambush,
             Ambush,
             LateRenewal,
+            HiddenRenewal,
         ]
     };
 }
@@ -162,6 +164,7 @@ impl World {
             Kind::Lease => Fault::Lease(Duration::from_millis(dice.pick(&LEASE_MILLIS))),
             Kind::Ambush => return self.ambush = Some(Ambush::At(dice.pick(&Cue::ALL))),
             Kind::LateRenewal => return self.ambush = Some(Ambush::LateRenewal),
+            Kind::HiddenRenewal => return self.ambush = Some(Ambush::HiddenRenewal),
             Kind::LostAcknowledgement => return self.ambush = Some(Ambush::LostAcknowledgement),
             Kind::Wipe => Fault::Wipe(dice.below(replicas), lasting / 4),
             Kind::WipeAll => {

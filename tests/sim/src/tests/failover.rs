@@ -94,6 +94,22 @@ fn a_failover_takes_about_one_lease() {
 }
 
 #[test]
+fn after_a_recovery_no_age_and_no_stored_release_shortens_the_wait() {
+    let overtaken = endings(Flaw::BarrierAsMember, || {
+        let mut world = cluster(2, 30_000);
+        let want = world.key_of(Pod(1));
+        world.all_get(want);
+        world.inflict(Fault::Sever(End::One(Pod(1)), End::All, LONG));
+        (0..3).for_each(|replica| world.inflict(Fault::Wipe(replica, MS)));
+        world.pass(12 * SECOND);
+        assert!(world.table().barrier > Epoch(1) && !world.owns(Pod(1)));
+        assert!(world.timed(Pod(1), want).1, "the old owner's lease still runs");
+        world.timed(Pod(0), want).1
+    });
+    assert_eq!(overtaken, (false, true));
+}
+
+#[test]
 fn a_call_that_finds_a_short_lease_over_renews_it() {
     let (sound, flawed) = endings(Flaw::NoRenewalOnDemand, || {
         let mut world = cluster(1, 100);

@@ -1,0 +1,153 @@
+//! The benchmark of `cargo xtask failover`: how long calls on healthy pods wait, by event.
+//!
+//! A failed call or a broken guarantee fails it. A time that misses its target is only printed.
+
+use std::{
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    thread::{self, sleep},
+    time::{Duration, Instant},
+};
+
+use serde_json::json;
+
+use crate::harness::*;
+
+const PODS: usize = 3;
+/// Calls a second in each pod. A third of them are for any one owner, so one comes every 15 ms.
+const RATE: u32 = 100;
+
+fn number(name: &str) -> usize {
+    setting(name).parse().unwrap()
+}
+
+/// Runs the trials. Each does something to an owner, and returns once the others are answered.
+fn trials(event: &str, target_millis: u64, namespace: &Namespace, trial: impl Fn(&Load, &Pod)) {
+    let load = Load::at_rate(namespace, PODS, RATE, "");
+    let mut longest = Vec::new();
+    for _ in 0..number("PAWL_FAILOVER_TRIALS") {
+        // The API server reaches Services through node1. Of the others, the leader's is the harder.
+        let node = if leader().node() == "node3" { "node3" } else { "node2" };
+        let victim = load.pods().into_iter().find(|pod| pod.node() == node).unwrap();
+        load.forget();
+        trial(&load, &victim);
+        longest.push(load.without_errors(event, Some(&victim)).1);
+        // A pod that failed again would be ejected, and the kubelet would be slow to restart it.
+        victim.delete();
+        until("both operators run", || operators().iter().all(Pod::is_ready));
+        load.settle(PODS);
+    }
+    load.verdict();
+    report(event, Duration::from_millis(target_millis), longest);
+}
+
+fn report(event: &str, target: Duration, mut times: Vec<Duration>) {
+    times.sort();
+    let worst = *times.last().unwrap();
+    let verdict = if worst <= target { "meets" } else { "MISSES" };
+    measured(&format!("{event}: worst {worst:.0?}, which {verdict} {target:?}; all {times:.0?}"));
+}
+
+fn kill(load: &Load, victim: &Pod) {
+    victim.signal("SIGKILL");
+    load.await_answers(&load.others(victim));
+}
+
+#[test]
+#[ignore = "runs from `cargo xtask failover`"]
+fn killed() {
+    let _turn = alone();
+    trials("an owner is killed", 700, &Namespace::with_cluster("killed", ""), kill);
+}
+
+#[test]
+#[ignore = "runs from `cargo xtask failover`"]
+fn least_lease() {
+    let _turn = alone();
+    let namespace = Namespace::with_cluster("least", "lease: 100ms");
+    trials("an owner is killed, with a lease of 100 ms", 250, &namespace, kill);
+}
+
+#[test]
+#[ignore = "runs from `cargo xtask failover`"]
+fn etcd() {
+    let _turn = alone();
+    let (etcd, namespace) = (Etcd::start(), Namespace::new("etcd"));
+    etcd.admit(&namespace);
+    namespace.declare("ids", &Etcd::spec()).unwrap();
+    namespace.await_condition("StoreReady", "True");
+    trials("an owner is killed, with etcd as the store", 1500, &namespace, kill);
+}
+
+#[test]
+#[ignore = "runs from `cargo xtask failover`"]
+fn frozen() {
+    let _turn = alone();
+    trials("an owner freezes", 900, &Namespace::with_cluster("frozen", ""), |load, victim| {
+        let _frozen = freeze(victim);
+        load.await_answers(&load.others(victim));
+    });
+}
+
+#[test]
+#[ignore = "runs from `cargo xtask failover`"]
+fn node_cut() {
+    let _turn = alone();
+    let event = "an owner's node is cut off, with a replica and perhaps the leading operator";
+    trials(event, 1500, &Namespace::with_cluster("cut", ""), |load, victim| {
+        let _cut = cut(victim.node());
+        load.await_answers(&load.others(victim));
+    });
+}
+
+#[test]
+#[ignore = "runs from `cargo xtask failover`"]
+fn planned_move() {
+    let _turn = alone();
+    let namespace = Namespace::with_cluster("planned", "");
+    trials("a planned move", 50, &namespace, |load, victim| {
+        namespace.kubectl(&format!("annotate pod {} pawl.dev/weight=0", victim.name));
+        namespace.await_calm(PODS - 1);
+        load.await_answers(&load.others(victim));
+    });
+}
+
+#[test]
+#[ignore = "runs from `cargo xtask failover`"]
+fn job() {
+    let _turn = alone();
+    let namespace = Namespace::with_cluster("job", "");
+    let mut template = Namespace::template("job", "bench --rate 100 --duration 1s");
+    template["spec"]["restartPolicy"] = "Never".into();
+    let run = |index| {
+        let (began, name) = (Instant::now(), format!("job-{index}"));
+        let (metadata, spec) =
+            (json!({"name": name}), json!({"backoffLimit": 0, "template": template}));
+        let job =
+            json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec});
+        namespace.apply(job).unwrap();
+        namespace.kubectl(&format!("wait --for condition=Complete job/{name} --timeout 150s"));
+        began.elapsed()
+    };
+    let times = (0..number("PAWL_FAILOVER_TRIALS")).map(run).collect();
+    report("a Job of one second, as the only member", Duration::from_secs(6), times);
+}
+
+#[test]
+#[ignore = "runs from `cargo xtask failover`"]
+fn busy_machine() {
+    let _turn = alone();
+    let namespace = Namespace::with_cluster("busy", "");
+    let (load, minutes) = (Load::at_rate(&namespace, PODS, RATE, ""), number("PAWL_BUSY_MINUTES"));
+    let moved = || load.pods()[0].metric("pawl_moved_sections_total");
+    let (before, done) = (moved(), AtomicBool::new(false));
+    thread::scope(|scope| {
+        for _ in 0..thread::available_parallelism().unwrap().get() {
+            scope.spawn(|| while !done.load(Relaxed) {});
+        }
+        sleep(Duration::from_secs(60 * minutes as u64));
+        done.store(true, Relaxed);
+    });
+    load.assert_unharmed(&format!("{minutes} minutes with every core busy"));
+    measured(&format!("sections that moved meanwhile: {}", moved() - before));
+    load.verdict();
+}
