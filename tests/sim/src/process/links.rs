@@ -85,8 +85,8 @@ impl Sidecar {
         };
         let Some(watch) = self.links.watches.get(&owner) else { return true };
         let now = io.now().moment;
-        let is_relayed = watch.wants_relay(now);
-        if watch.is_troubled(now) || !watch.silence(now).is_zero() {
+        let (is_relayed, silence) = (watch.wants_relay(now), watch.silence(now));
+        if watch.is_troubled(now) || !silence.is_zero() {
             self.links
                 .beats
                 .insert(owner, io.sleep(watch.retry_pause(now).max(Duration::from_millis(200))));
@@ -94,6 +94,9 @@ impl Sidecar {
         }
         if is_relayed {
             self.send(io, Ticket::default(), Vec::new(), Way { owner, relay: None, sent: now });
+        }
+        if silence >= LinkWatch::MAX_SILENCE {
+            self.end_trips_to(io, owner);
         }
         true
     }

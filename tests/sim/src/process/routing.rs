@@ -40,6 +40,7 @@ struct Held {
 /// The part of an attempt that went to one owner, which may be this member.
 struct Trip {
     batch: Ticket,
+    owner: MemberId,
     requests: Vec<Request>,
     /// Nothing gives up on this member's own thread.
     forwarded: Option<driver::Trip>,
@@ -119,7 +120,7 @@ impl Sidecar {
             let forwarded = (owner != self.id).then(|| driver::Trip::new(now, owner, &table));
             let ticket = if forwarded.is_some() { io.sleep(wait) } else { io.ticket() };
             let wants = requests.iter().map(|request| request.want).collect();
-            self.calls.trips.insert(ticket, Trip { batch, requests, forwarded });
+            self.calls.trips.insert(ticket, Trip { batch, owner, requests, forwarded });
             if forwarded.is_some() {
                 self.forward(io, ticket, owner, wants);
             } else {
@@ -177,6 +178,14 @@ impl Sidecar {
         self.held(batch).trips -= 1;
         if self.held(batch).trips == 0 {
             self.pause(io, batch);
+        }
+    }
+
+    /// Fails what is on its way to an owner, as when a stream is given up.
+    pub(super) fn end_trips_to(&mut self, io: &mut Io, owner: MemberId) {
+        let trips = self.calls.trips.iter().filter(|(_, trip)| trip.owner == owner);
+        for ticket in Vec::from_iter(trips.map(|(ticket, _)| *ticket)) {
+            self.end_trip(io, ticket, Vec::new());
         }
     }
 
