@@ -40,7 +40,7 @@ pub async fn run(options: &Options) -> Result<()> {
     let [errors, gaps, longest] = planned_moves(options, &mut ours).await?;
     goal("Planned moves of 1,000,000 keys: errors", &errors, AtMost(0.0));
     goal("Planned moves: gaps", &gaps, AtMost(0.0));
-    goal("Planned moves: the longest call, in ms", &longest, AtMost(250.0));
+    goal("Planned moves: the longest call, in ms", &longest, AtMost(50.0));
     Ok(())
 }
 
