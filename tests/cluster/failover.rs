@@ -44,7 +44,7 @@ fn report(event: &str, target: Duration, mut times: Vec<Duration>) {
     times.sort();
     let worst = *times.last().unwrap();
     let verdict = if worst <= target { "meets" } else { "MISSES" };
-    measured(&format!("{event}: worst {worst:.0?}, which {verdict} {target:?}; all {times:.0?}"));
+    measured(&format!("{event}: worst {worst:.2?}, which {verdict} {target:?}; all {times:.2?}"));
 }
 
 fn kill(load: &Load, victim: &Pod) {
@@ -116,20 +116,36 @@ fn planned_move() {
 fn job() {
     let _turn = alone();
     let namespace = Namespace::with_cluster("job", "");
-    let mut template = Namespace::template("job", "bench --rate 100 --duration 1s");
-    template["spec"]["restartPolicy"] = "Never".into();
-    let run = |index| {
-        let (began, name) = (Instant::now(), format!("job-{index}"));
-        let (metadata, spec) =
-            (json!({"name": name}), json!({"backoffLimit": 0, "template": template}));
-        let job =
-            json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec});
-        namespace.apply(job).unwrap();
-        namespace.kubectl(&format!("wait --for condition=Complete job/{name} --timeout 150s"));
-        began.elapsed()
-    };
-    let times = (0..number("PAWL_FAILOVER_TRIALS")).map(run).collect();
-    report("a Job of one second, as the only member", Duration::from_secs(6), times);
+    let ours = Namespace::template("job", "bench --rate 100 --duration 1s");
+    // What the kubelet and the Job's controller take, with a sidecar that ends at once.
+    let mut peer = ours.clone();
+    peer["metadata"]["labels"] = json!({});
+    let app = &mut peer["spec"]["containers"][0];
+    (app["image"], app["args"]) = ("testbed.local/busybox:1".into(), json!(["sleep", "1"]));
+    app["securityContext"]["runAsUser"] = 1000.into();
+    let mut sidecar = app.clone();
+    (sidecar["name"], sidecar["restartPolicy"]) = ("sidecar".into(), "Always".into());
+    sidecar["args"] = json!(["sh", "-c", "trap exit TERM; sleep 100 & wait"]);
+    peer["spec"]["initContainers"] = json!([sidecar]);
+
+    for (kind, mut template) in [("pawl", ours), ("busybox", peer)] {
+        template["spec"]["restartPolicy"] = "Never".into();
+        let spec = json!({"backoffLimit": 0, "template": template});
+        let run = |index| {
+            let (began, name) = (Instant::now(), format!("{kind}-{index}"));
+            let metadata = json!({"name": name});
+            let job = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec});
+            namespace.apply(job).unwrap();
+            namespace.kubectl(&format!("wait --for condition=Complete job/{name} --timeout 150s"));
+            began.elapsed()
+        };
+        let times = (0..number("PAWL_FAILOVER_TRIALS")).map(run).collect();
+        report(
+            &format!("a Job of one second, with {kind} as its sidecar"),
+            Duration::from_secs(6),
+            times,
+        );
+    }
 }
 
 #[test]

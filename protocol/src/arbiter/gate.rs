@@ -1,7 +1,7 @@
 //! Holding back the settings that a process of an earlier release would reject.
 //!
-//! One that joins later cannot read the table, and so serves nothing. The setting is then taken
-//! back for as long as it runs.
+//! One that joins later cannot read the table, and so serves nothing. If it answers, the setting
+//! is taken back for as long as it runs. One that finds such a table on its own disk never starts.
 
 use super::*;
 

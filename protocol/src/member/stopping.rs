@@ -4,8 +4,8 @@ use std::ops::RangeInclusive;
 
 use super::*;
 
-/// The most keys of one set whose values a stop stores. In the sections that do not fit, every key
-/// goes on above the highest.
+/// The most keys of one set whose values are stored, if all its owners stop. Each has its sections'
+/// share. In the sections that do not fit, every key goes on above the highest.
 const MAX_STORED_KEYS: usize = 100_000;
 
 impl Member {
@@ -23,7 +23,9 @@ impl Member {
         for section in (0..self.config.shape.sections).map(Section) {
             self.end(now, section);
         }
-        let (mut room, mut raises) = (MAX_STORED_KEYS, Vec::new());
+        let sections = self.kept.values().filter(|kept| !kept.collected).count();
+        let mut room = MAX_STORED_KEYS * sections / usize::from(self.config.shape.sections);
+        let mut raises = Vec::new();
         for (section, kept) in self.kept.iter_mut().filter(|(_, kept)| !kept.collected) {
             kept.handover.give_back(unused);
             let fits = kept.handover.counters.len() <= room;

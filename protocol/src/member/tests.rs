@@ -158,11 +158,14 @@ fn a_stop_stores_a_bounded_number_of_keys_and_a_floor_for_the_rest() {
             .take(Section(section), op)
             .unwrap();
     }
+    // Half of the sections go elsewhere, and with them half of the room.
+    let sections = Vec::from_iter((4..8).map(|section| (Section(section), Epoch(1))));
+    story.member(1).release(at(10).moment, &Release { member: MemberId(1), sections });
     let Some(StoreRequest::Raise(releases)) = story.member(1).stop(at(10).moment, &[]) else {
         panic!("it stores its releases");
     };
     let stored = Vec::from_iter(releases.iter().map(|(.., it)| (it.private.len(), it.shared.0)));
-    assert_eq!(stored, [[(15_000, 0); 6].as_slice(), &[(0, 2); 2]].concat());
+    assert_eq!(stored, [(15_000, 0), (15_000, 0), (15_000, 0), (0, 2)]);
 }
 
 #[test]
