@@ -49,6 +49,25 @@ const SUDDEN: [Fault; 9] = [
     ChangeSettings,
 ];
 
+/// Whether the store may lose its quorum, or every operator the API server.
+fn may_stop_service(lasting: Fault, sudden: Fault) -> bool {
+    matches!(
+        (lasting, sudden),
+        (FreezeTwoStores | PauseApi, _)
+            | (FreezeStore | CutNode, KillStore | LoseVolume)
+            | (CutNode, KillLeader)
+    )
+}
+
+/// Which calls failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Failed {
+    /// On a pod that was itself killed, frozen or cut off.
+    OnVictim,
+    WithoutQuorumOrOperator,
+    WithoutExcuse,
+}
+
 struct Chaos<'a> {
     namespace: &'a Namespace,
     load: &'a Load<'a>,
@@ -56,6 +75,8 @@ struct Chaos<'a> {
     pods: usize,
     floor: u64,
     counts: BTreeMap<Fault, u32>,
+    /// By cause.
+    errors: BTreeMap<Failed, BTreeMap<String, u64>>,
 }
 
 impl Chaos<'_> {
@@ -101,6 +122,22 @@ impl Chaos<'_> {
         until("both operators run", || operators().iter().all(Pod::is_ready));
         self.load.settle(self.pods);
         self.replace_restarted();
+
+        let is_victim = |pod: &&Pod| {
+            lasting == FreezeSidecar && pod.name == members[0].name
+                || lasting == CutNode && pod.node() == node
+                || sudden == KillSidecar && pod.name == members[1].name
+        };
+        let victims = Vec::from_iter(members.iter().filter(is_victim).map(|pod| &pod.name));
+        for (pod, cause, count) in self.load.take_errors() {
+            let failed = match may_stop_service(lasting, sudden) {
+                _ if victims.contains(&&pod) => Failed::OnVictim,
+                true => Failed::WithoutQuorumOrOperator,
+                false => Failed::WithoutExcuse,
+            };
+            println!("  {failed:?}: {count} on {pod}: {cause}");
+            *self.errors.entry(failed).or_default().entry(cause).or_default() += count;
+        }
     }
 
     fn strike(&mut self, fault: Fault, (member, store, leader): (&Pod, &Pod, &Pod)) {
@@ -125,7 +162,7 @@ impl Chaos<'_> {
             }
             _ => {
                 self.floor += self.pick(&[0, 10_000_000]);
-                let (lease, step) = (self.pick(&["1s", "2s", "3s"]), self.pick(&[10, 10_000]));
+                let (lease, step) = (self.pick(&["500ms", "1s", "2s"]), self.pick(&[10, 10_000]));
                 let spec = format!("{TAGS}, lease: {lease}, step: {step}, floor: {}", self.floor);
                 namespace.declare("ids", &spec).unwrap();
             }
@@ -161,10 +198,10 @@ fn random_faults_break_no_guarantee() {
     println!("seed {seed}");
     let _turn = alone();
     let namespace = Namespace::with_cluster("chaos", TAGS);
-    let load = Load::start(&namespace, 3, EVERY_KIND);
-    namespace.set_deadline("4500ms");
-    let (random, counts) = (StdRng::seed_from_u64(seed), BTreeMap::new());
-    let mut chaos = Chaos { namespace: &namespace, load: &load, random, pods: 3, floor: 0, counts };
+    let load = Load::at_rate(&namespace, 3, 50, EVERY_KIND);
+    let (random, (counts, errors)) = (StdRng::seed_from_u64(seed), Default::default());
+    let mut chaos =
+        Chaos { namespace: &namespace, load: &load, random, pods: 3, floor: 0, counts, errors };
 
     let began = Instant::now();
     while began.elapsed() < Duration::from_secs(60 * minutes) {
@@ -172,6 +209,7 @@ fn random_faults_break_no_guarantee() {
     }
     let faults: u32 = chaos.counts.values().sum();
     measured(&format!("{faults} faults in {:.0?}: {:#?}", began.elapsed(), chaos.counts));
-    measured(&format!("errors: {:#?}", load.errors()));
+    measured(&format!("errors: {:#?}", chaos.errors));
     load.verify();
+    assert_eq!(chaos.errors.get(&Failed::WithoutExcuse), None);
 }

@@ -153,15 +153,17 @@ impl<'a> Load<'a> {
         self.settle(count);
     }
 
-    /// How often each error has come since the last check, by its first few words.
-    pub fn errors(&self) -> BTreeMap<String, u64> {
+    /// How often each pod has had each error since the last check. Names and numbers are left out.
+    pub fn take_errors(&self) -> Vec<(String, String, u64)> {
         let mut errors = BTreeMap::new();
-        for (error, count) in self.history.lock().pods.values().flat_map(|pod| &pod.errors) {
-            let words =
-                error.split(' ').filter(|word| !word.contains(|c: char| c.is_ascii_digit()));
-            *errors.entry(words.take(9).collect::<Vec<_>>().join(" ")).or_default() += count;
+        for (pod, tally) in &mut self.history.lock().pods {
+            for (error, count) in std::mem::take(&mut tally.errors) {
+                let is_plain = |word: &&str| !word.contains(|c: char| c.is_ascii_digit());
+                let words = Vec::from_iter(error.split(' ').filter(is_plain).take(16));
+                *errors.entry((pod.clone(), words.join(" "))).or_default() += count;
+            }
         }
-        errors
+        errors.into_iter().map(|((pod, cause), count)| (pod, cause, count)).collect()
     }
 
     /// Forgets the errors and waits so far. The history keeps every call.
