@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use pawl_operator::cluster::{Manifest, SequenceCluster};
+use pawl_operator::cluster::Manifest;
 
 /// Twice the most that the API server stores of one object.
 const MAX_CLUSTER_BYTES: u64 = 4 << 20;
@@ -29,11 +29,6 @@ pub fn bytes(path: &Path, most: u64) -> Result<Vec<u8>> {
         Ok(bytes)
     };
     read().with_context(|| format!("cannot read {}", path.display()))
-}
-
-/// [`manifest`], for commands that need only the first release's fields.
-pub fn cluster(path: &Path) -> Result<SequenceCluster> {
-    manifest(path).map(Manifest::into_cluster)
 }
 
 /// Reads a SequenceCluster, in UTF-8 or as its byte order mark says.

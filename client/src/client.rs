@@ -8,8 +8,8 @@ use tonic::{Response, Status, transport::Channel};
 use crate::{
     Error, MAX_COUNT,
     v1::{
-        DecodeRequest, DecodeResponse, SegmentRequest, SegmentResponse, SnowflakeRequest,
-        UuidRequest, ids_client::IdsClient,
+        AtRequest, DecodeRequest, DecodeResponse, SegmentRequest, SegmentResponse,
+        SnowflakeRequest, UuidRequest, ids_client::IdsClient, layouts_client::LayoutsClient,
     },
 };
 
@@ -27,7 +27,7 @@ type Service = tonic::service::interceptor::InterceptedService<Channel, builder:
 #[derive(Clone, Debug)]
 pub struct Client {
     queue: mpsc::Sender<merge::Waiting>,
-    ids: IdsClient<Service>,
+    service: Service,
     timeout: Duration,
 }
 
@@ -72,27 +72,38 @@ impl Client {
     /// IDs from a tag that the cluster declares.
     pub async fn segment(&self, tag: &str, count: u32) -> Result<SegmentResponse, Error> {
         let request = SegmentRequest { tag: tag.into(), count: Some(count) };
-        self.unary(request, |mut ids, request| async move { ids.segment(request).await }).await
+        self.unary(request, |to, it| async move { IdsClient::new(to).segment(it).await }).await
     }
 
     /// Snowflake IDs. Every cluster has the layout `"default"`, unless it declares others instead.
     pub async fn snowflake(&self, layout: &str, count: u32) -> Result<Vec<u64>, Error> {
         let request = SnowflakeRequest { layout: layout.into(), count: Some(count) };
         let sent =
-            self.unary(request, |mut ids, request| async move { ids.snowflake(request).await });
+            self.unary(request, |to, it| async move { IdsClient::new(to).snowflake(it).await });
         Ok(sent.await?.values)
     }
 
     /// What a Snowflake ID is made of.
     pub async fn decode(&self, layout: &str, id: u64) -> Result<DecodeResponse, Error> {
         let request = DecodeRequest { layout: layout.into(), id };
-        self.unary(request, |mut ids, request| async move { ids.decode(request).await }).await
+        self.unary(request, |to, it| async move { IdsClient::new(to).decode(it).await }).await
+    }
+
+    /// The Snowflake IDs that carry a time, which is in RFC 3339 or milliseconds since 1970.
+    pub async fn snowflakes_at(
+        &self,
+        layout: &str,
+        time: impl Display,
+    ) -> Result<RangeInclusive<u64>, Error> {
+        let request = AtRequest { layout: layout.into(), time: time.to_string() };
+        let sent = self.unary(request, |to, it| async move { LayoutsClient::new(to).at(it).await });
+        sent.await.map(|ids| ids.first..=ids.last)
     }
 
     /// UUIDs of version 4 or 7, as text.
     pub async fn uuid(&self, version: u32, count: u32) -> Result<Vec<String>, Error> {
         let request = UuidRequest { version: Some(version), count: Some(count) };
-        let sent = self.unary(request, |mut ids, request| async move { ids.uuid(request).await });
+        let sent = self.unary(request, |to, it| async move { IdsClient::new(to).uuid(it).await });
         Ok(sent.await?.values)
     }
 
@@ -103,10 +114,12 @@ impl Client {
     async fn unary<Q: Clone, R, F: Future<Output = Result<Response<R>, Status>>>(
         &self,
         request: Q,
-        send: impl Fn(IdsClient<Service>, Q) -> F,
+        send: impl Fn(Service, Q) -> F,
     ) -> Result<R, Error> {
-        self.persist(|| async { Ok(send(self.ids.clone(), request.clone()).await?.into_inner()) })
-            .await
+        self.persist(|| async {
+            Ok(send(self.service.clone(), request.clone()).await?.into_inner())
+        })
+        .await
     }
 
     async fn persist<R, F: Future<Output = Result<R, Error>>>(

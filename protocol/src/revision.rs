@@ -10,6 +10,11 @@ impl Revision {
     /// This release's.
     pub const CURRENT: Self = Self(1);
 
+    /// Whether a sidecar of this revision sees the names that have later fields.
+    pub fn knows_later_fields(self) -> bool {
+        self.0 > 0
+    }
+
     /// The shortest lease that a process of this revision accepts in a table.
     pub fn least_lease(self) -> Duration {
         Duration::from_millis(if self.0 == 0 { 500 } else { 100 })

@@ -99,8 +99,12 @@ pub enum Flaw {
     NoBackOff,
     /// A new pod gets sections at once.
     NoProbation,
-    /// A lease that an old release rejects is taken up while one runs.
-    ShortLeaseUngated,
+    /// A setting that an old release rejects or lacks is taken up while one runs.
+    Ungated,
+    /// A sidecar of an old release gets sections, though it does not know every tag.
+    OutdatedOwns,
+    /// A tag's values are a stride apart, but start anywhere.
+    OffsetIgnored,
 }
 
 impl From<Break> for Flaw {

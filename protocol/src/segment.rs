@@ -8,7 +8,7 @@ use std::{collections::VecDeque, ops::RangeInclusive, time::Duration};
 use crate::{
     Moment,
     section::crash_allowance,
-    settings::{MAX_COUNT, Tag},
+    settings::{MAX_COUNT, Stride, Tag},
 };
 
 /// After a block that lasted less than this, the next is twice as large.
@@ -31,13 +31,24 @@ pub struct Blocks {
 impl Blocks {
     /// Passes over `skip` values and takes the next one above `floor`, if any is in hand.
     pub fn take(&mut self, floor: u64, skip: u32) -> Option<u64> {
-        self.in_hand.retain(|block| *block.end() > floor);
-        let (first, last) = self.in_hand.pop_front()?.into_inner();
-        let value = (first.max(floor + 1) + u64::from(skip)).min(last);
-        if value < last {
-            self.in_hand.push_front(value + 1..=last);
+        self.take_by(Stride::default(), floor, skip)
+    }
+
+    /// The same, for a tag that has only the values of this stride.
+    #[inline]
+    pub fn take_by(&mut self, stride: Stride, floor: u64, skip: u32) -> Option<u64> {
+        loop {
+            let (first, last) = self.in_hand.pop_front()?.into_inner();
+            let first = first.max(floor + 1);
+            // So far at most that the block still has a value.
+            let from =
+                (first + u64::from(skip)).min((last + 1).saturating_sub(stride.step().into()));
+            let Some(value) = stride.within(from.max(first)..=last).next() else { continue };
+            if value < last {
+                self.in_hand.push_front(value + 1..=last);
+            }
+            return Some(value);
         }
-        Some(value)
     }
 
     /// How many values are in hand.

@@ -5,9 +5,11 @@ use std::time::Duration;
 use crate::{TagId, snowflake::Layout};
 
 mod check;
+mod later;
 
 pub use check::BadSetting;
 pub(crate) use check::item as check_item;
+pub use later::{LaterFields, MAX_STRIDE, Stride};
 
 /// The most sets in a cluster.
 pub const MAX_SETS: u16 = 16;

@@ -6,6 +6,8 @@
 
 mod generator;
 mod layout;
+mod packing;
 
 pub(crate) use generator::Generator;
 pub use layout::{Layout, Parts};
+pub use packing::{Fields, Packing};

@@ -1,6 +1,6 @@
 //! `pawl next`, `current`, `segment`, `snowflake`, `uuid` and `decode`: one call each.
 
-use std::{fmt, time::Duration};
+use std::{fmt, ops::RangeInclusive, time::Duration};
 
 use anyhow::{Result, anyhow};
 use pawl_client::{
@@ -44,6 +44,10 @@ pub enum Command {
         /// A layout in the cluster's spec.snowflakes.
         #[arg(long, env = "PAWL_LAYOUT", default_value = DEFAULT_LAYOUT)]
         layout: String,
+        /// Make none, and print the lowest and the highest ID of this time: RFC 3339, or
+        /// milliseconds since 1970.
+        #[arg(long, env = "PAWL_AT", value_name = "TIME")]
+        at: Option<String>,
         #[command(flatten)]
         list: List,
     },
@@ -136,11 +140,9 @@ impl Command {
     async fn call(&self, client: &Client) -> Result<Answer, Error> {
         Ok(match self {
             Self::Next { key, count, .. } => {
-                let (first, last) = client.next_range(key, count.unwrap_or(1)).await?.into_inner();
-                Answer {
-                    text: count.map_or(first.to_string(), |_| format!("{first} {last}")),
-                    json: json!({ "first": first.to_string(), "last": last.to_string() }),
-                }
+                let values = client.next_range(key, count.unwrap_or(1)).await?;
+                let (first, span) = (values.start().to_string(), Answer::span(values));
+                if count.is_some() { span } else { Answer { text: first, ..span } }
             }
             Self::Current { key, .. } => {
                 let text = client.current(key).await?.to_string();
@@ -150,7 +152,10 @@ impl Command {
                 let segment = client.segment(tag, list.count).await?;
                 Answer::list(&segment.values, Some(segment.period).filter(|it| !it.is_empty()))
             }
-            Self::Snowflake { layout, list } => {
+            Self::Snowflake { layout, at: Some(time), .. } => {
+                Answer::span(client.snowflakes_at(layout, time).await?)
+            }
+            Self::Snowflake { layout, list, .. } => {
                 Answer::list(&client.snowflake(layout, list.count).await?, None)
             }
             Self::Uuid { version, list } => {
@@ -185,6 +190,11 @@ struct Answer {
 }
 
 impl Answer {
+    fn span(values: RangeInclusive<u64>) -> Self {
+        let [first, last] = [values.start(), values.end()].map(ToString::to_string);
+        Self { text: format!("{first} {last}"), json: json!({ "first": first, "last": last }) }
+    }
+
     fn list(values: &[impl ToString], period: Option<String>) -> Self {
         let values: Vec<_> = values.iter().map(ToString::to_string).collect();
         let Some(period) = period else {

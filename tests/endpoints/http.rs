@@ -55,7 +55,13 @@ async fn every_route_that_openapi_describes_answers_with_the_fields_that_it_list
     assert!(paths.len() >= 8);
     for (path, methods) in paths {
         let (method, operation) = methods.as_object().unwrap().iter().next().unwrap();
-        let names = [("{key}", "a"), ("{tag}", "receipt"), ("{layout}", "default"), ("{id}", "1")];
+        let names = [
+            ("{key}", "a"),
+            ("{tag}", "receipt"),
+            ("{layout}", "default"),
+            ("{id}", "1"),
+            ("{time}", "2026-01-01T00:00:00Z"),
+        ];
         let path = names.iter().fold(path.clone(), |path, (name, value)| path.replace(name, value));
         let body =
             if operation["requestBody"]["required"] == true { r#"{"keys":["a"]}"# } else { "" };

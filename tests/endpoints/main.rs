@@ -11,5 +11,6 @@ mod held;
 mod http;
 mod leaf;
 mod resp;
+mod snowflake;
 mod status;
 mod support;

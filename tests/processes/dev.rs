@@ -106,6 +106,31 @@ async fn a_random_increment_spaces_out_keys_and_tags() {
     }
 }
 
+#[tokio::test]
+async fn two_clusters_with_other_offsets_share_a_tag_through_crashes() {
+    let commands = ["PAWL.SEGMENT blocks", "PAWL.SEGMENT ordered", "PAWL.SEGMENT daily"];
+    for offset in [0, 1] {
+        let (folder, stride) = (tempdir().unwrap(), format!("stride: 2, offset: {offset}"));
+        let tags = ["blocks, blockSize: 3", "ordered, ordered: true", "daily, period: day"];
+        let spec =
+            format!("segments: [{}]", tags.map(|it| format!("{{tag: {it}, {stride}}}")).join(","));
+        for run in 0..3 {
+            let mut dev = dev(folder.path(), &spec).await.unwrap();
+            let mut redis = dev.redis().await;
+            for (command, index) in commands.iter().flat_map(|it| (0..20).map(move |n| (it, n))) {
+                let value = redis.value(command).await;
+                assert_eq!(value % 2, offset, "{command}");
+                // Until a crash none is passed over, unless midnight comes.
+                assert!(run > 0 || value == 2 * index + 2 - offset || command.ends_with("daily"));
+            }
+            dev.kill().await;
+        }
+        let changed = spec.replace("stride: 2", "stride: 3");
+        let refusal = dev(folder.path(), &changed).await.err().unwrap();
+        assert!(refusal.contains("stride is fixed, and was 2"), "{refusal}");
+    }
+}
+
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn a_disk_that_takes_no_more_stops_the_process_and_loses_nothing() {

@@ -11,7 +11,11 @@ use std::{
 use pawl_client::Client;
 use pawl_harness::{Cluster, Load, Sidecar, until};
 use pawl_protocol::{
-    SetId, Settings, WorkerId, arbiter::Notice, history::Subject, settings::Tag, snowflake::Layout,
+    SetId, Settings, TagId, WorkerId,
+    arbiter::Notice,
+    history::Subject,
+    settings::{Stride, Tag},
+    snowflake::Layout,
 };
 
 use crate::{pawl, settings};
@@ -164,5 +168,30 @@ async fn a_lease_that_the_release_rejects_waits_for_its_replicas_and_sidecars() 
     // One that joins later serves nothing until the lease has been put back.
     mixed.hand_over_to("late", &released()).await;
     mixed.until_lease_is(500, true).await;
+    mixed.load.finish().await.without_errors();
+}
+
+#[tokio::test]
+#[ignore = "needs the last release's binary"]
+async fn a_tag_with_a_stride_waits_for_the_release_which_later_does_not_see_it() {
+    let mut mixed = Mixed::start().await;
+    let (odd, stride) = (TagId::of("odd"), Stride::new(2, 1).unwrap());
+    mixed.cluster.change_policy(|policy| _ = policy.later.strides.insert(odd, stride));
+    mixed.cluster.change(|inputs| inputs.settings.tags.push(Tag::new("odd", &settings())));
+    for index in 0..3 {
+        mixed.upgrade_replica(index).await;
+    }
+    assert_eq!(mixed.cluster.notices(), [Notice::NameHeld("odd".into())]);
+    mixed.hand_over_to("new", pawl()).await;
+    let mut redis = mixed.owner.redis().await;
+    assert_eq!(until("it is served", async || redis.ask("PAWL.SEGMENT odd").await.ok()).await, 1);
+
+    mixed.cluster.join_from_now_on_as(&released());
+    let late = mixed.cluster.join("late", 1).await;
+    mixed.load.put_on(&late);
+    mixed.load.flows_on(&late).await;
+    let refusal = late.redis().await.ask("PAWL.SEGMENT odd").await.unwrap_err();
+    assert!(refusal.contains("there is no tag"), "{refusal}");
+    assert_eq!(redis.value("PAWL.SEGMENT odd").await, 3);
     mixed.load.finish().await.without_errors();
 }

@@ -407,6 +407,12 @@ spec:
                       format: int64
                       minimum: 0
                       type: integer
+                    offset:
+                      description: What each value leaves when divided by the stride. It differs between the clusters. Fixed.
+                      format: int64
+                      maximum: 65535
+                      minimum: 0
+                      type: integer
                     ordered:
                       default: false
                       description: Sends every call to the tag's owner, so that values rise across all pods. Fixed.
@@ -442,6 +448,12 @@ spec:
                       x-kubernetes-validations:
                       - message: only rises
                         rule: self >= oldSelf
+                    stride:
+                      description: Gives out only every so many values, to share the tag with other clusters; 1 if unset. Fixed.
+                      format: int64
+                      maximum: 1000
+                      minimum: 1
+                      type: integer
                     tag:
                       description: The name that callers ask for.
                       maxLength: 512
@@ -464,6 +476,12 @@ spec:
                     rule: '(has(self.period) ? self.period : '''') == (has(oldSelf.period) ? oldSelf.period : '''')'
                   - message: timeZone is fixed, because a period could begin twice; use another tag
                     rule: '(has(self.timeZone) ? self.timeZone : ''UTC'') == (has(oldSelf.timeZone) ? oldSelf.timeZone : ''UTC'')'
+                  - message: stride is fixed, because another cluster may have the other values
+                    rule: '(has(self.stride) ? self.stride : 1) == (has(oldSelf.stride) ? oldSelf.stride : 1)'
+                  - message: offset is fixed, because another cluster may have the other values
+                    rule: '(has(self.offset) ? self.offset : 0) == (has(oldSelf.offset) ? oldSelf.offset : 0)'
+                  - message: a stride comes with an offset below it
+                    rule: 'has(self.offset) ? has(self.stride) && self.offset < self.stride : !has(self.stride) || self.stride == 1'
                   - message: timeZone and retain need a period
                     rule: has(self.period) || !has(self.timeZone) && !has(self.retain)
                   - message: start must be at most maxValue
@@ -618,7 +636,7 @@ spec:
                   properties:
                     epoch:
                       default: 2010-11-04T01:42:54.657Z
-                      description: The time of tick 0, in RFC 3339. Fixed.
+                      description: The time of tick 0, in RFC 3339 and not in milliseconds. Fixed.
                       format: date-time
                       type: string
                       x-kubernetes-validations:
@@ -646,6 +664,9 @@ spec:
                       x-kubernetes-validations:
                       - message: is fixed, because new IDs could equal old ones; add a layout of another name
                         rule: self == oldSelf
+                    sequenceFirst:
+                      description: Puts the sequence above the worker id, as Sonyflake does. Fixed.
+                      type: boolean
                     timeBits:
                       default: 41
                       description: Bits of ticks. Fixed.
@@ -670,14 +691,14 @@ spec:
                       default: 10
                       description: Bits of worker id. Fixed.
                       format: int64
-                      maximum: 16
+                      maximum: 24
                       minimum: 1
                       type: integer
                       x-kubernetes-validations:
                       - message: is fixed, because new IDs could equal old ones; add a layout of another name
                         rule: self == oldSelf
                     workerIds:
-                      description: The worker ids that Pawl may use, to keep clear of another generator; all if unset.
+                      description: The worker ids that Pawl may use, to keep clear of another generator; all up to 65535 if unset.
                       properties:
                         max:
                           description: The highest; the last that workerBits can hold if unset.
@@ -700,10 +721,12 @@ spec:
                   - name
                   type: object
                   x-kubernetes-validations:
-                  - message: timeBits, workerBits and sequenceBits must add up to at most 63
+                  - message: sequenceFirst is fixed, because new IDs could equal old ones; add a layout of another name
+                    rule: '(has(self.sequenceFirst) ? self.sequenceFirst : false) == (has(oldSelf.sequenceFirst) ? oldSelf.sequenceFirst : false)'
+                  - message: timeBits, workerBits and sequenceBits must add up to at most 63, since an ID's top bit is its sign; for a layout of 64 bits, write one less in timeBits
                     rule: self.timeBits + self.workerBits + self.sequenceBits <= 63
                   - message: workerIds must fit in workerBits
-                    rule: '!has(self.workerIds) || (has(self.workerIds.max) ? self.workerIds.max : self.workerIds.min) < [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768, 65536][self.workerBits]'
+                    rule: '!has(self.workerIds) || (has(self.workerIds.max) ? self.workerIds.max : self.workerIds.min) < [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768, 65536, 131072, 262144, 524288, 1048576, 2097152, 4194304, 8388608, 16777216][self.workerBits]'
                 maxItems: 8
                 type: array
                 x-kubernetes-list-map-keys:

@@ -10,10 +10,7 @@ use tonic::{
 };
 
 use super::{Client, merge};
-use crate::{
-    Error,
-    v1::{ids_client::IdsClient, sequences_client::SequencesClient},
-};
+use crate::{Error, v1::sequences_client::SequencesClient};
 
 /// How long a connection may take to open, or to answer a ping.
 const SILENCE: Duration = Duration::from_secs(3);
@@ -60,7 +57,7 @@ impl Builder {
             .connect_lazy();
         let service = InterceptedService::new(channel, Bearer::new(self.token)?);
         let queue = merge::spawn(SequencesClient::new(service.clone()));
-        Ok(Client { queue, ids: IdsClient::new(service), timeout: self.timeout })
+        Ok(Client { queue, service, timeout: self.timeout })
     }
 }
 

@@ -72,7 +72,7 @@ pub enum Period {
 pub struct Snowflake {
     /// The name that callers ask for.
     pub name: String,
-    /// The time of tick 0, in RFC 3339. Fixed.
+    /// The time of tick 0, in RFC 3339 and not in milliseconds. Fixed.
     pub epoch: String,
     /// The length of a tick: whole milliseconds, up to 1s. Fixed.
     pub time_unit: String,
@@ -82,7 +82,7 @@ pub struct Snowflake {
     pub worker_bits: u8,
     /// Bits of sequence within a tick. Fixed.
     pub sequence_bits: u8,
-    /// The worker ids that Pawl may use, to keep clear of another generator; all if unset.
+    /// The worker ids that Pawl may use, to keep clear of another generator; all up to 65535 if unset.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub worker_ids: Option<WorkerIds>,
     /// No ID carries an earlier time than this, in RFC 3339.

@@ -12,7 +12,11 @@ use std::{
 use k8s_openapi::NamespaceResourceScope;
 use kube::{Resource, api::ObjectMeta};
 use pawl_api::link::ClusterName;
-use pawl_protocol::{Limit, TagId, arbiter::Policy, settings::BadSetting};
+use pawl_protocol::{
+    LayoutId, Limit, TagId,
+    arbiter::Policy,
+    settings::{BadSetting, MAX_STRIDE, Stride},
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use serde_json::{Value, json};
@@ -27,7 +31,7 @@ pub struct Manifest {
     pub(crate) additions: Additions,
 }
 
-/// The fields of a spec that say how a cluster relates to its past.
+/// The later fields of a spec.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Additions {
@@ -47,6 +51,9 @@ pub(crate) struct Additions {
     #[serde(skip_serializing)]
     #[schemars(skip)]
     pub segments: Vec<SegmentAdditions>,
+    #[serde(skip_serializing)]
+    #[schemars(skip)]
+    pub snowflakes: Vec<SnowflakeAdditions>,
 }
 
 /// The later fields of a segment.
@@ -59,6 +66,36 @@ pub(crate) struct SegmentAdditions {
     /// Binds this tag to the clock, as the cluster's clockFloor does the sequences. Only rises.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub clock_floor: Option<u64>,
+    /// Gives out only every so many values, to share the tag with other clusters; 1 if unset. Fixed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stride: Option<u16>,
+    /// What each value leaves when divided by the stride. It differs between the clusters. Fixed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub offset: Option<u16>,
+}
+
+/// The later fields of a Snowflake layout.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct SnowflakeAdditions {
+    /// Puts the sequence above the worker id, as Sonyflake does. Fixed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sequence_first: Option<bool>,
+}
+
+impl SegmentAdditions {
+    fn stride(&self) -> Result<Option<Stride>, BadSetting> {
+        // An offset has no default, or two clusters that both left it out would collide.
+        let stride = match (self.stride, self.offset) {
+            (None | Some(1), None) => return Ok(None),
+            (step, offset) => offset.and_then(|offset| Stride::new(step?, offset)),
+        };
+        let stride = stride.ok_or_else(|| BadSetting {
+            field: format!("segments[{:?}].stride", self.tag),
+            problem: format!("must be from 1 to {MAX_STRIDE}, and come with an offset below it"),
+        })?;
+        Ok((stride != Stride::default()).then_some(stride))
+    }
 }
 
 /// A SequenceCluster, which may have been deleted.
@@ -94,10 +131,14 @@ impl Manifest {
         let Additions { clock_floor, forget, removed_segments, segments, .. } = &self.additions;
         let (forget, mut policy) = (forget.clone().unwrap_or_default(), Policy::default());
         policy.clock_floor.sequences = rate("clockFloor", *clock_floor)?;
-        for SegmentAdditions { tag, clock_floor } in segments {
+        for segment @ SegmentAdditions { tag, clock_floor, .. } in segments {
+            policy.later.strides.extend(segment.stride()?.map(|it| (TagId::of(tag), it)));
             let rate = rate(&format!("segments[{tag:?}].clockFloor"), *clock_floor)?;
             policy.clock_floor.tags.extend(rate.map(|rate| (TagId::of(tag), rate)));
         }
+        let layouts = self.spec.snowflakes.iter().zip(&self.additions.snowflakes);
+        let sequence_first = layouts.filter(|(_, it)| it.sequence_first == Some(true));
+        policy.later.sequence_first = sequence_first.map(|it| LayoutId::of(&it.0.name)).collect();
         policy.forgotten_tags = BTreeSet::from_iter(forget.segments);
         policy.forgotten_layouts = BTreeSet::from_iter(forget.snowflakes);
         let earlier = removed_segments.iter().map(|(tag, it)| (tag.clone(), Limit(0).plus(*it)));
@@ -163,6 +204,9 @@ impl Serialize for Manifest {
         add(&mut object["spec"], json!(self.additions))?;
         for (index, segment) in self.additions.segments.iter().enumerate() {
             add(&mut object["spec"]["segments"][index], json!(segment))?;
+        }
+        for (index, layout) in self.additions.snowflakes.iter().enumerate() {
+            add(&mut object["spec"]["snowflakes"][index], json!(layout))?;
         }
         object.serialize(serializer)
     }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     SequenceCluster, SequenceClusterSpec,
-    manifest::{Additions, SegmentAdditions},
+    manifest::{Additions, SegmentAdditions, SnowflakeAdditions},
 };
 
 #[cfg(test)]
@@ -24,6 +24,7 @@ pub fn definition() -> Value {
     let spec = &mut schema["properties"]["spec"];
     add_fields::<Additions>(spec);
     add_fields::<SegmentAdditions>(&mut spec["properties"]["segments"]["items"]);
+    add_fields::<SnowflakeAdditions>(&mut spec["properties"]["snowflakes"]["items"]);
     tidy(schema);
     // Transition rules are skipped where there is no old value, so the spec is always there.
     schema["properties"]["spec"]["default"] = json!(SequenceClusterSpec::default());
@@ -131,6 +132,13 @@ impl Field<'_> {
 
     fn fixed(&mut self, because: &str) -> &mut Self {
         self.rule("self == oldSelf", &format!("is fixed, because {because}"))
+    }
+
+    /// Fixes an optional field, for which `unset` stands if it is left out.
+    fn fixed_optional(&mut self, name: &str, unset: &str, because: &str) -> &mut Self {
+        let value = |of| format!("(has({of}.{name}) ? {of}.{name} : {unset})");
+        let rule = format!("{} == {}", value("self"), value("oldSelf"));
+        self.rule(&rule, &format!("{name} is fixed, because {because}"))
     }
 
     fn duration(&mut self, low: &str, high: &str) -> &mut Self {

@@ -123,7 +123,10 @@ fn duration(field: &str, text: &str) -> Result<Duration, BadSetting> {
 pub(super) fn time(field: &str, text: &str) -> Result<WallTime, BadSetting> {
     let millis = text.parse::<jiff::Timestamp>().map(|time| time.as_millisecond());
     millis.ok().and_then(|millis| millis.try_into().ok()).map(WallTime).ok_or_else(|| {
-        bad(field, format!("must be a time after 1970 like 2026-01-31T00:00:00Z, but is {text:?}"))
+        let problem = "must be a time after 1970 like 2026-01-31T00:00:00Z";
+        let meant = text.parse().ok().and_then(|it| jiff::Timestamp::from_millisecond(it).ok());
+        let hint = meant.map(|time| format!(". If that is in milliseconds, write {time}"));
+        bad(field, format!("{problem}, but is {text:?}{}", hint.unwrap_or_default()))
     })
 }
 

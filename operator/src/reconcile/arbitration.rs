@@ -65,6 +65,7 @@ impl DesiredState {
         let (settings, mut policy) = (table.settings.clone(), Policy::default());
         // Held, because an invalid spec cannot say what a new store would have to start above.
         (policy.clock_floor, policy.held) = (table.extension().clock_floor.clone(), true);
+        policy.later = table.extension().later.clone();
         (settings.shape == cluster.spec.shape()).then_some(Self {
             settings,
             policy,

@@ -1,6 +1,9 @@
 //! What makes a cluster `Degraded`, gravest first.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use kube::ResourceExt;
 use pawl_protocol::{
@@ -18,6 +21,8 @@ use crate::{arbiter::ArbiterSetStatus, kubernetes::timestamp, names};
 
 /// How long before a layout's last tick people are told.
 const LAYOUT_NOTICE: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+/// The most settings that a message names as waiting for an upgrade.
+const MAX_HELD_NAMED: usize = 10;
 
 impl Observed<'_> {
     pub(super) fn problems(&self) -> Vec<Finding> {
@@ -33,7 +38,7 @@ impl Observed<'_> {
         problems.extend(self.ejected());
         problems.extend((0..).zip(self.sets).filter_map(|(n, set)| self.missing(SetId(n), set)));
         problems.extend(self.unleased());
-        problems.extend(self.lease_held());
+        problems.extend(self.held_back());
         if let Some(settings) = self.settings() {
             problems.extend(self.skewed(settings));
             problems.extend(settings.layouts.iter().filter_map(|layout| self.ending(layout)));
@@ -101,18 +106,24 @@ impl Observed<'_> {
         })
     }
 
-    fn lease_held(&self) -> Option<Finding> {
-        let held = self.each_notice().find_map(|(_, notice)| match notice {
-            Notice::LeaseHeld(lease) => Some(humantime::format_duration(*lease)),
+    fn held_back(&self) -> Option<Finding> {
+        let held = self.each_notice().filter_map(|(_, notice)| match notice {
+            Notice::LeaseHeld(lease) => Some(format!(
+                "The lease is {} instead of {}.",
+                humantime::format_duration(*lease),
+                self.cluster.spec.lease
+            )),
+            Notice::NameHeld(name) => Some(format!("{name:?} is not served yet.")),
             _ => None,
-        })?;
+        });
+        let held = Vec::from_iter(BTreeSet::from_iter(held).into_iter().take(MAX_HELD_NAMED));
         let message = format!(
-            "The lease is {held} instead of {}, since an earlier release rejects a shorter one. It \
-             follows once every sidecar and replica has answered, and none is of such a release. \
-             Restart the pods that have old sidecars.",
-            self.cluster.spec.lease
+            "{} An earlier release would reject or misread what the spec asks for, so that waits \
+             until every sidecar and replica has answered, and none is of such a release. Restart \
+             the pods that have old sidecars.",
+            held.join(" ")
         );
-        Some(Finding("AwaitingUpgrade", message))
+        (!held.is_empty()).then_some(Finding("AwaitingUpgrade", message))
     }
 
     fn unleased(&self) -> Option<Finding> {
@@ -137,6 +148,15 @@ impl Observed<'_> {
     }
 
     fn ending(&self, layout: &Layout) -> Option<Finding> {
+        if layout.epoch > self.now {
+            let message = format!(
+                "The Snowflake layout {:?} gives no IDs until its epoch, {}. To serve before then, \
+                 add a layout with another name and an earlier epoch.",
+                layout.name,
+                timestamp(layout.epoch)
+            );
+            return Some(Finding("LayoutNotBegun", message));
+        }
         let (reason, verb) = match layout.end() {
             end if end <= self.now => ("LayoutEnded", "ran"),
             end if end <= self.now + LAYOUT_NOTICE => ("LayoutEnding", "runs"),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::*;
-use crate::table::ClockFloor;
+use crate::{settings::LaterFields, table::ClockFloor};
 
 /// What people have asked for besides the [`Desired`] settings. The two must be read at one instant.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -11,6 +11,8 @@ use crate::table::ClockFloor;
 pub struct Policy {
     /// The rates that are to bound the ceilings.
     pub clock_floor: ClockFloor,
+    /// The fields of tags and layouts that the settings have no place for.
+    pub later: LaterFields,
     /// Tags that are not to be remembered once they are removed.
     pub forgotten_tags: BTreeSet<String>,
     /// The same for layouts.
@@ -124,6 +126,8 @@ pub enum Notice {
     Ejected(String, Ejection),
     /// The lease is kept this long, since a process of an earlier release may run.
     LeaseHeld(Duration),
+    /// The tag or layout of this name is not declared yet, for the same reason.
+    NameHeld(String),
 }
 
 /// Why a replica's data is not trusted.

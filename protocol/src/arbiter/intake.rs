@@ -32,6 +32,7 @@ pub(super) fn take_up(
     if let Some(inheritance) = &policy.inheritance {
         succession::inherit(&mut taken, inheritance);
     }
+    taken.fix_later_fields(settings, &policy.later)?;
     taken.declare_again(settings)?;
     taken.remember(&next.settings, settings);
     let earlier = policy.earlier_tags.iter().filter(|it| !policy.forgotten_tags.contains(it.0));

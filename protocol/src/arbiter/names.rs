@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::*;
 use crate::{
-    settings::{MAX_TAGS_EVER, Tag, check_item},
+    settings::{LaterFields, MAX_TAGS_EVER, Tag, check_item},
     table::{RemovedTag, size},
 };
 
@@ -37,15 +37,47 @@ impl Draft {
         let mut known = Draft::from(other);
         known.remember(&other.settings, &self.settings);
         for (id, tag) in known.extension.removed_tags {
-            if self.settings.tags.iter().all(|tag| tag.id() != id) {
-                self.extension.removed_tags.entry(id).or_insert(tag);
+            if !self.knows_tag(id) {
+                self.extension.removed_tags.insert(id, tag);
+                self.extension.later.copy_tag(id, &known.extension.later);
             }
         }
         for (name, layout) in known.extension.removed_layouts {
-            if self.settings.layout(&name).is_none() {
-                self.extension.removed_layouts.entry(name).or_insert(layout);
+            if !self.knows_layout(&name) {
+                self.extension.later.copy_layout(layout.id(), &known.extension.later);
+                self.extension.removed_layouts.insert(name, layout);
             }
         }
+    }
+
+    fn knows_tag(&self, id: TagId) -> bool {
+        self.extension.removed_tags.contains_key(&id)
+            || self.settings.tags.iter().any(|tag| tag.id() == id)
+    }
+
+    fn knows_layout(&self, name: &str) -> bool {
+        self.extension.removed_layouts.contains_key(name) || self.settings.layout(name).is_some()
+    }
+
+    /// Records the later fields of each name in `settings`, or says which differ from its past.
+    pub(super) fn fix_later_fields(
+        &mut self,
+        settings: &Settings,
+        wanted: &LaterFields,
+    ) -> Result<(), BadSetting> {
+        for tag in &settings.tags {
+            match wanted.check_tag_follows(tag, &self.extension.later) {
+                Err(changed) if self.knows_tag(tag.id()) => return Err(changed),
+                _ => self.extension.later.copy_tag(tag.id(), wanted),
+            }
+        }
+        for layout in &settings.layouts {
+            match wanted.check_layout_follows(layout, &self.extension.later) {
+                Err(changed) if self.knows_layout(&layout.name) => return Err(changed),
+                _ => self.extension.later.copy_layout(layout.id(), wanted),
+            }
+        }
+        Ok(())
     }
 
     /// Drops all that is known of the removed names that `policy` lists.
@@ -53,11 +85,16 @@ impl Draft {
         for name in &policy.forgotten_tags {
             if self.settings.tags.iter().all(|tag| tag.name != *name) {
                 self.extension.removed_tags.remove(&TagId::of(name));
+                self.extension.later.strides.remove(&TagId::of(name));
                 self.floors.tags.remove(name);
                 self.ceilings.tags.remove(name);
             }
         }
-        self.extension.removed_layouts.retain(|name, _| !policy.forgotten_layouts.contains(name));
+        for name in &policy.forgotten_layouts {
+            if self.extension.removed_layouts.remove(name).is_some() {
+                self.extension.later.sequence_first.remove(&LayoutId::of(name));
+            }
+        }
     }
 
     /// Binds each name in `settings` that is declared again to its past, or says what differs.

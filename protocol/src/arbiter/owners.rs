@@ -23,14 +23,17 @@ enum Standing {
     Home,
     OtherSet,
     Weightless,
+    /// It does not see every tag, and so could not serve every section.
+    Outdated,
     Ejected,
     Leaving,
 }
 
-fn standing(seen: &Seen) -> Standing {
+fn standing(seen: &Seen, hides_tags: bool) -> Standing {
     match seen {
         _ if seen.is_leaving() => Standing::Leaving,
         Seen { ejection: Some(_), .. } => Standing::Ejected,
+        _ if hides_tags && !seen.revision.knows_later_fields() => Standing::Outdated,
         Seen { pod: Pod { weight: 0, .. }, .. } => Standing::Weightless,
         Seen { home: false, .. } => Standing::OtherSet,
         _ => Standing::Home,
@@ -40,7 +43,7 @@ fn standing(seen: &Seen) -> Standing {
 /// Gives out the sections that have lost their owner, and evens out those that are being served.
 ///
 /// Unless `due`, nothing moves while every section has a healthy owner.
-pub(super) fn assign(next: &mut Contents, view: &View, due: bool) {
+pub(super) fn assign(next: &mut Draft, view: &View, due: bool) {
     let shares = next.shares();
     let unsure = shares.keys().any(|owner| view.health(*owner) == Health::Presumed);
     let slot = |(index, fence): (u16, &Option<Fence>)| match *fence {
@@ -53,7 +56,7 @@ pub(super) fn assign(next: &mut Contents, view: &View, due: bool) {
     let slots: Vec<_> = (0..).zip(&next.sections).map(slot).collect();
     let epoch = next.version.into();
     if due || slots.iter().any(|slot| matches!(slot, Slot::Orphan)) {
-        let owners = candidates(view, next.settings.max_owners, |it| shares.contains_key(&it));
+        let owners = candidates(view, next, |it| shares.contains_key(&it));
         for (index, member) in first_slice(spread(&slots, &owners), &slots, view) {
             next.sections[index] = Some(Fence { epoch, member });
         }
@@ -90,7 +93,9 @@ fn first_slice(
 }
 
 /// Who should own sections, with their weights.
-fn candidates(view: &View, most: u16, owns: impl Fn(MemberId) -> bool) -> Vec<(MemberId, u32)> {
+fn candidates(view: &View, next: &Draft, owns: impl Fn(MemberId) -> bool) -> Vec<(MemberId, u32)> {
+    let hides_tags = next.settings.tags.iter().any(|tag| next.extension.later.hides_tag(tag));
+    let standing = |seen: &Seen| standing(seen, hides_tags && !flawed(Flaw::OutdatedOwns));
     let best = view.healthy().map(standing).min();
     let (mut chosen, mut joining): (Vec<_>, Vec<_>) = (view.healthy())
         .filter(|seen| Some(standing(seen)) == best)
@@ -116,7 +121,7 @@ fn candidates(view: &View, most: u16, owns: impl Fn(MemberId) -> bool) -> Vec<(M
     }
     chosen
         .iter()
-        .take(most.into())
+        .take(next.settings.max_owners.into())
         .map(|seen| (seen.report.member, seen.pod.weight.max(1)))
         .collect()
 }

@@ -272,6 +272,7 @@ impl Roster {
             report,
             ejection: sighting.conduct.ejection,
             opinions: &sighting.opinions,
+            revision: sighting.revision,
             home: sighting.home,
             healthy_for: sighting.healthy_for(),
             skew: Duration::from_millis(sighting.offset.abs_diff(median)),

@@ -1,8 +1,6 @@
 //! One round's decision: begin a set, rebuild its ledger, or carry on from it.
 
-use std::borrow::Cow;
-
-use super::*;
+use super::{gate::Gate, *};
 
 /// The pause between attempts to format or recover replicas. Each costs a version.
 const MEND_EVERY: Duration = Duration::from_secs(3);
@@ -115,7 +113,7 @@ impl Round<'_> {
         let mut next = Draft::from(&**ledger);
         next.version = self.fresh;
         // Whatever else is written or refused, every replica and member must be able to read it.
-        next.set_lease(self.gated(ledger.settings.lease));
+        next.set_lease(self.gate().lease(ledger.settings.lease));
         let mut desired = next.clone();
         self.take_up(&mut desired);
         let approved = &self.input.desired.approved;
@@ -231,21 +229,16 @@ impl Round<'_> {
     /// Says whether the settings and the policy were taken up, and else notes why not.
     fn take_up(&mut self, next: &mut Draft) -> bool {
         let RoundInput { desired, policy, .. } = self.input;
-        let lease = self.gated(desired.settings.lease);
-        let mut settings = Cow::Borrowed(&desired.settings);
-        if lease != settings.lease {
-            settings.to_mut().lease = lease;
-            self.outcome.notices.push(Notice::LeaseHeld(lease));
-        }
+        let mut settings = desired.settings.clone();
+        let held = self.gate().hold_back(&mut settings, &policy.later);
+        self.outcome.notices.extend(held);
         let refused = intake::take_up(next, &settings, policy, self.time).err();
         self.outcome.decision.refused = refused;
         self.outcome.decision.refused.is_none()
     }
 
-    /// The lease nearest to `wanted` that every process accepts.
-    fn gated(&self, wanted: Duration) -> Duration {
-        let present = self.records.newest().map(|table| table.settings.lease);
-        wanted.max(gate::least_lease(self.input, self.roster, present))
+    fn gate(&self) -> Gate<'_> {
+        Gate::new(self.input, self.roster, self.records.newest())
     }
 
     fn is_unpublished(&self, ledger: &Table) -> bool {

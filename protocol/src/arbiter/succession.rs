@@ -127,6 +127,8 @@ pub(super) fn inherit(next: &mut Draft, inheritance: &Inheritance) {
         next.extension.removed_tags.extend(table.extension().removed_tags.clone());
         next.extension.removed_layouts.extend(table.extension().removed_layouts.clone());
         next.remember(&table.settings, &nothing);
+        next.extension.later.strides.extend(&table.extension().later.strides);
+        next.extension.later.sequence_first.extend(&table.extension().later.sequence_first);
         next.floors.lift(&table.ceilings);
         next.wait = next.wait.max(table.wait);
     }

@@ -101,6 +101,11 @@ impl Story {
             }
             report.wall = at(self.millis + self.skews.get(id).unwrap_or(&0)).wall;
             if !self.unreachable.contains(id) {
+                self.arbiter.roster.heard_opinions(
+                    &pod(*id).address,
+                    Revision::CURRENT,
+                    Default::default(),
+                );
                 self.arbiter.roster.heard(now, &pod(*id).address, report.clone());
             }
         }

@@ -44,6 +44,7 @@ pub struct Seen<'a> {
     /// Why it is to own no sections for now, if it is not.
     pub ejection: Option<Ejection>,
     pub(super) opinions: &'a Opinions,
+    pub(super) revision: Revision,
     pub(super) home: bool,
     pub(super) healthy_for: Duration,
 }

@@ -9,21 +9,32 @@ const MAX_WORKER_IDS: usize = 4096;
 /// Frees the ids of members that are gone or whose clocks are off, and gives out the free ones.
 ///
 /// Unless `due`, a pool is left alone while some member can still make IDs for the others.
-pub(super) fn assign(next: &mut Contents, view: &View, due: bool) {
-    let Contents { version, settings, pools, .. } = next;
+pub(super) fn assign(next: &mut Draft, view: &View, due: bool) {
+    let Draft { contents: Contents { version, settings, pools, .. }, extension } = next;
     pools.retain(|id, _| settings.layouts.iter().any(|layout| layout.id() == *id));
     for layout in &settings.layouts {
         let pool = pools.entry(layout.id()).or_default();
         if due || !pool.holders.keys().any(|holder| view.members.contains_key(holder)) {
-            assign_pool(pool, layout, view, settings.max_clock_skew, (*version).into());
+            let is_hidden = extension.later.hides_layout(layout);
+            let suits = |seen: &Seen| {
+                seen.skew <= settings.max_clock_skew
+                    && (!is_hidden || seen.revision.knows_later_fields())
+            };
+            assign_pool(pool, layout, view, suits, (*version).into());
         }
     }
 }
 
-fn assign_pool(pool: &mut Pool, layout: &Layout, view: &View, max_skew: Duration, epoch: Epoch) {
+fn assign_pool(
+    pool: &mut Pool,
+    layout: &Layout,
+    view: &View,
+    suits: impl Fn(&Seen) -> bool,
+    epoch: Epoch,
+) {
     let usable = |id: &WorkerId| layout.worker_ids.contains(id);
     let keeps = |member: &MemberId| match view.members.get(member) {
-        Some(seen) => seen.skew <= max_skew,
+        Some(seen) => suits(seen),
         None => view.settling || view.health(*member) == Health::Presumed,
     };
     let freed = pool.holders.extract_if(.., |member, (id, _)| !usable(id) || !keeps(member));
@@ -41,7 +52,7 @@ fn assign_pool(pool: &mut Pool, layout: &Layout, view: &View, max_skew: Duration
     let used: BTreeSet<_> = held.chain(pool.resting.iter().copied()).collect();
     let all = (layout.worker_ids.start().0..=layout.worker_ids.end().0).map(WorkerId);
     let mut never_used = all.take(MAX_WORKER_IDS).filter(|id| !used.contains(id));
-    for seen in view.healthy().filter(|seen| seen.skew <= max_skew) {
+    for seen in view.healthy().filter(|seen| suits(seen)) {
         if !pool.holders.contains_key(&seen.report.member) {
             let rested = || (!pool.resting.is_empty()).then(|| pool.resting.remove(0));
             let Some(id) = never_used.next().or_else(rested) else { break };

@@ -97,9 +97,8 @@ impl Member {
             // Unique: earlier holders used no time past the stored limit, and the fence keeps them
             // from raising it. Starting above it needs no wait, and no trust in any clock.
             let floor = floor(table, layout).max(WallTime(stored.limits.shared.0));
-            self.owned
-                .generators()
-                .insert(id, Generator::above(now, layout.clone(), worker.id, floor));
+            let packing = table.extension().later.packing(layout);
+            self.owned.generators().insert(id, Generator::above(now, packing, worker.id, floor));
         }
     }
 

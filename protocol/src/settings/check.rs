@@ -102,6 +102,25 @@ impl Settings {
     }
 }
 
+impl LaterFields {
+    /// Checks that a tag has the fields that it has in `earlier`.
+    pub(crate) fn check_tag_follows(&self, tag: &Tag, earlier: &Self) -> Checked {
+        let (new, old) = (self.stride(tag.id()), earlier.stride(tag.id()));
+        let checked = fixed("stride", new.step() == old.step(), old.step()).and(fixed(
+            "offset",
+            new.offset() == old.offset(),
+            old.offset(),
+        ));
+        item("segments", &tag.name, checked)
+    }
+
+    /// The same for a layout.
+    pub(crate) fn check_layout_follows(&self, layout: &Layout, earlier: &Self) -> Checked {
+        let [new, old] = [self, earlier].map(|it| it.sequence_first.contains(&layout.id()));
+        item("snowflakes", &layout.name, fixed("sequenceFirst", new == old, old))
+    }
+}
+
 fn only_rises(field: &str, old: u64, new: u64) -> Checked {
     require(new >= old, field, format!("only rises, and was {old}"))
 }
@@ -145,12 +164,17 @@ impl Layout {
         let whole = self.time_unit.subsec_nanos().is_multiple_of(1_000_000);
         require(whole, "timeUnit", "must be whole milliseconds")?;
         within("timeBits", self.time_bits, 20..=48)?;
-        within("workerBits", self.worker_bits, 1..=16)?;
+        within("workerBits", self.worker_bits, 1..=24)?;
         within("sequenceBits", self.sequence_bits, 1..=24)?;
         let bits = self.time_bits + self.worker_bits + self.sequence_bits;
-        require(bits <= 63, "timeBits", "plus workerBits and sequenceBits must be at most 63")?;
+        let problem = format!(
+            "plus workerBits and sequenceBits must be at most 63, since an ID's top bit is its \
+             sign. Write timeBits: {}, which gives the same IDs",
+            63 - self.worker_bits - self.sequence_bits
+        );
+        require(bits <= 63, "timeBits", problem)?;
         let (WorkerId(min), WorkerId(max)) = self.worker_ids.clone().into_inner();
-        within("workerIds.max", max, 0..=u16::MAX >> (16 - self.worker_bits))?;
+        within("workerIds.max", max, 0..=u16::MAX >> 16_u8.saturating_sub(self.worker_bits))?;
         within("workerIds.min", min, 0..=max)
     }
 

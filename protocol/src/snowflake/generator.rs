@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use super::Layout;
+use super::Packing;
 use crate::{Limit, Miss, Moment, Now, WallTime, WorkerId};
 
 /// How far ahead of the clock a limit in use is kept, and so how long it outlasts the store.
@@ -16,13 +16,13 @@ const AHEAD_WHEN_EARLY: Duration = Duration::from_secs(15);
 const HEARTBEAT: Duration = Duration::from_secs(5);
 /// How far a burst may borrow from ticks to come.
 const BORROW: Duration = Duration::from_secs(1);
-/// A tick's sequence starts below this, so that `id % n` spreads when calls are rare.
-const FIRST_SEQUENCES: u32 = 100;
+/// A tick's sequence starts anywhere below this, so that `id % n` is even for each `n` that divides it.
+const SPREAD: u32 = 1024;
 
 /// A held worker id.
 #[derive(Debug)]
 pub(crate) struct Generator {
-    layout: Layout,
+    packing: Packing,
     worker: WorkerId,
     /// No tick that starts after this is used.
     limit: WallTime,
@@ -31,16 +31,21 @@ pub(crate) struct Generator {
     /// The latest time known to have come, and when it was known.
     anchor: (WallTime, Moment),
     tick: u64,
-    /// The next sequence number, once the tick has been begun.
-    sequence: Option<u32>,
+    /// Whether an ID of that tick has been made.
+    is_begun: bool,
+    /// One more than the last sequence number.
+    sequence: u32,
+    /// The clock's tick when that was made, which is behind `tick` after a burst.
+    called_in: Option<u64>,
 }
 
 impl Generator {
     /// A generator whose every tick starts after `floor`. It makes nothing until its limit is raised.
-    pub fn above(now: Moment, layout: Layout, worker: WorkerId, floor: WallTime) -> Self {
+    pub fn above(now: Moment, packing: Packing, worker: WorkerId, floor: WallTime) -> Self {
         let (limit, anchor) = (WallTime(0), (WallTime(0), now));
+        let (used, tick, is_begun, sequence, called_in) = Default::default();
         let mut generator =
-            Self { layout, worker, limit, used: false, anchor, tick: 0, sequence: None };
+            Self { packing, worker, limit, used, anchor, tick, is_begun, sequence, called_in };
         generator.lift(now, floor);
         generator
     }
@@ -50,37 +55,43 @@ impl Generator {
         if floor > self.time(Now { moment: now, wall: WallTime(0) }) {
             self.anchor = (floor, now);
         }
-        if let Some(tick) = self.layout.tick_at(floor) {
+        if let Some(tick) = self.packing.layout.tick_at(floor) {
             self.reach(tick.saturating_add(1));
         }
     }
 
     /// The next ID. `random` is any fresh random number.
     pub fn next(&mut self, now: Now, random: u32) -> Result<u64, Miss> {
-        let time = self.time(now);
-        let tick = self.layout.tick_at(time).ok_or(Miss::Exhausted)?.max(self.tick);
-        if tick >> self.layout.time_bits != 0 {
+        let (time, layout) = (self.time(now), &self.packing.layout);
+        let clocks_tick = layout.tick_at(time).ok_or(Miss::Exhausted)?;
+        let (tick, sequences) = (clocks_tick.max(self.tick), 1 << layout.sequence_bits);
+        if tick >> layout.time_bits != 0 {
             return Err(Miss::Exhausted);
         }
         // Before the limit is checked, since a call that it stops is what ends an idle spell.
         self.used = true;
-        if self.layout.time_of(tick) > self.limit {
+        if layout.time_of(tick) > self.limit {
             return Err(Miss::Limit);
         }
-        if self.layout.time_of(tick) > time + BORROW {
+        if layout.time_of(tick) > time + BORROW {
             return Err(Miss::Busy);
         }
         if time == now.wall {
             self.anchor = (time, now.moment);
         }
         self.reach(tick);
-        let sequences = 1 << self.layout.sequence_bits;
-        let sequence = self.sequence.unwrap_or(random % (sequences / 4).clamp(1, FIRST_SEQUENCES));
-        self.sequence = Some(sequence + 1);
-        if sequence + 1 == sequences {
+        // Carrying on from the last tick goes round the low bits evenly, and leaves a burst whole
+        // ticks. After a rest it starts anywhere, so that callers who take turns share them too.
+        let has_rested = self.called_in.replace(clocks_tick).is_none_or(|it| clocks_tick > it + 1);
+        if !std::mem::replace(&mut self.is_begun, true) {
+            self.sequence = if has_rested { random } else { self.sequence } % SPREAD.min(sequences);
+        }
+        let id = self.packing.encode(tick, self.worker, self.sequence);
+        self.sequence += 1;
+        if self.sequence == sequences {
             self.reach(tick + 1);
         }
-        Ok(self.layout.encode(tick, self.worker, sequence))
+        Ok(id)
     }
 
     /// The limit that it would have now, with no ceiling.
@@ -112,20 +123,22 @@ impl Generator {
 
     fn reach(&mut self, tick: u64) {
         if tick > self.tick {
-            (self.tick, self.sequence) = (tick, None);
+            (self.tick, self.is_begun) = (tick, false);
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use xxhash_rust::xxh3::xxh3_64;
+
     use super::*;
-    use crate::testing::at;
+    use crate::{snowflake::Layout, testing::at};
 
     const HOUR: u64 = 3_600_000;
 
     fn generator(layout: Layout) -> Generator {
-        Generator::above(at(0).moment, layout, WorkerId(5), WallTime(0))
+        Generator::above(at(0).moment, Packing::new(layout, false), WorkerId(5), WallTime(0))
     }
 
     /// The next ID, on a store that answers at once.
@@ -187,7 +200,8 @@ mod tests {
         let mut last = generator(layout.clone());
         next(&mut last, at(0)).unwrap();
         let highest = (0..70_000).filter_map(|ms| last.next(at(ms), 0).ok()).max().unwrap();
-        let mut successor = Generator::above(at(0).moment, layout, WorkerId(5), last.limit);
+        let mut successor =
+            Generator::above(at(0).moment, Packing::new(layout, false), WorkerId(5), last.limit);
         assert_eq!(successor.next(at(0), 0), Err(Miss::Limit));
         assert!(next(&mut successor, at(0)).unwrap() > highest);
     }
@@ -196,17 +210,31 @@ mod tests {
     fn a_burst_borrows_a_second_at_most() {
         let mut generator = generator(Layout { sequence_bits: 2, ..Layout::default() });
         let made = (0..10_000).map_while(|_| next(&mut generator, at(0)).ok()).count();
-        assert_eq!((made, next(&mut generator, at(0))), (4 * 1001, Err(Miss::Busy)));
+        // The first tick began at its last number.
+        assert_eq!((made, next(&mut generator, at(0))), (1 + 4 * 1000, Err(Miss::Busy)));
         assert!(next(&mut generator, at(1)).is_ok());
     }
 
     #[test]
-    fn a_ticks_sequence_starts_at_a_small_random_number() {
-        let mut generator = generator(Layout::default());
-        next(&mut generator, at(0)).unwrap();
-        let sequences =
-            [generator.next(at(1), 142), generator.next(at(1), 9)].map(|id| id.unwrap() % 4096);
-        assert_eq!(sequences, [42, 43]);
+    fn the_low_bits_are_even_at_any_rate() {
+        let rates = [(300, 1), (300, 2), (1, 1), (1, 3), (2, 5), (1, 700)];
+        for (sequence_bits, (pause, burst)) in
+            [8, 10, 12].into_iter().flat_map(|it| rates.map(|rate| (it, rate)))
+        {
+            let mut generator = generator(Layout { sequence_bits, ..Layout::default() });
+            let mut counts = vec![0; SPREAD.min(1 << sequence_bits) as usize];
+            let (shards, burst) = (counts.len(), burst.min(1 << sequence_bits));
+            for call in 0..400 * shards as u64 {
+                let (now, random) = (at(call / burst * pause), xxh3_64(&call.to_le_bytes()) as u32);
+                let made = generator.next(now, random);
+                heartbeat(&mut generator, now);
+                let id = made.or_else(|_| generator.next(now, random)).unwrap();
+                counts[id as usize % shards] += 1;
+            }
+            // Five standard deviations.
+            let uneven = counts.iter().find(|count| !(300..=500).contains(*count));
+            assert_eq!(uneven, None, "{sequence_bits} bits, {burst} every {pause} ms");
+        }
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 use std::{ops::RangeInclusive, time::Duration};
 
+use super::{Fields, Packing};
 use crate::{LayoutId, WallTime, WorkerId, time::millis};
 
 /// A named division of an ID into time, worker id and sequence, from high bits to low.
@@ -36,6 +37,14 @@ pub struct Parts {
     pub sequence: u32,
 }
 
+impl TryFrom<Fields> for Parts {
+    type Error = std::num::TryFromIntError;
+
+    fn try_from(Fields { time, worker, sequence }: Fields) -> Result<Self, Self::Error> {
+        Ok(Self { time, worker: WorkerId(worker.try_into()?), sequence })
+    }
+}
+
 /// Twitter's layout, which Leaf uses too.
 impl Default for Layout {
     fn default() -> Self {
@@ -63,20 +72,11 @@ impl Layout {
         self.time_of(1 << self.time_bits)
     }
 
-    /// Takes an ID apart, unless it has more bits than this layout.
+    /// Takes an ID apart, unless it has more bits than this layout or its worker is no [`WorkerId`].
+    ///
+    /// It is for a layout whose worker id comes first. A [`Packing`] knows the order.
     pub fn decode(&self, id: u64) -> Option<Parts> {
-        let low = |value: u64, bits: u8| value & ((1 << bits) - 1);
-        let tick = id >> (self.worker_bits + self.sequence_bits);
-        (tick >> self.time_bits == 0).then(|| Parts {
-            time: self.time_of(tick),
-            worker: WorkerId(low(id >> self.sequence_bits, self.worker_bits) as u16),
-            sequence: low(id, self.sequence_bits) as u32,
-        })
-    }
-
-    pub(crate) fn encode(&self, tick: u64, worker: WorkerId, sequence: u32) -> u64 {
-        ((tick << self.worker_bits | u64::from(worker.0)) << self.sequence_bits)
-            | u64::from(sequence)
+        Packing::new(self.clone(), false).decode(id)?.try_into().ok()
     }
 
     /// The tick that `time` falls in, unless it is before the epoch.
@@ -100,7 +100,8 @@ mod tests {
         let parts =
             Parts { time: WallTime(1_567_733_700_834), worker: WorkerId(39), sequence: 3448 };
         assert_eq!(layout.decode(id), Some(parts));
-        assert_eq!(layout.encode(layout.tick_at(parts.time).unwrap(), parts.worker, 3448), id);
+        let tick = layout.tick_at(parts.time).unwrap();
+        assert_eq!(Packing::new(layout.clone(), false).encode(tick, parts.worker, 3448), id);
         assert_eq!(layout.decode(1 << 63), None);
     }
 }

@@ -59,6 +59,8 @@ struct TableMessage {
     pools: Vec<PoolMessage>,
     #[prost(message, optional, tag = 13)]
     extension: Option<extension::ExtensionMessage>,
+    #[prost(message, optional, tag = 14)]
+    hidden: Option<settings::HiddenMessage>,
 }
 
 #[derive(Message)]
@@ -122,7 +124,8 @@ pub(super) fn encode(Draft { contents, extension }: &Draft) -> Bytes {
     };
     let body = TableMessage {
         version: contents.version.0,
-        settings: (&contents.settings).into(),
+        settings: settings::SettingsMessage::of(&contents.settings, &extension.later),
+        hidden: settings::HiddenMessage::of(&contents.settings, &extension.later),
         wait_nanos: (Moment(0) + contents.wait).0,
         lease_since: contents.lease_since.0,
         settled: contents.settled.0,
@@ -149,7 +152,9 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Draft, BadTable> {
     if u64::from_le_bytes(*checksum) != xxh3_64(body) {
         return Err(BadTable::Damaged("its checksum is wrong"));
     }
-    let table = TableMessage::decode(body).map_err(|_| BadTable::Damaged("it does not parse"))?;
+    let mut table =
+        TableMessage::decode(body).map_err(|_| BadTable::Damaged("it does not parse"))?;
+    table.hidden.unwrap_or_default().put_back(&mut table.settings);
     let settings = Settings::try_from(table.settings)?;
     settings.check()?;
     let peer = |peer: PeerMessage| {

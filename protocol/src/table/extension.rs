@@ -1,11 +1,16 @@
 //! The part of a table that a member can do without.
 //!
 //! Whatever it means for values is put into the floors and the ceilings, which every release obeys.
-//! The rest only spares members a wait. So a sidecar that skips it serves correctly.
+//! The rest only spares members a wait, or is about names that they then do not see. So a sidecar
+//! that skips it serves correctly.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{MemberId, TagId, settings::Cycle, snowflake::Layout};
+use crate::{
+    MemberId, TagId,
+    settings::{Cycle, LaterFields},
+    snowflake::Layout,
+};
 
 /// What a table remembers besides its [`Contents`](super::Contents).
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -15,6 +20,8 @@ pub struct Extension {
     pub(crate) removed_tags: BTreeMap<TagId, RemovedTag>,
     /// The layouts that were declared once, by name.
     pub(crate) removed_layouts: BTreeMap<String, Layout>,
+    /// The later fields of the names that have any, declared or removed.
+    pub later: LaterFields,
     /// The rates that bound the ceilings.
     pub clock_floor: ClockFloor,
     /// Whether the ceilings come from records that may be out of date, and have no margin yet.

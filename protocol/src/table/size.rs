@@ -16,7 +16,8 @@ pub const OWNER_BYTES: usize = 400;
 pub const LAYOUT_BYTES: usize = 75_000;
 
 const REMOVED_TAG_BYTES: usize = 110;
-const REMOVED_LAYOUT_BYTES: usize = 70;
+const REMOVED_LAYOUT_BYTES: usize = 80;
+const STRIDE_BYTES: usize = 25;
 /// A pod's name is only for people, and is cut to this.
 pub(crate) const MAX_POD_NAME_BYTES: usize = 128;
 
@@ -30,6 +31,7 @@ pub(crate) fn at_most(table: &Draft) -> usize {
         + usize::from(settings.shape.sections) * SECTION_BYTES
         + usize::from(settings.max_owners) * OWNER_BYTES
         + settings.layouts.len() * LAYOUT_BYTES
+        + table.extension.later.strides.len() * STRIDE_BYTES
 }
 
 #[cfg(test)]
@@ -38,7 +40,7 @@ mod tests {
 
     use super::*;
     use crate::{
-        settings::{Cycle, Every, Tag},
+        settings::{Cycle, Every, Stride, Tag},
         table::{Contents, Peer, Pool, RemovedTag},
         *,
     };
@@ -53,6 +55,7 @@ mod tests {
             let name = format!("{index:0512}");
             table.floors.tags.insert(name.clone(), Limit(big));
             table.ceilings.tags.insert(name.clone(), Limit(big));
+            table.extension.later.strides.insert(TagId::of(&name), Stride::new(1000, 999).unwrap());
             let (start, ordered, cycle, headroom) = (big, true, cycle.clone(), big);
             if index % 2 == 0 {
                 let removed = RemovedTag { start, ordered, cycle, headroom };

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc, time::Duration}
 
 use parking_lot::{Mutex, RwLock};
 use pawl_api::clock;
-use pawl_protocol::{Period, TagId, segment::Blocks, settings::Tag};
+use pawl_protocol::{Period, Table, TagId, segment::Blocks, settings::Tag};
 use tokio::{
     sync::Notify,
     time::{sleep, timeout_at},
@@ -60,12 +60,12 @@ struct State {
 }
 
 impl BlockCache {
-    /// Takes `count` values above `floor`, waiting for blocks if too few are in hand.
+    /// Takes `count` values of one of the table's tags, waiting for blocks if too few are in hand.
     pub async fn take(
         self: &Arc<Self>,
         router: &Arc<Router>,
+        table: &Table,
         tag: &Tag,
-        floor: u64,
         count: u32,
         deadline: Option<Duration>,
     ) -> Result<Vec<u64>, Error> {
@@ -73,7 +73,7 @@ impl BlockCache {
         let mut until = None;
         loop {
             let fetched = self.fetched.notified();
-            if self.take_in_hand(router, tag, floor, count, &mut values) {
+            if self.take_in_hand(router, table, tag, count, &mut values) {
                 return Ok(values);
             }
             if router.is_hopeless(router.shape.place_tag(tag.id()), deadline) {
@@ -95,18 +95,23 @@ impl BlockCache {
     fn take_in_hand(
         self: &Arc<Self>,
         router: &Arc<Router>,
+        table: &Table,
         tag: &Tag,
-        floor: u64,
         count: u32,
         values: &mut Vec<u64>,
     ) -> bool {
         let skip = || random_skip(tag.random_increment);
+        let floor = table.tag_floor(tag, Period::ALWAYS);
+        let stride = table.extension().later.stride(tag.id());
         let mut state = self.state.lock();
         let wanted = count as usize - values.len();
-        values.extend(std::iter::from_fn(|| state.blocks.take(floor, skip())).take(wanted));
+        values.extend(
+            std::iter::from_fn(|| state.blocks.take_by(stride, floor, skip())).take(wanted),
+        );
         let missing = count - values.len() as u32;
         if state.blocks.wants_more() && !std::mem::replace(&mut state.fetching, true) {
-            let size = state.blocks.next_size(clock::moment(), tag).max(missing);
+            let size =
+                state.blocks.next_size(clock::moment(), tag).max(missing.max(1) * stride.step());
             tokio::spawn(self.clone().fetch(router.clone(), tag.id(), size));
         }
         missing == 0

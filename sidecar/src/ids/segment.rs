@@ -67,15 +67,15 @@ impl IdService {
     ) -> Result<Segment, Error> {
         let id = tag.id();
         if tag.in_blocks() {
-            let floor = table.tag_floor(tag, Period::ALWAYS);
             let cache = self.block_caches.of(id);
-            let values = cache.take(&self.router, tag, floor, count, deadline).await?;
+            let values = cache.take(&self.router, table, tag, count, deadline).await?;
             let driver = self.router.driver(self.router.shape.place_tag(id).set);
             driver.check_max_value(id, values.iter().copied().max().unwrap_or(0))?;
             return Ok(Segment { values, period: None });
         }
         let (period, name) = present_period(tag)?.unzip();
-        let call = |count| Call::tag(id, period.unwrap_or(Period::ALWAYS), count);
+        let stride = table.extension().later.stride(id);
+        let call = |count| Call::tag(id, period.unwrap_or(Period::ALWAYS), count * stride.step());
         // Each value needs a random step of its own.
         let mut calls = match tag.random_increment {
             1 => vec![call(count)],
@@ -84,7 +84,7 @@ impl IdService {
         self.router.run(&mut calls, deadline).await;
         let mut values = Vec::with_capacity(count as usize);
         for call in calls {
-            values.extend(call.outcome().map(|span| span.first..=span.last)?);
+            values.extend(call.outcome().map(|span| stride.within(span.first..=span.last))?);
         }
         Ok(Segment { values, period: name })
     }

@@ -1,11 +1,11 @@
 //! Snowflake IDs: made here under a worker id or, without one, by a peer.
 
-use std::time::Duration;
+use std::{fmt::Display, ops::RangeInclusive, time::Duration};
 
 use pawl_api::clock;
 use pawl_protocol::{
     LayoutId, MemberId, Miss, SetId, Table, WallTime,
-    snowflake::{Layout, Parts},
+    snowflake::{Fields, Layout, Packing, Parts},
 };
 use rand::seq::IteratorRandom;
 use tokio::time::{Instant, sleep_until, timeout_at};
@@ -38,12 +38,42 @@ impl IdService {
         values.inspect_err(|error| self.metrics().note_error(error))
     }
 
-    /// Takes an ID apart.
+    /// [`Self::take_apart`], for an ID whose worker id is one that Pawl can lend.
     pub async fn decode(&self, name: &str, id: u64) -> Result<Parts, Error> {
+        let parts = self.take_apart(name, id).await?.try_into();
+        parts.map_err(|_| Error::invalid(format!("the worker id of {id} has over 16 bits")))
+    }
+
+    /// Takes an ID apart.
+    pub async fn take_apart(&self, name: &str, id: u64) -> Result<Fields, Error> {
         let too_wide = || Error::invalid(format!("{id} has more bits than the layout {name:?}"));
-        let table = self.table(SET, None).await;
-        let parts = table.and_then(|table| declared(&table, name)?.decode(id).ok_or_else(too_wide));
-        parts.inspect_err(|error| self.metrics().note_error(error))
+        self.with_packing(name, |_, packing| packing.decode(id).ok_or_else(too_wide)).await
+    }
+
+    /// The lowest and the highest ID that can carry a time, in RFC 3339 or milliseconds since 1970.
+    pub async fn snowflakes_at(
+        &self,
+        name: &str,
+        time: &str,
+    ) -> Result<RangeInclusive<u64>, Error> {
+        let time = read_time(time)?;
+        let millis = time.as_millisecond().try_into().ok().map(WallTime);
+        self.with_packing(name, |layout, packing| {
+            millis.and_then(|it| packing.ids_at(it)).ok_or_else(|| no_time_bits(layout, time))
+        })
+        .await
+    }
+
+    async fn with_packing<T>(
+        &self,
+        name: &str,
+        read: impl FnOnce(&Layout, Packing) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let outcome = self.table(SET, None).await.and_then(|table| {
+            let layout = declared(&table, name)?;
+            read(layout, table.extension().later.packing(layout))
+        });
+        outcome.inspect_err(|error| self.metrics().note_error(error))
     }
 
     async fn mint_or_borrow(
@@ -57,10 +87,10 @@ impl IdService {
         let (mut until, mut pauses) = (None, 0);
         while let Err(miss) = self.mint(layout, count, &mut values) {
             // It may have been removed while the call waited.
-            declared(&*self.table(SET, deadline).await?, name)?;
+            let table = self.table(SET, deadline).await?;
+            declared(&table, name)?;
             if miss.is_final() {
-                let message = format!("the layout {name:?} has no time bits for the present time");
-                return Err(Error::caused(Cause::OutOfRange, message));
+                return Err(no_time_bits(declared(&table, name)?, "the present time"));
             }
             let until = *until.get_or_insert_with(|| self.router.until(deadline));
             if Instant::now() >= until {
@@ -126,6 +156,23 @@ fn declared<'t>(table: &'t Table, name: &str) -> Result<&'t Layout, Error> {
     table.settings.layout(name).ok_or_else(|| {
         let message = format!("there is no layout {}; add it to spec.snowflakes", quoted(name));
         Error::caused(Cause::Undeclared, message)
+    })
+}
+
+fn no_time_bits(layout: &Layout, time: impl Display) -> Error {
+    let (name, epoch, end) = (&layout.name, timestamp(layout.epoch), timestamp(layout.end()));
+    let message =
+        format!("the layout {name:?} has no time bits for {time}: it runs from {epoch} to {end}");
+    Error::caused(Cause::OutOfRange, message)
+}
+
+/// Reads RFC 3339, or milliseconds since 1970.
+fn read_time(text: &str) -> Result<jiff::Timestamp, Error> {
+    let time = text.parse().map_or_else(|_| text.parse(), jiff::Timestamp::from_millisecond);
+    time.map_err(|_| {
+        let wanted =
+            "a time is like 2026-01-31T08:00:00Z, with its offset, or milliseconds since 1970";
+        Error::invalid(format!("{wanted}, not {}", quoted(text)))
     })
 }
 

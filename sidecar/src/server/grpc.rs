@@ -5,7 +5,8 @@ use std::{convert::Infallible, pin::pin, sync::Arc, time::Duration};
 use hyper::{body::Incoming, server::conn::http2, service::service_fn};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use pawl_api::v1::{
-    DESCRIPTORS, MAX_REQUEST_BYTES, ids_server::IdsServer, reduced::SequencesServer,
+    DESCRIPTORS, MAX_REQUEST_BYTES, ids_server::IdsServer, layouts_server::LayoutsServer,
+    reduced::SequencesServer,
 };
 use tokio::net::TcpStream;
 use tonic::{Code, Request, Status, body::Body, service::Routes};
@@ -52,6 +53,7 @@ impl Server {
         let (reporter, health) = tonic_health::server::health_reporter();
         reporter.set_serving::<SequencesServer<Api>>().await;
         reporter.set_serving::<IdsServer<Api>>().await;
+        reporter.set_serving::<LayoutsServer<Api>>().await;
         let reflection = || {
             tonic_reflection::server::Builder::configure()
                 .register_encoded_file_descriptor_set(DESCRIPTORS)
@@ -60,6 +62,7 @@ impl Server {
         let api = || Api(state.clone());
         let routes = Routes::new(health)
             .add_service(IdsServer::new(api()).max_decoding_message_size(MAX_REQUEST_BYTES))
+            .add_service(LayoutsServer::new(api()).max_decoding_message_size(MAX_REQUEST_BYTES))
             .add_service(reflection().build_v1().expect("the descriptors are built in"))
             .add_service(reflection().build_v1alpha().expect("the descriptors are built in"));
         let sequences = SequencesServer::new(api()).max_decoding_message_size(MAX_REQUEST_BYTES);

@@ -28,7 +28,7 @@ const MAX_IDLE: Duration = Duration::from_secs(120);
 /// The largest head, and the most that is buffered either way.
 const MAX_BUFFER_BYTES: usize = 64 << 10;
 /// The most parts in any route's path.
-const MAX_PARTS: usize = 4;
+const MAX_PARTS: usize = 5;
 
 /// Serves one connection.
 pub async fn serve(socket: TcpStream, state: Arc<ServerState>) {
@@ -95,6 +95,10 @@ async fn answer(
         ["v1", "snowflakes", layout, id] => {
             get()?;
             v1::decode(service, layout, id).await
+        }
+        ["v1", "snowflakes", layout, "at", time] => {
+            get()?;
+            v1::snowflakes_at(service, layout, time).await
         }
         ["v1", "uuids"] => v1::uuids(service, post(&["version", "count"]).await?),
         ["v1", "openapi.json"] => {

@@ -120,6 +120,12 @@ impl Status {
         status.problems.extend(ending.map(|Layout { name, ends, .. }| {
             format!("the layout {name:?} has time bits only until {ends}. Add another layout")
         }));
+        let layouts = overview.sets.iter().flat_map(|set| &set.table).take(1);
+        let layouts = layouts.flat_map(|table| &table.settings.layouts);
+        status.problems.extend(layouts.filter(|it| it.epoch > clock::now().wall).map(|layout| {
+            let (name, epoch) = (&layout.name, timestamp(layout.epoch));
+            format!("the layout {name:?} gives no IDs until its epoch, {epoch}")
+        }));
         status
     }
 }

@@ -2,9 +2,9 @@
 
 use std::{fmt, path::PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use pawl_operator::cluster::{Ceilings, Segment, SequenceCluster};
-use pawl_protocol::HIGHEST_VALUE;
+use anyhow::{Context, Result, bail, ensure};
+use pawl_operator::cluster::{Ceilings, Manifest, Segment};
+use pawl_protocol::{HIGHEST_VALUE, TagId};
 use serde::Serialize;
 
 use crate::{input, output::Output};
@@ -23,7 +23,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, output: Output) -> Result<()> {
-        let table = Table::of(input::cluster(&self.file)?);
+        let table = Table::of(input::manifest(&self.file)?);
         output.print(&table.with_context(|| self.file.display().to_string())?)
     }
 }
@@ -48,11 +48,20 @@ struct Row {
 }
 
 impl Table {
-    fn of(cluster: SequenceCluster) -> Result<Self> {
+    fn of(manifest: Manifest) -> Result<Self> {
+        let (strides, cluster) = (manifest.policy()?.later.strides, manifest.into_cluster());
         let ceilings = cluster.status.and_then(|status| status.ceilings).context(
             "it has no status.ceilings. Save it with `kubectl get sequencecluster NAME -o yaml`",
         )?;
         let declared = cluster.spec.segments;
+        if let Some(Segment { tag, .. }) =
+            declared.iter().find(|it| strides.contains_key(&TagId::of(&it.tag)))
+        {
+            bail!(
+                "{tag:?} has a stride, so Leaf would also give out another cluster's values. Stop \
+                 every cluster that has the tag, and export each with its stride and offset taken out"
+            );
+        }
         // A removed tag's IDs are still in use, and Leaf may have its old row or be given a new one.
         let is_removed = |tag: &&String| declared.iter().all(|segment| segment.tag != **tag);
         let (removed, too_long): (Vec<_>, Vec<_>) =

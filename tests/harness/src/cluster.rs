@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use pawl_api::link::{ClusterName, Role};
 use pawl_operator::arbiter::{ArbiterInput, ArbiterStatus, Inputs, Set};
 use pawl_protocol::{
-    arbiter::{Notice, Pod, StoreState},
+    arbiter::{Notice, Pod, Policy, StoreState},
     evidence::Position,
     *,
 };
@@ -94,6 +94,11 @@ impl Cluster {
     /// Changes what the arbiters are told.
     pub fn change(&self, change: impl FnOnce(&mut Inputs)) {
         self.input.send_modify(|input| change(&mut input.inputs));
+    }
+
+    /// Changes the rest of what they are told.
+    pub fn change_policy(&self, change: impl FnOnce(&mut Policy)) {
+        self.input.send_modify(|input| change(&mut input.policy));
     }
 
     /// Makes the sidecars that join later run another binary.

@@ -13,6 +13,7 @@ use crate::{
 };
 
 mod failover;
+mod later_fields;
 mod ranges;
 mod stories;
 

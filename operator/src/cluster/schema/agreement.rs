@@ -52,13 +52,17 @@ const BOUNDARIES: &[(&str, &str)] = &[
     ("segments: [{tag: a, headroom: $}]", "999, 1000"),
     ("segments: [{tag: a, randomIncrement: $}]", "0, 1, 1000000, 1000001"),
     ("segments: [{tag: a, clockFloor: $}]", "0, 1"),
+    ("segments: [{tag: a, stride: $, offset: 0}]", "0, 1, 1000, 1001"),
+    ("segments: [{tag: a, stride: 2, offset: $}]", "-1, 0, 1, 2"),
+    ("segments: [{tag: a, $}]", "stride: 1, stride: 2, offset: 0"),
+    ("snowflakes: [{name: a, timeBits: 20, workerBits: 22, workerIds: {max: $}}]", "65535, 65536"),
     ("segments: [{tag: a, period: day, retain: $}]", "0, 1, 400, 401"),
     ("segments: [{tag: a, retain: 1, $: day}]", "period, description"),
     ("segments: [{tag: a, timeZone: UTC, $: day}]", "period, description"),
     ("snowflakes: [{name: $}]", "'', a"),
     ("snowflakes: [{name: a, timeUnit: $}]", "0ms, 1ms, 1.5ms, 999ms, 1000ms, 1s, 1001ms"),
     ("snowflakes: [{name: a, timeBits: $, workerBits: 1}]", "19, 20, 48, 49"),
-    ("snowflakes: [{name: a, timeBits: 20, workerBits: $}]", "0, 1, 16, 17"),
+    ("snowflakes: [{name: a, timeBits: 20, workerBits: $}]", "0, 1, 24, 25"),
     ("snowflakes: [{name: a, timeBits: 20, sequenceBits: $}]", "0, 1, 24, 25"),
     ("snowflakes: [{name: a, timeBits: $}]", "41, 42"),
     ("snowflakes: [{name: a, workerIds: {min: $}}]", "1023, 1024"),
@@ -233,7 +237,13 @@ fn only_the_api_server_refuses_some_edits() {
         ("", "store: {storage: {size: 2Gi}}"),
         (one_replica, "store: {replicas: 1, etcd: {endpoints: ['http://a']}}"),
         ("store: {etcd: {endpoints: ['http://a']}}", "store: {etcd: {endpoints: ['http://b']}}"),
-        // The arbiter checks this one against its table, since it is not among the settings.
+        // The arbiter checks these against its table, since they are not among the settings.
+        ("segments: [{tag: a}]", "segments: [{tag: a, stride: 2, offset: 0}]"),
+        (
+            "segments: [{tag: a, stride: 2, offset: 1}]",
+            "segments: [{tag: a, stride: 2, offset: 0}]",
+        ),
+        ("snowflakes: [{name: a}]", "snowflakes: [{name: a, sequenceFirst: true}]"),
         ("clockFloor: 2", "clockFloor: 1"),
         ("segments: [{tag: a, clockFloor: 2}]", "segments: [{tag: a}]"),
         // These change the text, and not its meaning.

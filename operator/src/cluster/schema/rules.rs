@@ -3,8 +3,8 @@
 
 use pawl_protocol::{
     settings::{
-        MAX_COUNT, MAX_LAYOUTS, MAX_NAME_BYTES, MAX_REPLICAS, MAX_SECTIONS, MAX_SETS, MAX_TAGS,
-        MAX_TAGS_EVER,
+        MAX_COUNT, MAX_LAYOUTS, MAX_NAME_BYTES, MAX_REPLICAS, MAX_SECTIONS, MAX_SETS, MAX_STRIDE,
+        MAX_TAGS, MAX_TAGS_EVER,
     },
     table::size::{LAYOUT_BYTES, MAX_BYTES, NAME_COPIES, OWNER_BYTES, SECTION_BYTES, TAG_BYTES},
 };
@@ -163,13 +163,18 @@ fn segment(tag: &mut Field) {
     tag.at("timeZone").set("maxLength", 64);
     tag.at("retain").within(1, 400_u16);
     tag.at("randomIncrement").within(1, MAX_COUNT);
-    for (name, unset) in [("period", ""), ("timeZone", "UTC")] {
-        let value = |of| format!("(has({of}.{name}) ? {of}.{name} : '{unset}')");
-        tag.rule(
-            &format!("{} == {}", value("self"), value("oldSelf")),
-            &format!("{name} is fixed, because a period could begin twice; use another tag"),
-        );
+    for (name, unset) in [("period", "''"), ("timeZone", "'UTC'")] {
+        tag.fixed_optional(name, unset, "a period could begin twice; use another tag");
     }
+    tag.at("stride").within(1, MAX_STRIDE);
+    for (name, unset) in [("stride", "1"), ("offset", "0")] {
+        tag.fixed_optional(name, unset, "another cluster may have the other values");
+    }
+    tag.rule(
+        "has(self.offset) ? has(self.stride) && self.offset < self.stride \
+         : !has(self.stride) || self.stride == 1",
+        "a stride comes with an offset below it",
+    );
     tag.rule(
         "has(self.period) || !has(self.timeZone) && !has(self.retain)",
         "timeZone and retain need a period",
@@ -189,17 +194,18 @@ fn snowflake(layout: &mut Field) {
     (layout.at("timeUnit").set("maxLength", 8).fixed(PACKING))
         .rule("self.matches('^([1-9][0-9]{0,2}ms|1000ms|1s)$')", "must be from 1ms to 1s");
     layout.at("timeBits").within(20, 48_u8).fixed(PACKING);
-    layout.at("workerBits").within(1, 16_u8).fixed(PACKING);
+    layout.at("workerBits").within(1, 24_u8).fixed(PACKING);
+    layout.fixed_optional("sequenceFirst", "false", PACKING);
     layout.at("sequenceBits").within(1, 24_u8).fixed(PACKING);
     layout
         .at("workerIds")
         .rule("!has(self.max) || self.min <= self.max", "min must be at most max");
     // CEL has no shift.
-    let ids: Vec<u32> = (0..=16).map(|bits| 1 << bits).collect();
+    let ids: Vec<u32> = (0..=24).map(|bits| 1 << bits).collect();
     layout
         .rule(
             "self.timeBits + self.workerBits + self.sequenceBits <= 63",
-            "timeBits, workerBits and sequenceBits must add up to at most 63",
+            "timeBits, workerBits and sequenceBits must add up to at most 63, since an ID's top bit is its sign; for a layout of 64 bits, write one less in timeBits",
         )
         .rule(
             &format!(

@@ -1,5 +1,5 @@
 use super::*;
-use crate::settings::{Cycle, Every, Tag};
+use crate::settings::{Cycle, Every, Stride, Tag};
 
 impl Story {
     pub(super) fn declare(&mut self, change: impl FnOnce(&mut Tag)) {
@@ -58,6 +58,28 @@ fn a_name_that_comes_back_with_other_fixed_fields_is_refused_until_it_is_forgott
     story.policy.forgotten_layouts.insert("default".into());
     story.pass(200);
     assert_eq!(story.table().settings, story.desired.settings);
+}
+
+#[test]
+fn later_fields_are_fixed_until_their_name_is_removed_and_forgotten() {
+    let mut story = Story::new();
+    let stride = |offset| [(TagId::of("order"), Stride::new(2, offset).unwrap())].into();
+    story.policy.later.strides = stride(1);
+    story.declare(|_| {});
+    story.policy.later.strides.clear();
+    story.pass(100);
+    assert_eq!(story.refusal(), "segments[\"order\"].stride is fixed, and was 2");
+    story.remove_tags();
+    story.policy.later.strides = stride(0);
+    story.declare(|_| {});
+    assert_eq!(story.refusal(), "segments[\"order\"].offset is fixed, and was 1");
+    story.policy.forgotten_tags.insert("order".into());
+    story.pass(100);
+    assert_eq!(story.table().extension().later.strides, stride(0));
+
+    story.policy.later.sequence_first.insert(LayoutId::of("default"));
+    story.pass(100);
+    assert_eq!(story.refusal(), "snowflakes[\"default\"].sequenceFirst is fixed, and was false");
 }
 
 #[test]

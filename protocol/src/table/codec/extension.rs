@@ -4,7 +4,10 @@ use super::{
     settings::{CycleMessage, LayoutMessage},
     *,
 };
-use crate::table::{ClockFloor, Extension, Heir, RemovedTag};
+use crate::{
+    settings::{LaterFields, Stride},
+    table::{ClockFloor, Extension, Heir, RemovedTag},
+};
 
 #[derive(Message)]
 pub(super) struct ExtensionMessage {
@@ -28,6 +31,20 @@ pub(super) struct ExtensionMessage {
     unresponsive: Vec<u64>,
     #[prost(bool, tag = 10)]
     all_leaving: bool,
+    #[prost(message, repeated, tag = 11)]
+    strides: Vec<StrideMessage>,
+    #[prost(fixed64, repeated, tag = 12)]
+    sequence_first: Vec<u64>,
+}
+
+#[derive(Message)]
+struct StrideMessage {
+    #[prost(fixed64, tag = 1)]
+    tag: u64,
+    #[prost(uint32, tag = 2)]
+    step: u32,
+    #[prost(uint32, tag = 3)]
+    offset: u32,
 }
 
 #[derive(Message)]
@@ -61,7 +78,14 @@ impl From<&Extension> for ExtensionMessage {
             cycle: tag.cycle.as_ref().map(Into::into),
             headroom: tag.headroom,
         };
+        let stride = |(tag, it): (&TagId, &Stride)| StrideMessage {
+            tag: tag.0,
+            step: it.step(),
+            offset: it.offset(),
+        };
         Self {
+            strides: extension.later.strides.iter().map(stride).collect(),
+            sequence_first: extension.later.sequence_first.iter().map(|it| it.0).collect(),
             removed_tags: extension.removed_tags.iter().map(tag).collect(),
             removed_layouts: extension.removed_layouts.values().map(Into::into).collect(),
             sequences_rate: extension.clock_floor.sequences,
@@ -86,7 +110,19 @@ impl TryFrom<ExtensionMessage> for Extension {
         };
         let layout = |it| snowflake::Layout::try_from(it).map(|it| (it.name.clone(), it));
         let (tags, layouts) = (message.removed_tags, message.removed_layouts);
+        let stride = |StrideMessage { tag, step, offset }| {
+            let stride = Stride::new(narrow(step)?, narrow(offset)?);
+            Ok((TagId(tag), stride.ok_or(BadTable::Damaged("an offset is not within its stride"))?))
+        };
         Ok(Self {
+            later: LaterFields {
+                strides: message
+                    .strides
+                    .into_iter()
+                    .map(stride)
+                    .collect::<Result<_, BadTable>>()?,
+                sequence_first: message.sequence_first.into_iter().map(LayoutId).collect(),
+            },
             removed_tags: tags.into_iter().map(tag).collect::<Result<_, _>>()?,
             removed_layouts: layouts.into_iter().map(layout).collect::<Result<_, _>>()?,
             clock_floor: ClockFloor {

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::{
-    settings::{Cycle, Every, Tag},
+    settings::{Cycle, Every, LaterFields, Tag},
     snowflake::Layout,
 };
 
@@ -46,7 +46,7 @@ pub(super) struct SettingsMessage {
     layouts: Vec<LayoutMessage>,
 }
 
-#[derive(Message)]
+#[derive(PartialEq, Message)]
 struct TagMessage {
     #[prost(string, tag = 1)]
     name: String,
@@ -66,7 +66,7 @@ struct TagMessage {
     cycle: Option<CycleMessage>,
 }
 
-#[derive(Message)]
+#[derive(PartialEq, Message)]
 pub(super) struct CycleMessage {
     #[prost(bool, tag = 1)]
     monthly: bool,
@@ -76,7 +76,7 @@ pub(super) struct CycleMessage {
     retain: u32,
 }
 
-#[derive(Message)]
+#[derive(PartialEq, Message)]
 pub(super) struct LayoutMessage {
     #[prost(string, tag = 1)]
     name: String,
@@ -98,8 +98,40 @@ pub(super) struct LayoutMessage {
     not_before: u64,
 }
 
-impl From<&Settings> for SettingsMessage {
-    fn from(settings: &Settings) -> Self {
+/// The tags and layouts that the first release must not see, by their places in the lists.
+#[derive(PartialEq, Message)]
+pub(super) struct HiddenMessage {
+    #[prost(btree_map = "uint32, message", tag = 1)]
+    tags: BTreeMap<u32, TagMessage>,
+    #[prost(btree_map = "uint32, message", tag = 2)]
+    layouts: BTreeMap<u32, LayoutMessage>,
+}
+
+impl HiddenMessage {
+    pub fn of(settings: &Settings, later: &LaterFields) -> Option<Self> {
+        let tags = (0..).zip(&settings.tags).filter(|(_, tag)| later.hides_tag(tag));
+        let layouts = (0..).zip(&settings.layouts).filter(|(_, it)| later.hides_layout(it));
+        let hidden = Self {
+            tags: tags.map(|(place, tag)| (place, tag.into())).collect(),
+            layouts: layouts.map(|(place, layout)| (place, layout.into())).collect(),
+        };
+        (hidden != Self::default()).then_some(hidden)
+    }
+
+    pub fn put_back(self, settings: &mut SettingsMessage) {
+        fn insert<T>(list: &mut Vec<T>, items: BTreeMap<u32, T>) {
+            for (place, item) in items {
+                list.insert(list.len().min(place as usize), item);
+            }
+        }
+        insert(&mut settings.tags, self.tags);
+        insert(&mut settings.layouts, self.layouts);
+    }
+}
+
+impl SettingsMessage {
+    /// All but what is [hidden](HiddenMessage).
+    pub fn of(settings: &Settings, later: &LaterFields) -> Self {
         let Shape { sets, sections, section_size, quorums } = settings.shape;
         Self {
             sets: sets.into(),
@@ -118,8 +150,10 @@ impl From<&Settings> for SettingsMessage {
             counter_memory: settings.counter_memory,
             deadline_millis: millis(settings.deadline),
             max_clock_skew_millis: millis(settings.max_clock_skew),
-            tags: settings.tags.iter().map(Into::into).collect(),
-            layouts: settings.layouts.iter().map(Into::into).collect(),
+            tags: settings.tags.iter().filter(|it| !later.hides_tag(it)).map(Into::into).collect(),
+            layouts: (settings.layouts.iter().filter(|it| !later.hides_layout(it)))
+                .map(Into::into)
+                .collect(),
         }
     }
 }

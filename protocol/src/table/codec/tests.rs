@@ -2,7 +2,7 @@ use proptest::{collection::vec, prelude::*};
 
 use super::*;
 use crate::{
-    settings::{Cycle, Every, Tag},
+    settings::{Cycle, Every, LaterFields, Stride, Tag},
     table::{ClockFloor, Heir, RemovedTag},
     testing::{seeded, small_settings},
 };
@@ -12,6 +12,12 @@ fn contents(owners: &[(u64, u64)]) -> Draft {
     let mut settings = small_settings(owners.len() as u16);
     let cycle = Cycle { every: Every::Month, time_zone: "Asia/Shanghai".into(), retain: 7 };
     settings.tags.push(Tag { cycle: Some(cycle.clone()), ..Tag::new("收据", &settings) });
+    settings.tags.push(Tag::new("plain", &settings));
+    settings.layouts.insert(0, snowflake::Layout { name: "sony".into(), ..Default::default() });
+    let later = LaterFields {
+        strides: [(TagId::of("收据"), Stride::new(3, 2).unwrap())].into(),
+        sequence_first: [LayoutId::of("sony")].into(),
+    };
     let mut contents = Contents::new(settings);
     for (section, &(member, epoch)) in owners.iter().enumerate().filter(|(_, it)| it.0 > 0) {
         let peer = Peer { name: format!("pod-{member}"), address: format!("10.0.0.{member}:7413") };
@@ -25,6 +31,7 @@ fn contents(owners: &[(u64, u64)]) -> Draft {
     let extension = Extension {
         unresponsive: [MemberId(2)].into(),
         all_leaving: true,
+        later,
         removed_tags: [(TagId(1), removed)].into(),
         removed_layouts: [("default".into(), snowflake::Layout::default())].into(),
         clock_floor: ClockFloor { sequences: Some(10), tags: [(TagId(2), 20)].into() },
@@ -49,6 +56,14 @@ fn fields_from_a_later_release_are_passed_on_whole() {
     let table = Table::decode(later.clone()).unwrap();
     assert_eq!(Draft::from(&*table), contents(&[(1, 1)]));
     assert_eq!(table.bytes(), later);
+}
+
+#[test]
+fn a_release_that_skips_the_later_fields_sees_no_name_that_has_any() {
+    let table = TableMessage::decode(&encode(&contents(&[(1, 1)]))[9..]).unwrap();
+    let known = TableMessage { extension: None, hidden: None, ..table }.encode_to_vec();
+    let Settings { tags, layouts, .. } = decode(&framed(&known)).unwrap().contents.settings;
+    assert_eq!((tags.len(), &*tags[0].name, layouts), (1, "plain", vec![Default::default()]));
 }
 
 #[test]

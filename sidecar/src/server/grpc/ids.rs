@@ -1,6 +1,6 @@
-//! The service `Ids`.
+//! The services `Ids` and `Layouts`.
 
-use pawl_api::v1::{ids_server::Ids, *};
+use pawl_api::v1::{ids_server::Ids, layouts_server::Layouts, *};
 use tonic::{Request, Response};
 
 use super::{Api, Reply, deadline, status};
@@ -25,11 +25,11 @@ impl Ids for Api {
 
     async fn decode(&self, request: Request<DecodeRequest>) -> Reply<DecodeResponse> {
         let DecodeRequest { layout, id } = request.get_ref();
-        let parts = self.0.service.decode(or_default(layout), *id).await.map_err(status)?;
+        let parts = self.0.service.take_apart(or_default(layout), *id).await.map_err(status)?;
         Ok(Response::new(DecodeResponse {
             time: format!("{:.3}", timestamp(parts.time)),
             unix_millis: parts.time.0,
-            worker_id: parts.worker.0.into(),
+            worker_id: parts.worker,
             sequence: parts.sequence,
         }))
     }
@@ -39,6 +39,15 @@ impl Ids for Api {
         let version = version.unwrap_or(DEFAULT_UUID_VERSION);
         let uuids = self.0.service.uuids(version.into(), or_one(count)).map_err(status)?;
         Ok(Response::new(UuidResponse { values: uuids.iter().map(ToString::to_string).collect() }))
+    }
+}
+
+#[tonic::async_trait]
+impl Layouts for Api {
+    async fn at(&self, request: Request<AtRequest>) -> Reply<AtResponse> {
+        let AtRequest { layout, time } = request.get_ref();
+        let ids = self.0.service.snowflakes_at(or_default(layout), time).await.map_err(status)?;
+        Ok(Response::new(AtResponse { first: *ids.start(), last: *ids.end() }))
     }
 }
 

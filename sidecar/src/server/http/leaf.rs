@@ -39,7 +39,7 @@ fn bare(values: Result<Vec<u64>, Error>) -> Response {
 pub async fn decode(service: &IdService, uri: &Uri) -> Result<Response, Refusal> {
     let id = params::query(uri).find(|(name, _)| name == "snowflakeId");
     let (name, id) = id.ok_or_else(|| Refusal::invalid("this route takes ?snowflakeId=N"))?;
-    let parts = async { service.decode(DEFAULT_LAYOUT, number(&name, id.as_bytes())?).await };
+    let parts = async { service.take_apart(DEFAULT_LAYOUT, number(&name, id.as_bytes())?).await };
     let body = match parts.await {
         Ok(parts) => {
             // Leaf prints its server's local time, so `TZ` decides here as it does there.

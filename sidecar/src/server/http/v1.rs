@@ -57,14 +57,19 @@ pub async fn snowflake(service: &IdService, layout: &str, params: Params) -> Rep
 }
 
 pub async fn decode(service: &IdService, layout: &str, id: &str) -> Reply {
-    let parts = service.decode(&params::name(layout), number("an ID", id.as_bytes())?).await?;
+    let parts = service.take_apart(&params::name(layout), number("an ID", id.as_bytes())?).await?;
     let parts = json!({
         "time": format!("{:.3}", timestamp(parts.time)),
         "unixMillis": parts.time.0.to_string(),
-        "workerId": parts.worker.0,
+        "workerId": parts.worker,
         "sequence": parts.sequence,
     });
     Ok(json(parts.to_string()))
+}
+
+pub async fn snowflakes_at(service: &IdService, layout: &str, time: &str) -> Reply {
+    let ids = service.snowflakes_at(&params::name(layout), &params::name(time)).await?;
+    Ok(json(json!({ "first": ids.start().to_string(), "last": ids.end().to_string() }).to_string()))
 }
 
 pub fn uuids(service: &IdService, params: Params) -> Reply {

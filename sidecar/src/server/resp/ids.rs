@@ -19,6 +19,7 @@ pub struct Ids<'a> {
 enum Kind<'a> {
     Segment { tag: &'a str, with_period: bool },
     Snowflake { layout: &'a str },
+    SnowflakesAt { layout: &'a str, time: &'a str },
     Uuid { version: u64 },
 }
 
@@ -33,7 +34,13 @@ impl<'a> Ids<'a> {
 
     pub fn snowflake(words: Words<'a>) -> Result<Self, Error> {
         let layout = words.get(1).map_or(Ok(DEFAULT_LAYOUT), name)?;
-        Self::counted(Kind::Snowflake { layout }, words, "[layout [count]]")
+        if let Some(time) = words.get(3).filter(|_| words.len() == 4 && words.is(2, "AT")) {
+            return Ok(Self {
+                kind: Kind::SnowflakesAt { layout, time: name(time)? },
+                count: Some(2),
+            });
+        }
+        Self::counted(Kind::Snowflake { layout }, words, "[layout [count | AT time]]")
     }
 
     pub fn uuid(words: Words<'a>) -> Result<Self, Error> {
@@ -68,6 +75,10 @@ impl<'a> Ids<'a> {
             }
             Kind::Snowflake { layout } => {
                 self.list(to, service.snowflake(layout, count, deadline).await?, Writer::decimal);
+            }
+            Kind::SnowflakesAt { layout, time } => {
+                let ids = service.snowflakes_at(layout, time).await?;
+                self.list(to, vec![*ids.start(), *ids.end()], Writer::decimal);
             }
             Kind::Uuid { version } => self.list(to, service.uuids(version, count)?, |to, uuid| {
                 to.string(uuid.hyphenated().encode_lower(&mut uuid::Uuid::encode_buffer()));

@@ -158,7 +158,8 @@ impl Sidecar {
     fn take_from_block(&mut self, io: &mut Io, table: &Table, request: Request) {
         let Some(tag) = table.tag(TagId::of(BLOCK_TAG)) else { return };
         let floor = table.tag_floor(tag, Period::ALWAYS);
-        if let Some(value) = self.calls.blocks.take(floor, io.dice.pick(&[0, 0, 0, 2])) {
+        let stride = table.extension().later.stride(tag.id());
+        if let Some(value) = self.calls.blocks.take_by(stride, floor, io.dice.pick(&[0, 0, 0, 2])) {
             self.finish(io, request, Ok(value));
         }
         let mut open = self.calls.held.values().flat_map(|held| &held.open);

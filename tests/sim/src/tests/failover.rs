@@ -18,7 +18,7 @@ use crate::{
 const LONG: Micros = 1_000 * SECOND;
 
 /// So many pods, which have shared out the sections.
-fn cluster(pods: usize, lease_millis: u64) -> World {
+pub(super) fn cluster(pods: usize, lease_millis: u64) -> World {
     let (shape, lease) =
         (Shape { sections: 6, ..Shape::default() }, Duration::from_millis(lease_millis));
     let mut settings = Settings { shape, lease, ..Settings::default() };
@@ -30,11 +30,11 @@ fn cluster(pods: usize, lease_millis: u64) -> World {
 }
 
 impl World {
-    fn table(&self) -> &Table {
+    pub(super) fn table(&self) -> &Table {
         &self.io.kubernetes.ledger.as_ref().unwrap().table
     }
 
-    fn owns(&self, pod: Node) -> bool {
+    pub(super) fn owns(&self, pod: Node) -> bool {
         self.sidecar(pod).is_some_and(|it| self.table().shares().contains_key(&it.id))
     }
 
@@ -240,7 +240,7 @@ fn a_pod_that_crashes_in_its_first_seconds_disturbs_nobody() {
 
 #[test]
 fn a_short_lease_waits_for_a_sidecar_of_the_last_release() {
-    let served = endings(Flaw::ShortLeaseUngated, || {
+    let served = endings(Flaw::Ungated, || {
         let mut world = cluster(2, 100);
         assert_eq!(world.table().settings.lease.as_millis(), 100);
         world.io.network.noise.outdated = 1;

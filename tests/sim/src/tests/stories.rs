@@ -111,6 +111,8 @@ fn a_member_ten_seconds_from_its_peers_serves_their_snowflake_ids() {
 #[test]
 fn with_more_pods_than_worker_ids_every_pod_gets_ids() {
     let mut world = cluster(12, scenario::crowded_layout(2));
+    // The layout has four IDs a second for each worker id, and the start used those.
+    world.pass(2 * SECOND);
     assert!(world.workers().len() <= 4);
     world.assert_no_breach();
 }
