@@ -34,6 +34,14 @@ impl Output {
         Ok(())
     }
 
+    /// Says on standard error what a person should check.
+    pub fn warn(self, warning: &str) {
+        match self {
+            Self::Text => eprintln!("warning: {warning}"),
+            Self::Json => eprintln!("{}", serde_json::json!({ "warning": warning })),
+        }
+    }
+
     /// Reports a command's error, with its causes, on standard error.
     pub fn conclude(self, outcome: Result<()>) -> ExitCode {
         let Err(error) = outcome else { return ExitCode::SUCCESS };

@@ -1,10 +1,13 @@
-//! `pawl import leaf` and `pawl export leaf`. MariaDB 10.11 made the dump, batch and boxed samples.
+//! `pawl import leaf` and `pawl export leaf`. MariaDB 10.11 made the dump, batch and boxed samples,
+//! and PostgreSQL 15 those named for it.
 
 use serde_json::{Value, json};
 
 use crate::support::{Ran, pawl, pawl_reading};
 
 const DUMP: &str = include_str!("leaf/dump.sql");
+const PG_DUMP: &str = include_str!("leaf/pg_dump.sql");
+const PSQL: &str = include_str!("leaf/psql.txt");
 const BOXED: &str = include_str!("leaf/boxed.txt");
 
 fn import(input: impl AsRef<[u8]>) -> Ran {
@@ -29,7 +32,15 @@ spec:
     - {tag: "order", start: 48202001, blockSize: 2000, description: "订单号，主站"}
     - {tag: "user", start: 1, blockSize: 1000}
     - {tag: "waybill", start: 9100000000000005001, blockSize: 1000000, maxValue: 9223372036854775807, description: "Carrier's \"A | B\"; see C:\\docs,\nsecond line"}"#;
-    for file in ["dump.sql", "batch.tsv", "boxed.txt", "spreadsheet.csv"] {
+    for file in [
+        "dump.sql",
+        "batch.tsv",
+        "boxed.txt",
+        "spreadsheet.csv",
+        "pg_dump.sql",
+        "pg_inserts.sql",
+        "psql.txt",
+    ] {
         let path = format!("tests/endpoints/leaf/{file}");
         assert_eq!(pawl(&["import", "leaf", &path, "--leaf-stopped"]).text(), expected, "{file}");
     }
@@ -55,10 +66,64 @@ fn other_tools_dumps_and_pasted_sessions_are_read() {
          INSERT IGNORE INTO leaf_alloc VALUES (1,7,'a'); INSERT INTO leaf_alloc_old VALUES (1,3,'b');",
         "mysql> select biz_tag, max_id from leaf_alloc;\n+---+---+\n| biz_tag | max_id |\n\
          +---+---+\n| a |  7 |\n+---+---+\n1 row in set (0.00 sec)\n",
+        "CREATE TABLE users (id int, name text); INSERT INTO users VALUES (1, 'x');\n\
+         CREATE TABLE app_ids (biz_tag text, max_id int); INSERT INTO app_ids VALUES (N'a', 7);",
+        "insert into ids set biz_tag = 'a', update_time = now(), max_id = 7\n",
+        "insert into ids (biz_tag, max_id) values ('a', 7)",
+        "INSERT INTO public.ids (description, biz_tag, max_id) OVERRIDING SYSTEM VALUE \
+         VALUES ('C:\\', 'a'::text, 7);",
         "sep=;\n\"Biz Tag\";\"maxId\"\n\"a\";\"7\"",
     ] {
         assert_eq!(starts(import(input)), json!([["a", 7]]), "{input}");
     }
+}
+
+#[test]
+fn the_services_that_hand_out_their_max_id_start_one_above_it() {
+    for input in [
+        "biz_type,max_id\na,6",
+        "biz_tag,begin_id,max_id\na,1,6",
+        "name,last_max_id\na,6",
+        "INSERT INTO cosid VALUES ('a', 6, 0);",
+        "CREATE TABLE leaf_alloc (biz_tag text, max_id int, delta int);\n\
+         INSERT INTO leaf_alloc (biz_tag, max_id) VALUES ('a', 6);",
+    ] {
+        assert_eq!(starts(import(input)), json!([["a", 7]]), "{input}");
+    }
+}
+
+#[test]
+fn columns_that_shape_the_ids_are_kept_and_unknown_ones_are_named() {
+    let input = "biz_type,max_id,delta,remainder,random_step,Owner\na,10,3,2,1,x\nb,10,1,0,50,y";
+    let ran = pawl_reading(&["import", "leaf", "-", "--leaf-stopped"], input);
+    assert!(ran.stderr.starts_with("warning: the column \"Owner\" is left out"), "{ran:?}");
+    assert_eq!(ran.stderr.lines().count(), 1);
+    let tags = r#"
+    - {tag: "a", start: 11, blockSize: 1000, stride: 3, offset: 2}
+    - {tag: "b", start: 11, blockSize: 1000, randomIncrement: 50}"#;
+    assert!(ran.text().ends_with(tags));
+}
+
+#[test]
+fn of_several_tables_that_fit_one_must_be_chosen_unless_it_has_leafs_name() {
+    let dump = |first| {
+        format!(
+            "INSERT INTO {first} (biz_tag, max_id) VALUES ('a', 7); INSERT INTO b (biz_tag, max_id) VALUES ('b', 9);"
+        )
+    };
+    import(dump("a")).fails_with(&["several tables", "--table"]);
+    let choose = |name| {
+        pawl_reading(
+            &["import", "leaf", "-", "--leaf-stopped", "-ojson", "--table", name],
+            dump("a"),
+        )
+    };
+    assert_eq!(starts(choose("db.B")), json!([["b", 9]]));
+    choose("c").fails_with(&["it has no table"]);
+
+    let leafs = import(dump("leaf_alloc"));
+    assert!(leafs.stderr.contains("is left out"), "{leafs:?}");
+    assert_eq!(starts(leafs), json!([["a", 7]]));
 }
 
 #[test]
@@ -90,6 +155,15 @@ fn a_file_that_could_start_a_tag_too_low_or_lose_one_is_refused_with_its_line() 
         ("PK\x03\x04", "Save it as CSV"),
         ("INSERT INTO leaf_alloc VALUES (1,'a',7,10,NULL,NULL);", "line 1: these values don't fit"),
         (cut(DUMP, "('waybill'"), "the file ends inside a statement"),
+        (cut(DUMP, ",\n('waybill'"), "the file ends inside a statement"),
+        (cut(PG_DUMP, "waybill"), "the file ends inside a statement"),
+        (cut(PSQL, " waybill"), "rows may be missing"),
+        (&PSQL.replace("(3 rows)", "(4 rows)"), "3 rows are above this, not 4"),
+        (
+            "insert into ids set biz_tag = 'a', max_id = 84",
+            "line 1: the last value may be cut short",
+        ),
+        ("biz_type,max_id,delta,remainder\na,5,2,2\n", "line 2: delta is at most 1000, and"),
         (cut(BOXED, "| waybill"), "no bottom border"),
     ] {
         import(input).fails_with(&[expected]);
@@ -129,6 +203,12 @@ fn an_export_lifts_removed_tags_too() {
     let sql = pawl_reading(&["export", "leaf", "-"], saved).text();
     assert!(sql.contains("VALUES\n  ('gone', 7001, 1000, NULL)\nON"), "{sql}");
     assert!(sql.contains(&format!("too long for Leaf: \"{long}\"")), "{sql}");
+}
+
+#[test]
+fn a_tag_that_is_shared_with_another_cluster_is_not_exported() {
+    let shared = SAVED.replace("start: 900", "stride: 2, offset: 1") + "status: {ceilings: {}}";
+    pawl_reading(&["export", "leaf", "-"], shared).fails_with(&["has a stride"]);
 }
 
 #[test]

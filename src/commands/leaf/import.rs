@@ -1,4 +1,4 @@
-//! From `leaf_alloc`'s rows to `spec.segments`.
+//! From the rows of Leaf, tinyid or CosId to `spec.segments`.
 
 use std::{collections::HashMap, fmt, path::PathBuf};
 
@@ -7,7 +7,10 @@ use clap::value_parser;
 use encoding_rs::Encoding;
 use kube::Resource;
 use pawl_operator::cluster::{Segment, SequenceCluster, SequenceClusterSpec};
-use pawl_protocol::{HIGHEST_VALUE, settings::MAX_COUNT};
+use pawl_protocol::{
+    HIGHEST_VALUE,
+    settings::{MAX_COUNT, MAX_STRIDE, Stride},
+};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -28,9 +31,12 @@ const MAX_DESCRIPTION: usize = 1024;
 /// room to leave it.
 #[derive(clap::Args)]
 pub struct Args {
-    /// An export of the table leaf_alloc: mysqldump, `mysql -B`, the client's boxed table, or CSV.
-    /// `-` is standard input.
+    /// An export of the table of Leaf, tinyid or CosId: mysqldump, pg_dump, what mysql or psql
+    /// prints, or CSV. `-` is standard input.
     file: PathBuf,
+    /// The table to read, if several in a dump hold tags.
+    #[arg(long, env = "PAWL_TABLE", value_name = "NAME")]
+    table: Option<String>,
     /// Every Leaf server had stopped before the export was made.
     #[arg(long, env = "PAWL_LEAF_STOPPED", conflicts_with = "headroom")]
     leaf_stopped: bool,
@@ -56,8 +62,12 @@ impl Args {
             "a running Leaf keeps reserving IDs, which Pawl would then repeat. Stop Leaf before \
              the export and give --leaf-stopped, or give --headroom N to start N above it"
         );
-        let rows = read::rows(&input::bytes(&self.file, MAX_FILE_BYTES)?, self.encoding);
-        let segments = rows.and_then(|rows| segments(&rows, self.headroom.unwrap_or(0)));
+        let bytes = input::bytes(&self.file, MAX_FILE_BYTES)?;
+        let segments =
+            read::table(&bytes, self.encoding, self.table.as_deref()).and_then(|table| {
+                table.warnings.iter().for_each(|warning| output.warn(warning));
+                segments(&table.rows, self.headroom.unwrap_or(0))
+            });
         let segments = segments.with_context(|| self.file.display().to_string())?;
         output.print(&Document {
             api_version: SequenceCluster::api_version(&()).into(),
@@ -68,25 +78,31 @@ impl Args {
     }
 }
 
-fn segments(rows: &[Row], headroom: u64) -> Result<Vec<Segment>> {
-    ensure!(!rows.is_empty(), "leaf_alloc has no rows here");
+fn segments(rows: &[Row], headroom: u64) -> Result<Vec<Imported>> {
+    ensure!(!rows.is_empty(), "the table has no rows here");
     let mut spec = SequenceClusterSpec::default();
-    let mut lines = HashMap::new();
+    let (mut lines, mut imported) = (HashMap::new(), Vec::new());
     for row in rows {
         if let Some(line) = lines.insert(&row.tag, row.line) {
             bail!("line {}: the tag {:?} is on line {line} too. Keep one", row.line, row.tag);
         }
-        let segment = segment(row, headroom, spec.max_value);
-        spec.segments.push(segment.with_context(|| format!("line {}", row.line))?);
+        let both = segment(row, headroom, spec.max_value).and_then(|it| Ok((it, stride(row)?)));
+        let (segment, stride) = both.with_context(|| format!("line {}", row.line))?;
+        spec.segments.push(segment.clone());
+        imported.push(Imported {
+            segment,
+            stride: stride.map(Stride::step),
+            offset: stride.map(Stride::offset),
+        });
     }
     spec.settings()?;
-    Ok(spec.segments)
+    Ok(imported)
 }
 
 fn segment(row: &Row, headroom: u64, usual_max: u64) -> Result<Segment> {
     ensure!(!row.tag.is_empty(), "biz_tag is empty");
-    // Leaf's max_id is the first ID that it has not reserved.
-    let start = number::read("max_id", &row.max_id, row.from_spreadsheet)?.saturating_add(headroom);
+    let max_id = number::read("max_id", &row.max_id, row.from_spreadsheet)?;
+    let start = max_id.saturating_add(row.is_max_used.into()).saturating_add(headroom);
     ensure!(start <= HIGHEST_VALUE, "{:?} would start past the end of int64", row.tag);
     let mut segment = Segment {
         tag: row.tag.clone(),
@@ -99,7 +115,22 @@ fn segment(row: &Row, headroom: u64, usual_max: u64) -> Result<Segment> {
     if let Some(step) = &row.step {
         segment.block_size = number::read("step", step, false)?.clamp(1, MAX_COUNT.into()) as u32;
     }
+    if let Some(most) = &row.random_step {
+        let most = number::read("random_step", most, false)?.min(MAX_COUNT.into()) as u32;
+        segment.random_increment = (most > 1).then_some(most);
+    }
     Ok(segment)
+}
+
+fn stride(row: &Row) -> Result<Option<Stride>> {
+    let read = |name, text: &Option<String>| text.as_ref().map(|it| number::read(name, it, false));
+    let Some(delta @ 2..) = read("delta", &row.delta).transpose()? else { return Ok(None) };
+    let remainder = read("remainder", &row.remainder).context("a delta needs its remainder")??;
+    let both = delta.try_into().ok().zip(remainder.try_into().ok());
+    let stride = both.and_then(|(delta, remainder)| Stride::new(delta, remainder));
+    stride
+        .map(Some)
+        .with_context(|| format!("delta is at most {MAX_STRIDE}, and remainder is below it"))
 }
 
 /// A SequenceCluster with nothing but its segments, so that the rest keeps its defaults.
@@ -114,7 +145,17 @@ struct Document {
 
 #[derive(Serialize)]
 struct Spec {
-    segments: Vec<Segment>,
+    segments: Vec<Imported>,
+}
+
+#[derive(Serialize)]
+struct Imported {
+    #[serde(flatten)]
+    segment: Segment,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stride: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    offset: Option<u32>,
 }
 
 impl fmt::Display for Document {
@@ -122,11 +163,16 @@ impl fmt::Display for Document {
         let Self { api_version, kind, metadata, spec } = self;
         write!(f, "apiVersion: {api_version}\nkind: {kind}\n")?;
         write!(f, "metadata:\n  name: {}\nspec:\n  segments:", metadata["name"])?;
-        for segment in &spec.segments {
+        for Imported { segment, stride, offset } in &spec.segments {
             let Segment { tag, start, block_size, .. } = segment;
             write!(f, "\n    - {{tag: {}, start: {start}, blockSize: {block_size}", quoted(tag))?;
-            if let Some(max_value) = segment.max_value {
-                write!(f, ", maxValue: {max_value}")?;
+            for (name, value) in [
+                ("maxValue", segment.max_value),
+                ("randomIncrement", segment.random_increment.map(u64::from)),
+                ("stride", stride.map(u64::from)),
+                ("offset", offset.map(u64::from)),
+            ] {
+                value.iter().try_for_each(|value| write!(f, ", {name}: {value}"))?;
             }
             if let Some(description) = &segment.description {
                 write!(f, ", description: {}", quoted(description))?;

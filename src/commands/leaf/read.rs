@@ -1,26 +1,61 @@
-//! Reading `leaf_alloc` in the forms that people export it in. The content decides which it is.
+//! Reading the table of Leaf, tinyid or CosId, in the forms that people export it in. The content decides which it is.
+
+use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
 use encoding_rs::Encoding;
 
+mod aligned;
 mod boxed;
+mod columns;
 mod delimited;
 mod sql;
 
-/// A row of `leaf_alloc`, still as text.
+use columns::Columns;
+
+/// What a file holds.
+#[derive(Default)]
+pub struct Table {
+    pub rows: Vec<Row>,
+    /// What was left out, for the reader to judge.
+    pub warnings: BTreeSet<String>,
+}
+
+impl Table {
+    fn of(columns: &Columns, rows: Vec<Row>) -> Self {
+        let mut table = Self { rows, ..Self::default() };
+        table.warn_of(columns);
+        table
+    }
+
+    fn warn_of(&mut self, columns: &Columns) {
+        self.warnings.extend(columns.unknown.iter().map(|name| {
+            format!("the column {name:.64?} is left out. Check that it has no bearing on the IDs")
+        }));
+    }
+}
+
+/// One tag's row, still as text.
 pub struct Row {
     /// Where it starts in the file, from 1.
     pub line: usize,
     pub tag: String,
     pub max_id: String,
+    /// Whether that ID itself may have been handed out.
+    pub is_max_used: bool,
     pub step: Option<String>,
     pub description: Option<String>,
+    /// The most by which one ID is above the last, in some forks of Leaf.
+    pub random_step: Option<String>,
+    /// tinyid's stride and offset.
+    pub delta: Option<String>,
+    pub remainder: Option<String>,
     /// Whether a spreadsheet may have saved it.
     pub from_spreadsheet: bool,
 }
 
-/// Reads every row. A byte order mark overrides `encoding`.
-pub fn rows(bytes: &[u8], encoding: &'static Encoding) -> Result<Vec<Row>> {
+/// Reads every row, of the table `name` if a dump has several. A byte order mark overrides `encoding`.
+pub fn table(bytes: &[u8], encoding: &'static Encoding, name: Option<&str>) -> Result<Table> {
     let archive = [&b"PK\x03\x04"[..], b"\xd0\xcf\x11\xe0", b"\x1f\x8b"];
     ensure!(
         !archive.iter().any(|start| bytes.starts_with(start)),
@@ -29,14 +64,15 @@ pub fn rows(bytes: &[u8], encoding: &'static Encoding) -> Result<Vec<Row>> {
     let (text, encoding, _) = encoding.decode(bytes);
     let windows = text.contains('\r');
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    let found =
-        sql::rows(&text).or_else(|| boxed::rows(&text)).or_else(|| delimited::rows(&text, windows));
-    let rows = found.context(
-        "found neither a header with biz_tag and max_id, nor an INSERT INTO leaf_alloc. \
-         Export the table with `mysqldump DATABASE leaf_alloc`",
+    let found = (sql::table(&text, name).or_else(|| boxed::table(&text)))
+        .or_else(|| aligned::table(&text))
+        .or_else(|| delimited::table(&text, windows));
+    let table = found.context(
+        "found neither a header with biz_tag and max_id, nor a dump of a table with those columns \
+         or with tinyid's or CosId's. Export the table with `mysqldump DATABASE leaf_alloc`",
     )??;
     // Only in the rows, since a dump's other tables may hold any bytes.
-    for row in &rows {
+    for row in &table.rows {
         let mut texts = [&row.tag].into_iter().chain(&row.description);
         ensure!(
             !texts.any(|text| text.contains(char::REPLACEMENT_CHARACTER)),
@@ -45,58 +81,17 @@ pub fn rows(bytes: &[u8], encoding: &'static Encoding) -> Result<Vec<Row>> {
             encoding.name()
         );
     }
-    Ok(rows)
+    Ok(table)
 }
 
-/// Where the columns that matter are.
-#[derive(Clone, Copy)]
-struct Columns {
-    count: usize,
-    tag: usize,
-    max_id: usize,
-    step: Option<usize>,
-    description: Option<usize>,
-}
-
-impl Columns {
-    /// Reads a header, if this is one. `max_id`, `Max ID` and `maxId` are one name.
-    fn named(header: &[impl AsRef<str>]) -> Option<Self> {
-        let find = |wanted: &str| {
-            header.iter().position(|name| {
-                let letters = name.as_ref().chars().filter(char::is_ascii_alphanumeric);
-                letters.map(|letter| letter.to_ascii_lowercase()).eq(wanted.chars())
-            })
-        };
-        Some(Self {
-            count: header.len(),
-            tag: find("biztag")?,
-            max_id: find("maxid")?,
-            step: find("step"),
-            description: find("description"),
-        })
+/// Undoes the escapes in a cell of tab-separated text. Any other backslash is the text's own.
+fn unescape(cell: &str) -> String {
+    let (mut text, mut chars) = (String::new(), cell.chars().peekable());
+    while let Some(c) = chars.next() {
+        let escaped = chars.next_if(|next| c == '\\' && "0nt\\".contains(*next));
+        text.push(escaped.map_or(c, unescaped));
     }
-
-    /// A row may lack cells at its end, but none that holds a tag or a number.
-    fn row(&self, line: usize, cells: &[impl AsRef<str>]) -> Result<Row> {
-        let cell = |index: usize| cells.get(index).map(|cell| cell.as_ref().to_owned());
-        let needed = self.tag.max(self.max_id).max(self.step.unwrap_or(0)) + 1;
-        let mut extra = cells.iter().skip(self.count);
-        ensure!(
-            cells.len() >= needed && extra.all(|cell| cell.as_ref().is_empty()),
-            "line {line}: the table has {} columns, but this row has {}",
-            self.count,
-            cells.len()
-        );
-        let given = |text: &String| !matches!(text.as_str(), "" | "NULL" | "\\N");
-        Ok(Row {
-            line,
-            tag: cell(self.tag).unwrap_or_default(),
-            max_id: cell(self.max_id).unwrap_or_default(),
-            step: self.step.and_then(cell),
-            description: self.description.and_then(cell).filter(given),
-            from_spreadsheet: false,
-        })
-    }
+    text
 }
 
 /// What MySQL means by a backslash and this character.

@@ -4,19 +4,19 @@
 
 use anyhow::{Result, bail};
 
-use super::{Columns, Row};
+use super::{Columns, Row, Table};
 
 /// Reads the box, if there is one.
-pub fn rows(text: &str) -> Option<Result<Vec<Row>>> {
+pub fn table(text: &str) -> Option<Result<Table>> {
     let lines: Vec<_> = (1..).zip(text.lines().map(str::trim)).collect();
     let (at, columns) = lines.windows(2).enumerate().find_map(|(at, pair)| {
         let [(_, header), (_, below)] = pair else { return None };
         is_border(below).then(|| Some((at, Columns::named(&cells(header)?)?)))?
     })?;
-    Some(body(columns, &lines[at + 2..]))
+    Some(body(&columns, &lines[at + 2..]).map(|rows| Table::of(&columns, rows)))
 }
 
-fn body(columns: Columns, lines: &[(usize, &str)]) -> Result<Vec<Row>> {
+fn body(columns: &Columns, lines: &[(usize, &str)]) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
     // A description's line breaks are printed as they are, so a row may span lines.
     let mut begun: Option<(usize, String)> = None;
@@ -32,7 +32,7 @@ fn body(columns: Columns, lines: &[(usize, &str)]) -> Result<Vec<Row>> {
             None => (number, line.into()),
         };
         match cells(&text).filter(|cells| cells.len() >= columns.count) {
-            Some(cells) => rows.push(columns.row(number, &rejoined(columns, &cells))?),
+            Some(cells) => rows.push(columns.row(number, &columns.rejoined(&cells))?),
             None => begun = Some((number, text)),
         }
     }
@@ -48,15 +48,4 @@ fn is_border(line: &str) -> bool {
 
 fn cells(line: &str) -> Option<Vec<&str>> {
     Some(line.strip_prefix("| ")?.strip_suffix(" |")?.split(" | ").collect())
-}
-
-/// Any bars too many are the description's.
-fn rejoined(columns: Columns, cells: &[&str]) -> Vec<String> {
-    let mut cells: Vec<String> = cells.iter().map(|&cell| cell.into()).collect();
-    if let Some(first) = columns.description {
-        let parts = first..=first + cells.len() - columns.count;
-        let description = cells[parts.clone()].join(" | ");
-        cells.splice(parts, [description]);
-    }
-    cells.iter().map(|cell| cell.trim().into()).collect()
 }

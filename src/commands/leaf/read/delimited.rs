@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::{Columns, Row, unescaped};
+use super::{Columns, Row, Table, unescape};
 
 /// How far down a header is looked for, below titles and blank rows.
 const MAX_TITLE_LINES: usize = 50;
@@ -10,7 +10,7 @@ const MAX_TITLE_LINES: usize = 50;
 const END: &str = "\u{1}end";
 
 /// Reads the rows below the header, if there is one.
-pub fn rows(text: &str, windows: bool) -> Option<Result<Vec<Row>>> {
+pub fn table(text: &str, windows: bool) -> Option<Result<Table>> {
     let mut start = 0;
     for (number, line) in (1..).zip(text.split_inclusive('\n').take(MAX_TITLE_LINES)) {
         start += line.len();
@@ -18,10 +18,11 @@ pub fn rows(text: &str, windows: bool) -> Option<Result<Vec<Row>>> {
             let header: Vec<_> = line.split(char::from(delimiter)).collect();
             let Some(columns) = Columns::named(&header) else { continue };
             let body = Body { columns, text: &text[start..], first_line: number + 1 };
-            return Some(match delimiter {
+            let rows = match delimiter {
                 b'\t' if body.is_batch() => body.batch(windows),
                 _ => body.csv(delimiter),
-            });
+            };
+            return Some(rows.map(|rows| Table::of(&body.columns, rows)));
         }
     }
     None
@@ -81,14 +82,4 @@ impl Body<'_> {
         }
         Ok(rows)
     }
-}
-
-/// `mysql -B` escapes only these, so any other backslash is the text's own.
-fn unescape(cell: &str) -> String {
-    let (mut text, mut chars) = (String::new(), cell.chars().peekable());
-    while let Some(c) = chars.next() {
-        let escaped = chars.next_if(|next| c == '\\' && "0nt\\".contains(*next));
-        text.push(escaped.map_or(c, unescaped));
-    }
-    text
 }

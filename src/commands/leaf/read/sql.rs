@@ -1,134 +1,143 @@
-//! A dump: `leaf_alloc`'s `CREATE TABLE` and `INSERT`s, among any other statements.
+//! A dump: the statements that make and fill a table of tags, among any others.
 //!
 //! The `sqlparser` crate does not fit. Its parser refuses the `DISABLE KEYS` that mysqldump writes,
 //! and its tokenizer holds all tokens at once, which can take fifty times the file's size.
 
-use anyhow::{Context, Result, bail, ensure};
+use std::collections::BTreeMap;
 
-use super::{Columns, Row};
+use anyhow::{Context, Result, anyhow, bail};
 
+use super::{Columns, Table};
+
+mod statement;
 mod tokens;
 
+use statement::Statement;
 use tokens::{Kind, Token, Tokens};
 
-const TABLE: &str = "leaf_alloc";
-/// The columns in Leaf's own schema, for a dump that names none.
-const USUAL: [&str; 5] = ["biz_tag", "max_id", "step", "description", "update_time"];
-/// The words that begin a part of `CREATE TABLE` that is not a column.
-const NOT_COLUMNS: [&str; 6] = ["PRIMARY", "UNIQUE", "KEY", "INDEX", "CONSTRAINT", "CHECK"];
-/// The most words before a table's name, as in `CREATE TABLE IF NOT EXISTS db.leaf_alloc`.
-const MAX_HEAD: usize = 9;
+const LEAF: &str = "leaf_alloc";
+/// The columns in each service's own schema, for a dump that names none.
+const USUAL: [(&str, &str); 3] = [
+    (LEAF, "biz_tag max_id step description update_time"),
+    (
+        "tiny_id_info",
+        "id biz_type begin_id max_id step delta remainder create_time update_time version",
+    ),
+    ("cosid", "name last_max_id last_fetch_time"),
+];
+const VERBS: [&str; 5] = ["CREATE", "INSERT", "REPLACE", "COPY", "UPDATE"];
+/// The words that may stand between a verb and its table's name.
+const FILLERS: &str =
+    "TEMPORARY UNLOGGED TABLE IF NOT EXISTS LOW_PRIORITY DELAYED IGNORE INTO ONLY";
 
-/// Reads the table's rows, if any statement is about it.
-pub fn rows(text: &str) -> Option<Result<Vec<Row>>> {
+/// Reads the table's rows, if any statement is about a table that fits, or about that of `name`.
+pub fn table(text: &str, name: Option<&str>) -> Option<Result<Table>> {
     // Otherwise a table's descriptions could be taken for statements.
     text.lines().find(|line| {
         let first = line.split_whitespace().next().unwrap_or_default();
-        ["CREATE", "INSERT", "REPLACE"].iter().any(|verb| first.eq_ignore_ascii_case(verb))
+        VERBS[..4].iter().any(|verb| first.eq_ignore_ascii_case(verb))
     })?;
-    let mut dump = Dump { tokens: Tokens::new(text), created: None, rows: Vec::new() };
-    match dump.read() {
-        Ok(()) if dump.created.is_none() && dump.rows.is_empty() => None,
-        outcome => Some(outcome.map(|()| dump.rows)),
-    }
+    // A tool ends every statement, so its dump can lack the last `;` only if it was cut short.
+    let is_typed =
+        !["/*!", "LOCK TABLES", " dump", "standard_conforming"].iter().any(|it| text.contains(it));
+    let wanted = name.map(|name| name.rsplit('.').next().unwrap_or(name).to_lowercase());
+    let mut dump = Dump { tokens: Tokens::new(text), is_typed, wanted, tables: BTreeMap::new() };
+    dump.read();
+    dump.choose()
 }
 
 struct Dump<'a> {
     tokens: Tokens<'a>,
-    created: Option<Columns>,
-    rows: Vec<Row>,
+    is_typed: bool,
+    wanted: Option<String>,
+    /// By name, in lower case.
+    tables: BTreeMap<String, Found>,
+}
+
+/// What the statements about one table have said.
+#[derive(Default)]
+struct Found {
+    /// For a statement that names none.
+    columns: Option<Columns>,
+    /// Whether its columns or its name show that it holds tags.
+    fits: bool,
+    table: Table,
+    /// The first. It matters only if this table is the one.
+    error: Option<anyhow::Error>,
 }
 
 impl Dump<'_> {
-    fn read(&mut self) -> Result<()> {
-        // The statement so far, while it can still turn out to be about the table.
-        let mut head: Vec<Token> = Vec::new();
+    fn read(&mut self) {
+        let mut last: Option<Token> = None;
         while let Some(token) = self.tokens.next() {
-            if token.is_mark(';') {
-                head.clear();
-            } else if head.len() < MAX_HEAD {
-                let named = token.kind != Kind::Text && token.text.eq_ignore_ascii_case(TABLE);
-                let has = |word| head.iter().any(|token| token.is_word(word));
-                // Followed by a dot, it is a database's name.
-                if named && !self.tokens.clone().next().is_some_and(|next| next.is_mark('.')) {
-                    if has("CREATE") && has("TABLE") && !has("LIKE") {
-                        self.create(token.line)?;
-                    } else if has("INSERT") || has("REPLACE") {
-                        self.insert()?;
-                        head.clear();
-                        continue;
-                    } else if has("UPDATE") && !has("TRIGGER") {
-                        bail!("line {}: this changes leaf_alloc. Run it, then export", token.line);
-                    }
-                }
-                head.push(token);
-            }
-        }
-        Ok(())
-    }
-
-    fn create(&mut self, line: usize) -> Result<()> {
-        self.expect("(", |token| token.is_mark('('))?;
-        let parts = self.list()?;
-        let firsts = parts.iter().filter_map(|part| part.first());
-        let names = firsts.filter(|first| !NOT_COLUMNS.iter().any(|word| first.is_word(word)));
-        self.created = Some(columns(line, names)?);
-        Ok(())
-    }
-
-    fn insert(&mut self) -> Result<()> {
-        let is_values = |token: &Token| token.is_word("VALUES") || token.is_word("VALUE");
-        let mut named = self.created;
-        let first = self.expect("VALUES", |token| token.is_mark('(') || is_values(token))?;
-        if first.is_mark('(') {
-            named = Some(columns(first.line, self.list()?.iter().flatten())?);
-            self.expect("VALUES", is_values)?;
-        }
-        loop {
-            let line = self.expect("a row", |token| token.is_mark('('))?.line;
-            let cells: Vec<String> = (self.list()?.iter())
-                .map(|value| value.iter().map(|token| token.text.as_str()).collect())
-                .collect();
-            let columns = named.or_else(|| Columns::named(&USUAL));
-            let columns = columns.filter(|columns| columns.count == cells.len()).with_context(|| {
-                format!("line {line}: these values don't fit the columns. Dump with --complete-insert")
-            })?;
-            self.rows.push(columns.row(line, &cells)?);
-            let ends = |token: &Token| token.is_mark(';') || token.is_word("ON");
-            if ends(&self.expect("`,` or `;`", |token| token.is_mark(',') || ends(token))?) {
-                return Ok(());
-            }
-        }
-    }
-
-    /// The comma-separated parts up to the bracket that closes the one just read.
-    fn list(&mut self) -> Result<Vec<Vec<Token>>> {
-        let (mut parts, mut part, mut depth) = (Vec::new(), Vec::new(), 0);
-        loop {
-            let token = self.expect(")", |token| !token.is_mark(';'))?;
-            if depth == 0 && (token.is_mark(',') || token.is_mark(')')) {
-                parts.push(std::mem::take(&mut part));
-                if token.is_mark(')') {
-                    return Ok(parts);
-                }
+            // After a prompt, or a line that lacks its `;`, too.
+            let is_first =
+                last.is_none_or(|it| it.is_mark(';') || it.is_mark('>') || it.line < token.line);
+            let is_verb = is_first && VERBS.iter().any(|verb| token.is_word(verb));
+            if is_verb && let Some(name) = self.table_name(&token) {
+                self.read_statement(&token, name);
+                last = None;
             } else {
-                depth += i32::from(token.is_mark('(')) - i32::from(token.is_mark(')'));
-                part.push(token);
+                last = Some(token);
             }
         }
     }
 
-    fn expect(&mut self, what: &str, fits: impl Fn(&Token) -> bool) -> Result<Token> {
-        let line = self.tokens.line;
-        let token = self.tokens.next().with_context(|| {
-            format!("line {line}: the file ends inside a statement, so rows may be missing")
-        })?;
-        ensure!(fits(&token), "line {}: expected {what}, not {:.64?}", token.line, token.text);
-        Ok(token)
+    /// Reads up to the name of the table that a verb is about, and without its database's.
+    fn table_name(&mut self, verb: &Token) -> Option<String> {
+        let is_filler = |it: &Token| FILLERS.split(' ').any(|word| it.is_word(word));
+        let mut is_about_table = !verb.is_word("CREATE");
+        while self.tokens.peek().is_some_and(|it| is_filler(&it)) {
+            is_about_table |= self.tokens.next()?.is_word("TABLE");
+        }
+        let mut name = self.tokens.next()?;
+        while self.tokens.peek().is_some_and(|it| it.is_mark('.')) {
+            name = self.tokens.nth(1)?;
+        }
+        (is_about_table && matches!(name.kind, Kind::Word | Kind::Name))
+            .then(|| name.text.to_lowercase())
     }
-}
 
-fn columns<'a>(line: usize, names: impl Iterator<Item = &'a Token>) -> Result<Columns> {
-    let names: Vec<_> = names.map(|name| &name.text).collect();
-    Columns::named(&names).with_context(|| format!("line {line}: biz_tag or max_id is missing"))
+    fn read_statement(&mut self, verb: &Token, name: String) {
+        let is_wanted = self.wanted.as_ref() == Some(&name);
+        let found = self.tables.entry(name.clone()).or_insert_with(|| {
+            let usual = USUAL.iter().find(|it| it.0 == name).or(is_wanted.then_some(&USUAL[0]));
+            let columns = usual.and_then(|it| Columns::named(&Vec::from_iter(it.1.split(' '))));
+            Found { fits: columns.is_some(), columns, ..Found::default() }
+        });
+        let mut statement =
+            Statement { tokens: &mut self.tokens, found, line: verb.line, is_typed: self.is_typed };
+        let read = match &*verb.text.to_uppercase() {
+            "CREATE" => statement.create(),
+            "COPY" => statement.copy(),
+            "UPDATE" => {
+                Err(anyhow!("line {}: this changes {name}. Run it, then export", verb.line))
+            }
+            _ => statement.insert(),
+        };
+        found.error = found.error.take().or(read.err());
+    }
+
+    fn choose(mut self) -> Option<Result<Table>> {
+        self.tables.retain(|_, found| found.fits);
+        let names = Vec::from_iter(self.tables.keys().cloned());
+        let is_named = self.wanted.is_some();
+        let choose = || {
+            let name = match (self.wanted, &names[..]) {
+                (Some(name), _) => name,
+                (None, [only]) => only.clone(),
+                _ if self.tables.contains_key(LEAF) => LEAF.into(),
+                _ => bail!("several tables hold tags: {names:?}. Choose one with --table"),
+            };
+            let found = self.tables.remove(&name);
+            let Found { mut table, error, .. } = found
+                .with_context(|| format!("it has no table {name:?}; these hold tags: {names:?}"))?;
+            let others = self.tables.keys().filter(|_| !is_named);
+            table.warnings.extend(
+                others.map(|it| format!("the table {it:?} is left out. --table chooses it")),
+            );
+            error.map_or(Ok(table), Err)
+        };
+        (is_named || !names.is_empty()).then(choose)
+    }
 }

@@ -1,4 +1,4 @@
-//! MySQL's words, names, strings and marks, without its comments.
+//! The words, names, strings and marks of MySQL or PostgreSQL, without their comments.
 
 use super::super::unescaped;
 
@@ -34,11 +34,29 @@ impl Token {
 pub struct Tokens<'a> {
     rest: &'a str,
     pub line: usize,
+    /// There, a backslash is an escape only in `E'…'`, and outside a string begins a command of psql.
+    is_postgres: bool,
 }
 
 impl<'a> Tokens<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { rest: text, line: 1 }
+        let signs = ["standard_conforming_strings = on", "INTO public.", "INTO \"public\"."];
+        Self { rest: text, line: 1, is_postgres: signs.iter().any(|sign| text.contains(sign)) }
+    }
+
+    pub fn peek(&self) -> Option<Token> {
+        self.clone().next()
+    }
+
+    /// Moves to the start of the next line and gives that line, with its number.
+    pub fn next_line(&mut self) -> Option<(usize, &'a str)> {
+        self.advance(self.rest.find('\n')? + 1);
+        Some((self.line, self.rest.lines().next()?))
+    }
+
+    /// Whether not even a line break follows.
+    pub fn is_at_end(&self) -> bool {
+        self.rest.is_empty()
     }
 
     fn advance(&mut self, bytes: usize) -> &'a str {
@@ -55,6 +73,7 @@ impl<'a> Tokens<'a> {
             let end = match self.rest.as_bytes() {
                 [b'/', b'*', ..] => "*/",
                 [b'#', ..] | [b'-', b'-', ..] => "\n",
+                [b'\\', ..] if self.is_postgres => "\n",
                 _ => return,
             };
             self.advance(self.rest.find(end).map_or(self.rest.len(), |at| at + end.len()));
@@ -62,11 +81,11 @@ impl<'a> Tokens<'a> {
     }
 
     /// What is inside the quotes that come next, unless the file ends first.
-    fn quoted(&mut self, quote: char) -> Option<String> {
+    fn quoted(&mut self, quote: char, has_escapes: bool) -> Option<String> {
         let (mut text, mut chars) = (String::new(), self.rest.char_indices().skip(1).peekable());
         loop {
             match chars.next()? {
-                (_, '\\') if quote != '`' => text.push(unescaped(chars.next()?.1)),
+                (_, '\\') if has_escapes => text.push(unescaped(chars.next()?.1)),
                 (at, c) if c == quote && chars.next_if(|&(_, next)| next == quote).is_none() => {
                     self.advance(at + 1);
                     return Some(text);
@@ -85,8 +104,14 @@ impl Iterator for Tokens<'_> {
         let in_word = |c: char| c.is_alphanumeric() || "_$".contains(c);
         let line = self.line;
         let (kind, text) = match self.rest.chars().next()? {
-            quote @ ('`' | '"') => (Kind::Name, self.quoted(quote)?),
-            '\'' => (Kind::Text, self.quoted('\'')?),
+            quote @ ('`' | '"') => {
+                (Kind::Name, self.quoted(quote, quote == '"' && !self.is_postgres)?)
+            }
+            '\'' => (Kind::Text, self.quoted('\'', !self.is_postgres)?),
+            'E' if self.rest.starts_with("E'") => {
+                self.advance(1);
+                (Kind::Text, self.quoted('\'', true)?)
+            }
             c if in_word(c) => {
                 let length = self.rest.find(|c| !in_word(c)).unwrap_or(self.rest.len());
                 (Kind::Word, self.advance(length).into())
