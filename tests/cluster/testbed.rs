@@ -93,42 +93,6 @@ fn every_pod_of_the_example_deployment_gets_rising_values_from_localhost() {
 }
 
 #[test]
-fn three_replicas_of_the_chat_example_agree_on_the_order() {
-    let _turn = shared();
-    let namespace = Namespace::with_cluster("chat", SMALL);
-    let manifest = fs::read_to_string(format!("{ROOT}/examples/chat/chat.yaml")).unwrap();
-    namespace.apply(manifest.replace("chat:0.1.0", &setting("PAWL_E2E_CHAT_IMAGE"))).unwrap();
-    namespace.ready_pods("app=chat", 3);
-    let room = |replica: usize| {
-        format!(
-            "/api/v1/namespaces/{}/pods/chat-{replica}:8080/proxy/rooms/a/messages",
-            namespace.name
-        )
-    };
-    let read = |replica, after: u64| {
-        let get = format!("get --raw {}?after={after}", room(replica));
-        let page = eventually("the replicas find one another", || namespace.attempt(&get).ok());
-        let page: Value = serde_json::from_str(&page).unwrap();
-        let texts = page["messages"].as_array().unwrap().iter().map(|it| it["text"].as_str());
-        (texts.map(Option::unwrap).collect::<String>(), page["cursor"].as_u64().unwrap())
-    };
-    let post = |texts: &str| {
-        for (index, text) in texts.chars().enumerate() {
-            let create = format!("create --raw {} --filename -", room(index % 3));
-            attempt(&mut kubectl(&namespace.name, &create), &text.to_string()).unwrap();
-        }
-    };
-
-    namespace.await_calm(3);
-    post("abcdef");
-    let (texts, cursor) = read(0, 0);
-    assert_eq!(texts, "abcdef");
-    post("ghi");
-    assert_eq!(read(1, cursor).0, "ghi");
-    assert_eq!(read(2, 0).0, "abcdefghi");
-}
-
-#[test]
 fn etcd_with_tls_serves_as_the_store() {
     let _turn = shared();
     let (etcd, namespace) = (Etcd::start(), Namespace::new("etcd"));

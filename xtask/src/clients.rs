@@ -16,17 +16,18 @@ use crate::{
 
 const PROGRAMS: [&str; 7] = ["python3", "node", "npm", "chromium", "redis-cli", "curl", "grpcurl"];
 /// These are copied beside the installed packages, which is where Node looks for its imports.
-const SOURCES: [&str; 3] = ["tests/clients", "examples/python", "examples/node"];
+const SOURCES: [&str; 4] = ["tests/clients", "examples/python", "examples/node", "examples/chat"];
 const PAGE_SCRIPT: &str = "sidecar/src/status/page.js";
 const TOKEN: &str = "sesame";
 
 /// Run stock clients, the examples, the docs' commands and the status page against `pawl dev`.
 ///
 /// It also lints and type-checks the Python and JavaScript. It installs their pinned packages into
-/// target/clients, and needs python3, node, npm, chromium, redis-cli, curl and grpcurl.
+/// target/clients, and needs python3, node, npm, chromium, redis-cli, curl, grpcurl, and the
+/// servers of PostgreSQL and MariaDB.
 #[derive(clap::Args)]
 pub struct Args {
-    /// A folder that has `pawl`, `examples/chat` and `examples/client`. [default: build them]
+    /// A folder that has `pawl` and `examples/client`. [default: build them]
     #[arg(long, value_name = "DIR")]
     built: Option<PathBuf>,
 }

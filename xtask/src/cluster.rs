@@ -125,11 +125,10 @@ impl Build {
             Some(profile) => crate::image::binary(profile)?,
             None => with_libraries("pawl", &executable("pawl")?)?,
         };
-        let (chat, tests) = (with_libraries("chat", &executable("chat")?)?, executable("cluster")?);
+        let tests = executable("cluster")?;
         let testbed = Testbed::up()?;
         let mut tests = testbed.command(&tests);
         tests.env("PAWL_E2E_IMAGE", testbed.load(&pawl)?);
-        tests.env("PAWL_E2E_CHAT_IMAGE", testbed.load(&chat)?);
         Ok((testbed, tests))
     }
 }

@@ -45,7 +45,7 @@ pub fn cargo_in(source: &Path, subcommand: &str) -> Result<Command> {
 pub fn build_pawl(source: &Path) -> Result<PathBuf> {
     let mut build = cargo_in(source, "build")?;
     // An example gives the dependencies the features that they have in the tests.
-    build.args(["--locked", "--workspace", "--bin", "pawl", "--example", "chat"]);
+    build.args(["--locked", "--workspace", "--bin", "pawl", "--example", "client"]);
     let copy = source.join("pawl");
     fs::copy(built(&mut build, "pawl", &[])?, &copy)?;
     Ok(copy)
