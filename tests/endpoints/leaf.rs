@@ -70,6 +70,7 @@ fn other_tools_dumps_and_pasted_sessions_are_read() {
          CREATE TABLE app_ids (biz_tag text, max_id int); INSERT INTO app_ids VALUES (N'a', 7);",
         "insert into ids set biz_tag = 'a', update_time = now(), max_id = 7\n",
         "insert into ids (biz_tag, max_id) values ('a', 7)",
+        "COPY ids (biz_tag, max_id) FROM stdin; \na\t7 \n\\. \n",
         "INSERT INTO public.ids (description, biz_tag, max_id) OVERRIDING SYSTEM VALUE \
          VALUES ('C:\\', 'a'::text, 7);",
         "sep=;\n\"Biz Tag\";\"maxId\"\n\"a\";\"7\"",
@@ -152,6 +153,10 @@ fn a_file_that_could_start_a_tag_too_low_or_lose_one_is_refused_with_its_line() 
         ("biz_tag,max_id\n,5\n", "line 2: biz_tag is empty"),
         ("biz_tag,max_id\n", "has no rows"),
         ("a,1,1000\n", "found neither a header"),
+        (
+            "\x1b[1minsert into a set biz_tag = 'a', max_id = 7;",
+            "line 1: this begins with a terminal's",
+        ),
         ("PK\x03\x04", "Save it as CSV"),
         ("INSERT INTO leaf_alloc VALUES (1,'a',7,10,NULL,NULL);", "line 1: these values don't fit"),
         (cut(DUMP, "('waybill'"), "the file ends inside a statement"),

@@ -79,7 +79,7 @@ mod tests {
     fn sonyflakes_and_baidus_fields_are_where_they_put_them() {
         let (sony, baidu) = (packing(10, [39, 16, 8], true), packing(1000, [28, 22, 13], false));
         let id = sony.encode(5, WorkerId(0xabcd), 0x12);
-        assert_eq!(id, 0x05_12_abcd);
+        assert_eq!(id, 0x0512_abcd);
         assert_eq!(
             sony.decode(id),
             Some(Fields { time: WallTime(1050), worker: 0xabcd, sequence: 0x12 })
@@ -94,7 +94,7 @@ mod tests {
     #[test]
     fn the_ids_of_a_time_are_all_those_of_its_tick() {
         let packing = packing(10, [39, 16, 8], true);
-        assert_eq!(packing.ids_at(WallTime(1059)), Some(0x05_00_0000..=0x05_ff_ffff));
+        assert_eq!(packing.ids_at(WallTime(1059)), Some(0x0500_0000..=0x05ff_ffff));
         let end = packing.layout.end();
         assert_eq!(*packing.ids_at(WallTime(end.0 - 1)).unwrap().end(), i64::MAX as u64);
         assert_eq!([WallTime(999), end].map(|time| packing.ids_at(time)), [None, None]);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use encoding_rs::Encoding;
 
 mod aligned;
@@ -64,6 +64,13 @@ pub fn table(bytes: &[u8], encoding: &'static Encoding, name: Option<&str>) -> R
     let (text, encoding, _) = encoding.decode(bytes);
     let windows = text.contains('\r');
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    // A statement behind one would be passed over, and its tag with it.
+    if let Some(index) = text.lines().position(|line| line.starts_with("\x1b[")) {
+        bail!(
+            "line {}: this begins with a terminal's colour code. Export without colours",
+            index + 1
+        );
+    }
     let found = (sql::table(&text, name).or_else(|| boxed::table(&text)))
         .or_else(|| aligned::table(&text))
         .or_else(|| delimited::table(&text, windows));

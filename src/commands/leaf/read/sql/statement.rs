@@ -81,11 +81,11 @@ impl Statement<'_, '_> {
         self.expect(";", |it| it.is_mark(';'))?;
         loop {
             let (line, text) = self.tokens.next_line().with_context(|| cut_short(self.line))?;
-            if text == "\\." {
+            if text.trim_end() == "\\." {
                 self.tokens.next_line();
                 return columns.map(drop);
             }
-            let cells = Vec::from_iter(text.split('\t').map(unescape));
+            let cells = Vec::from_iter(text.trim_end_matches(' ').split('\t').map(unescape));
             columns =
                 columns.and_then(|columns| self.add(&columns, line, &cells).map(|()| columns));
         }
