@@ -14,7 +14,7 @@ impl Member {
             }
         }
         if broken(Break::RaiseBeforeWait) {
-            raises.extend(self.early_raises());
+            raises.extend(self.early_raises(now.moment));
         }
         (!raises.is_empty()).then_some(StoreRequest::Raise(raises))
     }

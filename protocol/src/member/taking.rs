@@ -103,8 +103,12 @@ impl Member {
     }
 
     /// The raises that [`Break::RaiseBeforeWait`] makes.
-    pub(super) fn early_raises(&self) -> impl Iterator<Item = (RecordId, Fence, Limits)> {
-        let waiting = self.claims.iter().filter(|(_, it)| it.wait().is_some_and(Wait::will_ask));
+    pub(super) fn early_raises(
+        &self,
+        now: Moment,
+    ) -> impl Iterator<Item = (RecordId, Fence, Limits)> {
+        let waiting =
+            self.claims.iter().filter(move |(_, it)| it.wait().is_some_and(|it| it.asks_at(now)));
         waiting
             .map(|(section, claim)| (RecordId::Section(*section), claim.fence, Limits::default()))
     }

@@ -71,8 +71,8 @@ impl Wait {
         [Some(self.until), self.ask_at, read_at].into_iter().flatten()
     }
 
-    pub fn will_ask(&self) -> bool {
-        self.ask_at.is_some()
+    pub fn asks_at(&self, now: Moment) -> bool {
+        self.ask_at.is_some_and(|ask_at| ask_at <= now)
     }
 
     /// Ordered: only the fence in `raised_by` can end the wait. Its holder raised after all earlier

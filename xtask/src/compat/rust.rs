@@ -64,7 +64,7 @@ fn document(mut doc: Command, libraries: &[String]) -> Result<TempDir> {
     let target = root().join("target");
     doc.env("RUSTDOC", root().join("xtask/rustdoc-json")).env("RUSTDOCFLAGS", RUSTDOC_FLAGS);
     // An example gives the dependencies the features that they have in the tests.
-    doc.args(["--locked", "--workspace", "--no-deps", "--lib", "--example=chat"]);
+    doc.args(["--locked", "--workspace", "--no-deps", "--lib", "--example=client"]);
     run(doc.env("CARGO_TARGET_DIR", &target))?;
     // Both revisions write to the same place. Moved away, one's file cannot pass for the other's.
     let folder = TempDir::new_in(&target)?;
