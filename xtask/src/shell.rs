@@ -53,8 +53,8 @@ pub fn built(cargo: &mut Command, target: &str, for_rustc: &[&str]) -> Result<Pa
         .with_context(|| format!("cargo built no executable named {target}"))
 }
 
-/// Builds `pawl` or the test `cluster`, with the features that
-/// `cargo test --workspace` gives the dependencies. Any other selection would build those again.
+/// Builds `pawl` or the test `cluster`, with the features that `cargo test --workspace` gives the
+/// dependencies. Any other selection would build those again.
 pub fn executable(name: &str) -> Result<PathBuf> {
     built(cargo("build").args(["--workspace", "--test", "cluster"]), name, &[])
 }

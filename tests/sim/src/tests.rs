@@ -21,8 +21,8 @@ const FIXED_SEEDS: u64 = 180;
 
 /// For each of [`BREAKS`], a seed that catches it. `cargo xtask sim --breaks` lists new ones.
 const CATCHING_SEEDS: [u64; BREAKS.len()] = [
-    11, 1, 343, 2, 60, 169, 15, 5, 13, 25, 139, 8, 475, 7, 8, 175, 426, 19, 20, 23, 11, 45, 346, 0,
-    156, 300, 543, 851, 3, 27,
+    77, 13, 466, 5, 6, 277, 38, 0, 193, 193, 43, 8, 1387, 18, 8, 18, 295, 67, 20, 191, 11, 21, 70,
+    0, 61, 228, 543, 851, 3, 112,
 ];
 /// How many seeds are tried from there, since any change to a run's messages moves the catches.
 const SEARCH: u64 = 5_000;
