@@ -61,6 +61,9 @@ impl World {
         if ledger.extension().heir.is_some() {
             return Err("the retired cluster has not been replaced".into());
         }
+        if self.pods().is_empty() {
+            return Err("no pod has been started again".into());
+        }
         let whole = StoreState::Ready { missing: Vec::new() };
         // Operators first, since a store that is not ready explains all the rest.
         for (node, host) in self.hosts.iter().rev() {

@@ -186,10 +186,13 @@ impl World {
         }
         // A restore takes longer than any request lives.
         for happening in self.io.agenda.pending() {
-            if let Happening::Arrival { from, to, message }
-            | Happening::Delivery { from, to, message } = happening
-                && (restore.restarts && from != to || matches!(message, Message::Swap { .. }))
-            {
+            let (is_in_flight, message) = match happening {
+                // Also one from a pod to itself, whose table may list its address as a relay's.
+                Happening::Arrival { message, .. } => (true, message),
+                Happening::Delivery { from, to, message } => (from != to, message),
+                _ => continue,
+            };
+            if restore.restarts && is_in_flight || matches!(message, Message::Swap { .. }) {
                 *happening = Happening::Nothing;
             }
         }
