@@ -38,6 +38,7 @@ pub mod sabotage;
 mod sabotage;
 mod section;
 pub mod segment;
+pub mod series;
 pub mod settings;
 pub mod snowflake;
 pub mod table;

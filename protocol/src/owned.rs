@@ -151,6 +151,15 @@ impl Leased<'_> {
     /// Returns the last value taken, or the current one.
     #[inline]
     pub fn take(self, section: Section, op: Op) -> Result<u64, Miss> {
+        self.with(section, |state| state.take(op))
+    }
+
+    #[inline]
+    fn with(
+        self,
+        section: Section,
+        call: impl FnOnce(&mut SectionState) -> Result<u64, Miss>,
+    ) -> Result<u64, Miss> {
         let Self(owned) = self;
         let slot = owned.sections.get(usize::from(section.0)).ok_or(Miss::NotServed)?;
         // Ordered: the section is found after the lease was checked, never before. Otherwise a
@@ -158,7 +167,7 @@ impl Leased<'_> {
         let mut held = slot.state.lock();
         let state = held.as_mut().ok_or(Miss::NotServed)?;
         let wanted = state.wants_raise();
-        let taken = state.take(op);
+        let taken = call(state);
         slot.hint.mark(state);
         if state.wants_raise() && !wanted {
             // The section is unlocked first, so that its other callers do not wait for the wake-up.

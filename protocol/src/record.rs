@@ -62,7 +62,7 @@ impl Limits {
 
 /// Whether a counter is a period before its tag's horizon.
 pub(crate) fn expired(horizons: &BTreeMap<TagId, Period>, counter: Counter) -> bool {
-    let Counter::Tag(tag, period) = counter else { return false };
+    let Some((tag, period)) = counter.dated() else { return false };
     period != Period::ALWAYS && horizons.get(&tag).is_some_and(|horizon| period < *horizon)
 }
 

@@ -105,6 +105,22 @@ pub enum Flaw {
     OutdatedOwns,
     /// A tag's values are a stride apart, but start anywhere.
     OffsetIgnored,
+    /// A key is advanced before any stored limit covers it.
+    AdvanceUnstored,
+    /// A key that is advanced lifts the limit that it shares.
+    AdvanceLiftsSection,
+    /// A call is answered though an earlier release could not make the advance before it.
+    AdvanceOvertaken,
+    /// The step of a series' key grows with its speed, as a tag's does.
+    SeriesStepGrows,
+    /// A series has room for any number of keys.
+    SeriesUnbounded,
+    /// The period of a series that was dropped starts over.
+    SeriesPeriodReopened,
+    /// An heir takes a series to have reached only what the limit of its own tag says.
+    SeriesKeysUninherited,
+    /// A name that waits for an earlier release to go gets no floor in a recovery.
+    HeldThroughRecovery,
 }
 
 impl From<Break> for Flaw {

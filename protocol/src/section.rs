@@ -11,6 +11,7 @@ use crate::{
     *,
 };
 
+mod advancing;
 mod counters;
 mod eviction;
 mod handover;
@@ -19,6 +20,7 @@ mod hot_keys;
 mod periods;
 mod raising;
 mod reserve;
+mod series;
 
 use counters::Counters;
 pub use counters::Memory;
@@ -75,12 +77,15 @@ pub enum Miss {
         hot_keys::MAX_PRIVATE_KEYS
     )]
     FarAhead,
+    /// The key is new to its series, in this period, and its section has no room for another.
+    #[error("the series has no room for another key in this period. Raise its maxKeys")]
+    Full,
 }
 
 impl Miss {
     /// Whether asking again is pointless.
     pub fn is_final(self) -> bool {
-        matches!(self, Self::Exhausted | Self::Expired | Self::FarAhead)
+        matches!(self, Self::Exhausted | Self::Expired | Self::FarAhead | Self::Full)
     }
 }
 
@@ -89,6 +94,13 @@ impl Miss {
 struct Private {
     value: u64,
     reserve: Reserve,
+}
+
+impl Private {
+    /// The highest value that it has, may serve, or has been asked for.
+    fn reach(&self) -> u64 {
+        self.value.max(self.reserve.limit().0).max(self.reserve.need().unwrap_or(0))
+    }
 }
 
 /// A held section. The fields that every call reads come before `pusher`, to share cache lines.
@@ -130,7 +142,7 @@ impl SectionState {
             }
             Counter::Key(key) => self.take_private(Counter::Key(key), advance, self.key_range()),
             Counter::Tag(tag, period) => {
-                let range = self.enter_period(tag, period)?;
+                let range = self.enter_period(Counter::Tag(tag, period))?;
                 self.take_private(Counter::Tag(tag, period), advance, range)
             }
         }

@@ -8,7 +8,7 @@ mod check;
 mod later;
 
 pub use check::BadSetting;
-pub(crate) use check::item as check_item;
+pub(crate) use check::{item as check_item, of_tag as check_tag, path_of_tag};
 pub use later::{LaterFields, MAX_STRIDE, Stride};
 
 /// The most sets in a cluster.
@@ -218,13 +218,18 @@ pub enum Every {
     Month,
 }
 
+impl Every {
+    fn most_days(self) -> u32 {
+        match self {
+            Self::Day => 1,
+            Self::Month => 31,
+        }
+    }
+}
+
 impl Cycle {
     /// The days that `retain` periods span at most.
     pub(crate) fn retained_days(&self) -> u32 {
-        let longest = match self.every {
-            Every::Day => 1,
-            Every::Month => 31,
-        };
-        u32::from(self.retain) * longest
+        u32::from(self.retain) * self.every.most_days()
     }
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt, ops::Deref, sync::Arc, time::Duration};
 use bytes::Bytes;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::{settings::Tag, *};
+use crate::{series::Series, settings::Tag, *};
 
 mod bounds;
 mod codec;
@@ -170,6 +170,22 @@ impl Table {
     /// The declared tag with this id.
     pub fn tag(&self, id: TagId) -> Option<&Tag> {
         self.settings.tags.get(*self.tags.get(&id)?)
+    }
+
+    /// What the tag with this id has as a series, if it stands for one.
+    pub fn series(&self, id: TagId) -> Option<&Series> {
+        self.extension.later.series.get(&id)
+    }
+
+    /// The declared tag that a counter is of, itself or as a key of its series.
+    pub fn tag_of(&self, counter: Counter) -> Option<&Tag> {
+        match counter {
+            Counter::Key(_) => None,
+            Counter::Tag(id, _) if counter.is_of_series() => {
+                self.extension.later.series.range(id.kin()).find_map(|(id, _)| self.tag(*id))
+            }
+            Counter::Tag(id, _) => self.tag(id),
+        }
     }
 }
 

@@ -6,7 +6,7 @@
 
 use super::*;
 use crate::{
-    settings::Tag,
+    settings::{Tag, path_of_tag},
     table::ClockFloor,
     time::{DAY, millis},
 };
@@ -95,7 +95,7 @@ pub(super) fn check(last: &Draft, next: &Draft, time: Time) -> Result<(), BadSet
         let (old, floor) = (old.tags.get(&tag.id()).copied(), next.floors.tag(&tag.name));
         let floor = floor.max(Limit(tag.start - 1));
         let highest = highest(old.is_some(), last.ceilings.tag(&tag.name), floor);
-        let field = format!("segments[{:?}].clockFloor", tag.name);
+        let field = format!("{}.clockFloor", path_of_tag(&tag.name));
         check_one(&field, old, new.on_tag(&tag.name, latest), highest, tag.max_value)?;
     }
     let reached = highest(old.is_set(), last.ceilings.time, next.floors.time);

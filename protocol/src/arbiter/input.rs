@@ -19,6 +19,8 @@ pub struct Policy {
     pub forgotten_layouts: BTreeSet<String>,
     /// Tags that an earlier cluster had, each with a value that it never passed.
     pub earlier_tags: BTreeMap<String, Limit>,
+    /// A time that an earlier cluster never passed. Only periods up to it start above its tags.
+    pub earlier_time: WallTime,
     /// What a retired cluster has left to this one.
     pub inheritance: Option<Inheritance>,
     /// Whether a cluster with no past must not begin, because it may be another's heir.

@@ -37,7 +37,7 @@ pub(super) fn take_up(
     taken.remember(&next.settings, settings);
     let earlier = policy.earlier_tags.iter().filter(|it| !policy.forgotten_tags.contains(it.0));
     let tags = earlier.map(|(name, limit)| (name.clone(), *limit)).collect();
-    taken.floors.lift(&Bounds { tags, ..Bounds::default() });
+    taken.floors.lift(&Bounds { tags, time: Limit(policy.earlier_time.0), ..Bounds::default() });
 
     taken.set_lease(settings.lease);
     taken.wait = taken.wait.max(settings.wait());

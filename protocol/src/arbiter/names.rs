@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::*;
 use crate::{
-    settings::{LaterFields, MAX_TAGS_EVER, Tag, check_item},
+    settings::{LaterFields, MAX_TAGS_EVER, Tag, check_item, check_tag},
     table::{RemovedTag, size},
 };
 
@@ -66,7 +66,7 @@ impl Draft {
         wanted: &LaterFields,
     ) -> Result<(), BadSetting> {
         for tag in &settings.tags {
-            match wanted.check_tag_follows(tag, &self.extension.later) {
+            match check_tag(&tag.name, wanted.check_tag_follows(tag, &self.extension.later)) {
                 Err(changed) if self.knows_tag(tag.id()) => return Err(changed),
                 _ => self.extension.later.copy_tag(tag.id(), wanted),
             }
@@ -77,7 +77,7 @@ impl Draft {
                 _ => self.extension.later.copy_layout(layout.id(), wanted),
             }
         }
-        Ok(())
+        self.extension.later.check(settings)
     }
 
     /// Drops all that is known of the removed names that `policy` lists.
@@ -85,7 +85,7 @@ impl Draft {
         for name in &policy.forgotten_tags {
             if self.settings.tags.iter().all(|tag| tag.name != *name) {
                 self.extension.removed_tags.remove(&TagId::of(name));
-                self.extension.later.strides.remove(&TagId::of(name));
+                self.extension.later.copy_tag(TagId::of(name), &LaterFields::default());
                 self.floors.tags.remove(name);
                 self.ceilings.tags.remove(name);
             }
@@ -106,7 +106,7 @@ impl Draft {
         for tag in &settings.tags {
             let record = self.extension.removed_tags.remove(&tag.id());
             if record.is_some() || removed.contains(&tag.name) {
-                check_item("segments", &tag.name, self.carry_on(tag, record).map_err(hint))?;
+                check_tag(&tag.name, self.carry_on(tag, record).map_err(hint))?;
             }
         }
         for layout in &settings.layouts {
@@ -121,6 +121,9 @@ impl Draft {
     fn carry_on(&mut self, tag: &Tag, record: Option<RemovedTag>) -> Result<(), BadSetting> {
         let (start, ordered, cycle) = match record {
             Some(RemovedTag { start, ordered, cycle, .. }) => (start, ordered, cycle),
+            // A series has no start to lose. The store has its counters, or else a recovery or a
+            // restore has set its floor.
+            None if self.extension.later.series.contains_key(&tag.id()) => return Ok(()),
             // Only its ceiling is known, and above that any fields are safe.
             None => (self.ceilings.tag(&tag.name).plus(1).0, tag.ordered, tag.cycle.clone()),
         };

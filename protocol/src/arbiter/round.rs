@@ -1,6 +1,7 @@
 //! One round's decision: begin a set, rebuild its ledger, or carry on from it.
 
 use super::{gate::Gate, *};
+use crate::settings::LaterFields;
 
 /// The pause between attempts to format or recover replicas. Each costs a version.
 const MEND_EVERY: Duration = Duration::from_secs(3);
@@ -64,7 +65,7 @@ impl Round<'_> {
         let mut first = Draft::blank(&self.input.desired.settings);
         let remembered = self.records.ceilings();
         let is_held = self.input.policy.held || self.input.siblings.contains(&SetHistory::Unknown);
-        if remembered.is_none() && is_held || !self.take_up(&mut first) {
+        if remembered.is_none() && is_held || !self.take_up(&mut first, remembered.is_some()) {
             return;
         }
         match remembered {
@@ -97,7 +98,7 @@ impl Round<'_> {
         }
         if !is_sound && next.extension.heir.is_none() {
             // First, or a tag that was added after the backup would pass for a removed one.
-            self.take_up(&mut next);
+            self.take_up(&mut next, true);
         }
         next.ceilings.lift(&self.records.ceilings().unwrap_or_default());
         if !is_sound {
@@ -115,7 +116,7 @@ impl Round<'_> {
         // Whatever else is written or refused, every replica and member must be able to read it.
         next.set_lease(self.gate().lease(ledger.settings.lease));
         let mut desired = next.clone();
-        self.take_up(&mut desired);
+        self.take_up(&mut desired, matches!(self.outcome.decision.store, StoreState::Lost { .. }));
         let approved = &self.input.desired.approved;
         let (write, task) = match self.outcome.decision.store {
             StoreState::Lost { token }
@@ -138,12 +139,16 @@ impl Round<'_> {
                 if is_first_formatting(ledger) && self.input.siblings.iter().any(lags) {
                     return;
                 }
-                desired.formatting = false;
-                self.plan(ledger, &mut desired);
-                if !clock_floor::has_room(&desired) {
-                    return self.outcome.notices.push(Notice::AwaitingClock);
+                let mut formatted = desired.clone();
+                formatted.formatting = false;
+                self.plan(ledger, &mut formatted);
+                if clock_floor::has_room(&formatted) {
+                    (Some(formatted), Some(Task::Publish))
+                } else {
+                    self.outcome.notices.push(Notice::AwaitingClock);
+                    // A new tag's floor is fixed now, or it would stay ahead of the clock for good.
+                    ((desired.floors != ledger.floors).then_some(desired), None)
                 }
-                (Some(desired), Some(Task::Publish))
             }
             // A write comes before each attempt, to prove that formatting has not ended meanwhile.
             StoreState::Formatting => {
@@ -227,10 +232,15 @@ impl Round<'_> {
     }
 
     /// Says whether the settings and the policy were taken up, and else notes why not.
-    fn take_up(&mut self, next: &mut Draft) -> bool {
+    fn take_up(&mut self, next: &mut Draft, is_lost: bool) -> bool {
         let RoundInput { desired, policy, .. } = self.input;
         let mut settings = desired.settings.clone();
-        let held = self.gate().hold_back(&mut settings, &policy.later);
+        // Unique: a lost store may have served any name, and only those in the table get a floor.
+        // A process of an earlier release does not see the ones that would otherwise wait for it.
+        let none = LaterFields::default();
+        let waiting =
+            if is_lost && !flawed(Flaw::HeldThroughRecovery) { &none } else { &policy.later };
+        let held = self.gate().hold_back(&mut settings, waiting);
         self.outcome.notices.extend(held);
         let refused = intake::take_up(next, &settings, policy, self.time).err();
         self.outcome.decision.refused = refused;

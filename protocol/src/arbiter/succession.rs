@@ -102,8 +102,10 @@ pub(super) fn final_ceilings(table: &Table, records: &[Record]) -> Bounds {
     let keys = highest(Counter::Key(0), Counter::Key(u64::MAX)).unwrap_or_default();
     let tag = |(name, ceiling): (&String, &Limit)| {
         let id = TagId::of(name);
-        // The limits of dropped periods are gone, and so is the start of a tag with no record.
-        let has_gaps = all.horizons.get(&id).is_some_and(|horizon| *horizon > Period::ALWAYS)
+        // The limits of dropped periods are gone, and so is the start of a tag with no record. Those
+        // of a series are under its keys.
+        let has_gaps = table.series(id).is_some() && !flawed(Flaw::SeriesKeysUninherited)
+            || all.horizons.get(&id).is_some_and(|horizon| *horizon > Period::ALWAYS)
             || table.tag(id).is_none() && !table.extension().removed_tags.contains_key(&id);
         let limit = highest(Counter::Tag(id, Period::ALWAYS), Counter::Tag(id, Period(u32::MAX)));
         (name.clone(), if has_gaps { *ceiling } else { limit.unwrap_or_default() })
@@ -127,8 +129,7 @@ pub(super) fn inherit(next: &mut Draft, inheritance: &Inheritance) {
         next.extension.removed_tags.extend(table.extension().removed_tags.clone());
         next.extension.removed_layouts.extend(table.extension().removed_layouts.clone());
         next.remember(&table.settings, &nothing);
-        next.extension.later.strides.extend(&table.extension().later.strides);
-        next.extension.later.sequence_first.extend(&table.extension().later.sequence_first);
+        next.extension.later.extend(table.extension().later.clone());
         next.floors.lift(&table.ceilings);
         next.wait = next.wait.max(table.wait);
     }

@@ -38,13 +38,27 @@ impl<D: Deref<Target = OwnedSections>> LeasedBatch<D> {
         count: u32,
         skip: impl FnOnce() -> u32,
     ) -> Result<u64, Miss> {
+        self.in_turn(counter, |leased| leased.take(section, Op { counter, count, skip: skip() }))
+    }
+
+    /// Moves a key up to `target`, unless it is there already. Returns where it stood before.
+    pub fn advance(&mut self, section: Section, key: u64, target: u64) -> Result<u64, Miss> {
+        self.in_turn(Counter::Key(key), |leased| leased.with(section, |it| it.advance(key, target)))
+    }
+
+    #[inline(always)]
+    fn in_turn(
+        &mut self,
+        counter: Counter,
+        call: impl FnOnce(Leased<'_>) -> Result<u64, Miss>,
+    ) -> Result<u64, Miss> {
         self.lease?;
         // A caller that pipelines calls on one counter gets rising values. A call that missed gets
         // its value on a later attempt, so one behind it that was served now would get a lower one.
         if let Some(miss) = self.missed.get(&counter) {
             return Err(*miss);
         }
-        let taken = Leased(&self.owned).take(section, Op { counter, count, skip: skip() });
+        let taken = call(Leased(&self.owned));
         if let Err(miss) = taken
             && !miss.is_final()
             && !flawed(Flaw::BatchOvertaken)

@@ -90,7 +90,13 @@ impl SectionState {
             .filter(|(counter, _)| !expired(&stored.horizons, *counter))
             .map(|(counter, value)| {
                 let inherited = stored.private.get(&counter).copied().unwrap_or_default();
-                (counter, Private { value, reserve: Reserve::covering(value, inherited) })
+                // Most of a series' keys are quiet. Were their limits raised at every takeover, they
+                // would lose a step to each crash without ever having been called.
+                let reserve = match counter.is_of_series() {
+                    true => Reserve::dormant(inherited),
+                    false => Reserve::covering(value, inherited),
+                };
+                (counter, Private { value, reserve })
             });
         // Inserted in order, so that a released value replaces the stored limit.
         let mut all = BTreeMap::new();

@@ -10,7 +10,7 @@
 use super::{counters::highest, *};
 
 /// The most keys of one section that get private limits while its range is plentiful.
-const MAX_HOT_KEYS: usize = 32;
+pub(super) const MAX_HOT_KEYS: usize = 32;
 /// The most that get them at all, once they would cost their neighbours a noticeable share of it.
 pub(super) const MAX_PRIVATE_KEYS: usize = 256;
 /// So many keys are no longer runaways.
@@ -25,6 +25,11 @@ pub(super) struct Crowd {
     reached: u64,
     /// How many more calls are refused before the counters are looked at again.
     trusted_for: usize,
+}
+
+/// The value up to which lifting every key costs them only a ten-thousandth of what is left.
+pub(super) fn negligible_lift(floor: u64, max_value: u64) -> u64 {
+    floor + max_value.saturating_sub(floor) / 10_000
 }
 
 impl SectionState {
@@ -47,14 +52,21 @@ impl SectionState {
             self.private.insert(Counter::Key(key), Private { value, reserve: Reserve::default() });
             return Some(self.take_private(Counter::Key(key), advance, self.key_range()));
         }
-        // The whole section may have moved on since it was last looked at.
-        self.find_crowd();
+        self.refuse_if_far_ahead(value).err().map(Err)
+    }
+
+    /// Refuses to lift the shared limit to `value`, if that is far ahead of the section.
+    pub(super) fn refuse_if_far_ahead(&mut self, value: u64) -> Result<(), Miss> {
+        if self.is_far_ahead(value) {
+            // The whole section may have moved on since it was last looked at.
+            self.find_crowd();
+        }
         if !self.is_far_ahead(value) {
-            return None;
+            return Ok(());
         }
         let trusted_for = self.crowd.trusted_for.checked_sub(1);
         self.crowd.trusted_for = trusted_for.unwrap_or(self.counters.len() / COUNTERS_PER_REFUSAL);
-        Some(Err(Miss::FarAhead))
+        Err(Miss::FarAhead)
     }
 
     /// Whether lifting the shared limit to `value` would cost the section more than a crash may.
@@ -101,8 +113,7 @@ impl SectionState {
     /// Frees the private limits that the shared one has overtaken, as the replicas do.
     pub(super) fn demote_covered_keys(&mut self) {
         let shared = self.shared.limit();
-        let covered =
-            |_: &Counter, it: &mut Private| it.reserve.limit().max(Limit(it.value)) <= shared;
+        let covered = |_: &Counter, it: &mut Private| Limit(it.reach()) <= shared;
         let covered: Vec<_> = self.private.extract_if(..=Counter::Key(u64::MAX), covered).collect();
         for (counter, private) in covered {
             if let Counter::Key(key) = counter {
@@ -111,9 +122,8 @@ impl SectionState {
         }
     }
 
-    /// The value up to which lifting every key costs them only a ten-thousandth of what is left.
     pub(super) fn negligible_lift(&self) -> u64 {
-        self.floor + self.table.settings.max_value.saturating_sub(self.floor) / 10_000
+        negligible_lift(self.floor, self.table.settings.max_value)
     }
 
     /// The keys under the shared limit, with their values.
@@ -123,7 +133,7 @@ impl SectionState {
         self.counters.iter().filter(|(key, _)| !self.is_private(*key))
     }
 
-    fn private_keys(&self) -> impl Iterator<Item = (u64, u64)> + '_ {
+    pub(super) fn private_keys(&self) -> impl Iterator<Item = (u64, u64)> + '_ {
         self.private.iter().map_while(|(counter, private)| match counter {
             Counter::Key(key) => Some((*key, private.value)),
             Counter::Tag(..) => None,

@@ -1,6 +1,7 @@
 //! Planning a section's next `Raise`, and taking in its result.
 
 use super::{reserve::Pace, *};
+use crate::settings::Tag;
 
 /// The highest limits that a member has wanted. The arbiter keeps the ceilings ahead of them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -30,13 +31,18 @@ impl SectionState {
         }
         self.wanting = false;
         self.promote_hot_keys();
+        self.cover_surplus();
         let mut plan = |reserve: &mut Reserve, counter: Counter| {
-            let pace = pace(&self.table, counter)?;
-            let wish = reserve.wish(now, pace)?;
-            let demanded = match counter {
-                Counter::Key(_) => &mut demand.sequences,
-                Counter::Tag(tag, _) => demand.tags.entry(tag).or_default(),
+            reserve.need()?;
+            let (pace, demanded) = match counter {
+                Counter::Key(_) => (key_pace(&self.table), &mut demand.sequences),
+                // The limit of a tag that is not declared stays where it is.
+                Counter::Tag(..) => {
+                    let tag = self.table.tag_of(counter)?;
+                    (tag_pace(&self.table, tag), demand.tags.entry(tag.id()).or_default())
+                }
             };
+            let wish = reserve.wish(now, pace)?;
             *demanded = wish.max(*demanded);
             Some(wish.min(pace.ceiling)).filter(|limit| *limit > reserve.limit())
         };
@@ -81,23 +87,20 @@ impl SectionState {
     }
 }
 
-/// How a counter's limit rises. That of a tag that is not declared stays where it is.
-fn pace(table: &Table, counter: Counter) -> Option<Pace> {
-    Some(match counter {
-        Counter::Key(_) => Pace {
-            least_step: table.settings.step,
-            headroom: table.settings.headroom,
-            ceiling: table.ceilings.sequences,
-            max_value: table.settings.max_value,
-        },
-        Counter::Tag(id, _) => {
-            let tag = table.tag(id)?;
-            Pace {
-                least_step: tag.block_size.into(),
-                headroom: tag.headroom,
-                ceiling: table.ceilings.tag(&tag.name),
-                max_value: tag.max_value,
-            }
-        }
-    })
+fn key_pace(table: &Table) -> Pace {
+    let Settings { step, headroom, max_value, .. } = table.settings;
+    Pace { least_step: step, headroom, ceiling: table.ceilings.sequences, max_value }
+}
+
+fn tag_pace(table: &Table, tag: &Tag) -> Pace {
+    let Tag { block_size, headroom, max_value, .. } = *tag;
+    let ceiling = table.ceilings.tag(&tag.name);
+    let pace = Pace { least_step: block_size.into(), headroom, ceiling, max_value };
+    if table.series(tag.id()).is_none() || flawed(Flaw::SeriesStepGrows) {
+        return pace;
+    }
+    // A crash skips at most a series' step, of which the value that was asked for may be one. With
+    // no headroom to grow into, that holds however busy the key is.
+    let stride = table.extension().later.stride(tag.id()).step();
+    Pace { least_step: u64::from(block_size - 1) * u64::from(stride), headroom: 0, ..pace }
 }

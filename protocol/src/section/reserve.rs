@@ -44,6 +44,11 @@ impl Reserve {
         Self { need: Some(need), inherited, ..Self::default() }
     }
 
+    /// A reserve that raises nothing until a value is asked for.
+    pub fn dormant(inherited: Limit) -> Self {
+        Self { inherited, ..Self::default() }
+    }
+
     #[inline]
     pub fn limit(&self) -> Limit {
         self.limit
@@ -63,6 +68,12 @@ impl Reserve {
             self.need = Some(value);
         }
         news
+    }
+
+    /// Notes a value that was named, and not counted up to. It says nothing of speed.
+    pub fn leap(&mut self, value: u64) {
+        self.notice(value);
+        self.raised_at = None;
     }
 
     /// The value that the next raise must cover.

@@ -5,8 +5,10 @@ use crate::{
     testing::{at, fence, table_of},
 };
 
+mod advancing;
 mod periods;
 mod ranges;
+mod series;
 
 /// A section on a store that answers at once.
 struct Held {
@@ -17,13 +19,12 @@ struct Held {
 
 impl Held {
     fn begin(contents: Contents, stored: Limits, handover: Option<Handover>) -> Self {
-        let state = SectionState::begin(
-            fence(1, 1),
-            contents.seal(),
-            stored.clone(),
-            handover,
-            Memory::new(1),
-        );
+        Self::under(contents.seal(), stored, handover)
+    }
+
+    fn under(table: Arc<Table>, stored: Limits, handover: Option<Handover>) -> Self {
+        let state =
+            SectionState::begin(fence(1, 1), table, stored.clone(), handover, Memory::new(1));
         let mut held = Self { state, stored, demand: Demand::default() };
         assert_eq!(held.state.take(op(Counter::Key(1), 0)), Err(Miss::NotServed));
         held.raise();
@@ -52,11 +53,11 @@ impl Held {
     }
 
     fn after_crash(self) -> Self {
-        Self::begin((**self.state.table).clone(), self.stored, None)
+        Self::under(self.state.table, self.stored, None)
     }
 
     fn after_release(self) -> Self {
-        Self::begin((**self.state.table).clone(), self.stored, Some(self.state.handover()))
+        Self::under(self.state.table.clone(), self.stored, Some(self.state.handover()))
     }
 }
 

@@ -8,7 +8,11 @@ use std::{
 };
 
 use super::*;
-use crate::{HIGHEST_VALUE, Revision, WorkerId, record::RELEASES};
+use crate::{
+    HIGHEST_VALUE, Revision, WorkerId,
+    record::RELEASES,
+    series::{self, Series},
+};
 
 /// A setting that cannot be used, named as in a `SequenceCluster`'s `spec`.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -35,6 +39,18 @@ fn within<T: PartialOrd + Debug>(field: &str, value: T, range: RangeInclusive<T>
 /// Names a problem by its place in a list.
 pub(crate) fn item(list: &str, name: &str, checked: Checked) -> Checked {
     checked.map_err(|bad| BadSetting { field: format!("{list}[{name:?}].{}", bad.field), ..bad })
+}
+
+/// The path of a tag in a spec, or of the series that it stands for.
+pub(crate) fn path_of_tag(name: &str) -> String {
+    let (list, name) = series::name_of(name).map_or(("segments", name), |name| ("series", name));
+    format!("{list}[{name:?}]")
+}
+
+/// Names a problem by its tag.
+pub(crate) fn of_tag(name: &str, checked: Checked) -> Checked {
+    checked
+        .map_err(|bad| BadSetting { field: format!("{}.{}", path_of_tag(name), bad.field), ..bad })
 }
 
 fn distinct<'a>(list: &str, mut names: impl Iterator<Item = &'a String>) -> Checked {
@@ -79,7 +95,7 @@ impl Settings {
         within("the number of snowflakes", self.layouts.len(), 0..=MAX_LAYOUTS)?;
         distinct("segments", self.tags.iter().map(|tag| &tag.name))?;
         distinct("snowflakes", self.layouts.iter().map(|layout| &layout.name))?;
-        self.tags.iter().try_for_each(|tag| item("segments", &tag.name, tag.check()))?;
+        self.tags.iter().try_for_each(|tag| of_tag(&tag.name, tag.check()))?;
         self.layouts.iter().try_for_each(|layout| item("snowflakes", &layout.name, layout.check()))
     }
 
@@ -90,7 +106,7 @@ impl Settings {
         only_rises("floor", earlier.floor, self.floor)?;
         for tag in &self.tags {
             if let Some(old) = earlier.tags.iter().find(|old| old.name == tag.name) {
-                item("segments", &tag.name, tag.check_follows(old))?;
+                of_tag(&tag.name, tag.check_follows(old))?;
             }
         }
         for layout in &self.layouts {
@@ -105,13 +121,38 @@ impl Settings {
 impl LaterFields {
     /// Checks that a tag has the fields that it has in `earlier`.
     pub(crate) fn check_tag_follows(&self, tag: &Tag, earlier: &Self) -> Checked {
-        let (new, old) = (self.stride(tag.id()), earlier.stride(tag.id()));
-        let checked = fixed("stride", new.step() == old.step(), old.step()).and(fixed(
-            "offset",
-            new.offset() == old.offset(),
-            old.offset(),
-        ));
-        item("segments", &tag.name, checked)
+        let id = tag.id();
+        let (new, old) = (self.stride(id), earlier.stride(id));
+        fixed("stride", new.step() == old.step(), old.step())?;
+        fixed("offset", new.offset() == old.offset(), old.offset())?;
+        let [new, old] = [self, earlier].map(|it| it.yearly.contains(&id));
+        fixed("period", new == old, if old { "year" } else { "not year" })?;
+        match [self, earlier].map(|it| it.series.get(&id)) {
+            [Some(new), Some(old)] => {
+                fixed("format", new.format == old.format, &old.format)?;
+                fixed("timeZone", new.time_zone == old.time_zone, &old.time_zone)
+            }
+            [new, old] => require(new == old, "name", "is that of both a series and a tag"),
+        }
+    }
+
+    /// Checks each series against its tag in `settings`.
+    pub fn check(&self, settings: &Settings) -> Checked {
+        let series = |tag: &Tag| self.series.get(&tag.id());
+        let all = Vec::from_iter(settings.tags.iter().filter_map(|it| Some((it, series(it)?))));
+        within("the number of series", all.len(), 0..=series::MAX_SERIES)?;
+        all.into_iter().try_for_each(|(tag, it)| of_tag(&tag.name, self.check_series(tag, it)))
+    }
+
+    fn check_series(&self, tag: &Tag, series: &Series) -> Checked {
+        let id = tag.id();
+        within("maxKeys", series.max_keys, 1..=series::MAX_KEYS)?;
+        let is_alone = self.series.range(id.kin()).count() == 1;
+        require(is_alone, "name", "hashes too near to another series' name; choose another")?;
+        let days = |it: &Cycle| if self.yearly.contains(&id) { 366 } else { it.every.most_days() };
+        let dates = tag.cycle.iter().try_for_each(|cycle| series.format.check_dates(days(cycle)));
+        (dates.and(series.format.check_boundary(tag.max_value)))
+            .map_err(|bad| BadSetting { field: "format".into(), problem: bad.to_string() })
     }
 
     /// The same for a layout.

@@ -12,6 +12,7 @@ use super::Tag;
 use crate::{
     LayoutId, TagId,
     sabotage::{Flaw, flawed},
+    series::Series,
     snowflake::{Layout, Packing},
 };
 
@@ -28,6 +29,10 @@ pub struct LaterFields {
     pub strides: BTreeMap<TagId, Stride>,
     /// The layouts whose sequence stands above their worker id, as in Sonyflake.
     pub sequence_first: BTreeSet<LayoutId>,
+    /// The tags that start over each year. Their cycles say a month.
+    pub yearly: BTreeSet<TagId>,
+    /// The tags that stand for series.
+    pub series: BTreeMap<TagId, Series>,
 }
 
 impl LaterFields {
@@ -42,7 +47,8 @@ impl LaterFields {
     }
 
     pub(crate) fn hides_tag(&self, tag: &Tag) -> bool {
-        self.strides.contains_key(&tag.id())
+        let id = tag.id();
+        self.strides.contains_key(&id) || self.yearly.contains(&id) || self.series.contains_key(&id)
     }
 
     pub(crate) fn hides_layout(&self, layout: &Layout) -> bool {
@@ -54,12 +60,25 @@ impl LaterFields {
     pub(crate) fn copy_tag(&mut self, tag: TagId, other: &Self) {
         self.strides.remove(&tag);
         self.strides.extend(other.strides.get_key_value(&tag));
+        self.yearly.remove(&tag);
+        self.yearly.extend(other.yearly.get(&tag));
+        self.series.remove(&tag);
+        self.series.extend(other.series.get(&tag).map(|series| (tag, series.clone())));
     }
 
     /// The same for a layout.
     pub(crate) fn copy_layout(&mut self, layout: LayoutId, other: &Self) {
         self.sequence_first.remove(&layout);
         self.sequence_first.extend(other.sequence_first.get(&layout));
+    }
+
+    /// Takes in the fields of every name of `other`.
+    pub(crate) fn extend(&mut self, other: Self) {
+        let Self { strides, sequence_first, yearly, series } = other;
+        self.strides.extend(strides);
+        self.sequence_first.extend(sequence_first);
+        self.yearly.extend(yearly);
+        self.series.extend(series);
     }
 }
 

@@ -1,6 +1,7 @@
 //! The most that a table can take, so that a spec is refused before its ledger would overflow.
 
 use super::Draft;
+use crate::series::MAX_FORMAT_BYTES;
 
 /// A ConfigMap holds 1 MiB. The rest is for the marks and the cluster's description.
 pub const MAX_BYTES: usize = 1_020_000;
@@ -18,6 +19,8 @@ pub const LAYOUT_BYTES: usize = 75_000;
 const REMOVED_TAG_BYTES: usize = 110;
 const REMOVED_LAYOUT_BYTES: usize = 80;
 const STRIDE_BYTES: usize = 25;
+const YEARLY_BYTES: usize = 8;
+const SERIES_BYTES: usize = MAX_FORMAT_BYTES + 100;
 /// A pod's name is only for people, and is cut to this.
 pub(crate) const MAX_POD_NAME_BYTES: usize = 128;
 
@@ -32,6 +35,8 @@ pub(crate) fn at_most(table: &Draft) -> usize {
         + usize::from(settings.max_owners) * OWNER_BYTES
         + settings.layouts.len() * LAYOUT_BYTES
         + table.extension.later.strides.len() * STRIDE_BYTES
+        + table.extension.later.yearly.len() * YEARLY_BYTES
+        + table.extension.later.series.len() * SERIES_BYTES
 }
 
 #[cfg(test)]

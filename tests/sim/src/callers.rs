@@ -12,7 +12,7 @@ use crate::{
     clock::DAY_MILLIS,
     dice::Dice,
     message::Ticket,
-    scenario::{BLOCK_TAG, DAILY_TAG, ORDERED_TAG, Scenario},
+    scenario::{BLOCK_TAG, DAILY_TAG, ORDERED_TAG, SERIES_TAG, Scenario},
 };
 
 /// The last value taken, or the current one.
@@ -22,6 +22,10 @@ pub type Outcome = Result<u64, Miss>;
 pub enum Want {
     /// A key, an ordered tag or a period, from its owner.
     Counter(Op),
+    /// Moves a uid up to a value, and reads where it stands.
+    Advance(u64, u64),
+    /// The next number of a key of the series, in a period.
+    Series(u16, Period),
     /// A value from the sidecar's own block.
     FromBlock,
     /// The sidecar's own call for its next block.
@@ -42,14 +46,25 @@ impl Want {
 
     /// The daily tag, in the period that a wall clock says it is.
     pub fn daily(wall: WallTime) -> Self {
-        Self::tag(DAILY_TAG, Period((wall.0 / DAY_MILLIS as u64) as u32), 1)
+        Self::tag(DAILY_TAG, day(wall), 1)
+    }
+
+    /// The same for a key of the series.
+    pub fn series(key: u16, wall: WallTime) -> Self {
+        Self::Series(key, day(wall))
+    }
+
+    /// To a little above the floor, where the key may or may not be yet, or far ahead of it.
+    fn advance(dice: &mut Dice, settings: &Settings, uid: u64) -> Self {
+        let steps = dice.pick(&[2, 10, 100]);
+        Self::Advance(uid, settings.floor + dice.within(0..steps * settings.step))
     }
 
     /// Any call, from a pod whose wall clock reads `wall`.
     pub fn draw(dice: &mut Dice, scenario: &Scenario, wall: WallTime) -> Self {
         let settings = &scenario.settings;
         let uid = dice.pick(&scenario.first_uids) + dice.within(0..scenario.keys_per_section);
-        match dice.below(20) {
+        match dice.below(23) {
             0..7 => Self::key(uid, 1),
             7..11 => Self::key(uid, 0),
             11 => Self::Counter(Op { counter: Counter::Key(uid), count: 3, skip: 2 }),
@@ -58,6 +73,9 @@ impl Want {
             14 => Self::tag(ORDERED_TAG, Period::ALWAYS, dice.pick(&[0, 1, 1, 4])),
             15 => Self::daily(wall),
             16..18 => Self::FromBlock,
+            18 => Self::advance(dice, settings, uid),
+            19..21 if scenario.has_series() => Self::series(dice.pick(&[0, 0, 1, 2]), wall),
+            19..21 => Self::key(uid, 1),
             _ => Self::Snowflake(settings.layouts[dice.below(settings.layouts.len())].id()),
         }
     }
@@ -69,9 +87,10 @@ impl Want {
             return vec![Self::draw(dice, scenario, wall)];
         }
         let (uid, length) = (dice.pick(&scenario.first_uids), dice.within(2..6));
-        let draw = |_| match dice.below(4) {
+        let draw = |_| match dice.below(5) {
             0 => Self::draw(dice, scenario, wall),
             1 => Self::key(uid, dice.within(1..2 * scenario.settings.step) as u32),
+            2 => Self::advance(dice, &scenario.settings, uid),
             _ => Self::key(uid, dice.pick(&[0, 1, 1])),
         };
         (0..length).map(draw).collect()
@@ -81,6 +100,10 @@ impl Want {
     pub fn op(self) -> Option<Op> {
         match self {
             Self::Counter(op) => Some(op),
+            Self::Advance(uid, _) => Self::key(uid, 0).op(),
+            Self::Series(key, period) => {
+                Some(Op { counter: in_series(Shape::default(), key, period).1, count: 1, skip: 0 })
+            }
             Self::Block(size) => Self::tag(BLOCK_TAG, Period::ALWAYS, size).op(),
             Self::Served(_) => Self::key(0, 0).op(),
             Self::FromBlock | Self::Snowflake(_) => None,
@@ -91,6 +114,7 @@ impl Want {
     pub fn section(self, shape: Shape) -> Option<Section> {
         Some(match (self, self.op()?.counter) {
             (Self::Served(section), _) => section,
+            (Self::Series(key, period), _) => in_series(shape, key, period).0.section,
             (_, Counter::Key(uid)) => shape.place(Key::Uid(uid)).section,
             (_, Counter::Tag(tag, _)) => shape.place_tag(tag).section,
         })
@@ -102,11 +126,21 @@ impl Want {
             Self::Counter(Op { counter: Counter::Key(_), .. }) => "next",
             Self::Counter(Op { counter: Counter::Tag(_, Period::ALWAYS), .. }) => "ordered tag",
             Self::Counter(_) => "daily tag",
+            Self::Advance(..) => "advance",
+            Self::Series(..) => "series",
             Self::FromBlock | Self::Block(_) => "block tag",
             Self::Snowflake(_) => "Snowflake",
             Self::Served(_) => unreachable!("no application makes this call"),
         }
     }
+}
+
+fn day(wall: WallTime) -> Period {
+    Period((wall.0 / DAY_MILLIS as u64) as u32)
+}
+
+fn in_series(shape: Shape, key: u16, period: Period) -> (Place, Counter) {
+    shape.place_in_series(TagId::of(SERIES_TAG), &key.to_string(), period)
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -148,13 +182,13 @@ impl Witness {
     pub fn history(&self) -> History {
         let mut history = History::default();
         for &Returned { request: Request { ticket, want, start, .. }, end, outcome } in &self.0 {
-            let answer = match (want, outcome.map(u128::from)) {
+            let answer = match (want.op(), outcome.map(u128::from)) {
                 (_, Err(_)) => history::Answer::Failed,
-                (Want::Counter(Op { count: 0, .. }), Ok(value)) => history::Answer::Current(value),
-                (Want::Counter(Op { count, .. }), Ok(last)) => {
+                (Some(Op { count: 0, .. }), Ok(value)) => history::Answer::Current(value),
+                (Some(Op { count, .. }), Ok(last)) => {
                     history::Answer::Next(last + 1 - u128::from(count), last)
                 }
-                (_, Ok(value)) => history::Answer::Unordered(value, value),
+                (None, Ok(value)) => history::Answer::Unordered(value, value),
             };
             history.record(subject(want), history::Call { id: ticket.0, start, end, answer });
         }
@@ -178,6 +212,10 @@ fn subject(want: Want) -> Subject {
             Counter::Tag(_, Period::ALWAYS) => Subject::Tag(ORDERED_TAG.into(), None),
             Counter::Tag(_, Period(day)) => Subject::Tag(DAILY_TAG.into(), Some(day.to_string())),
         },
+        Want::Advance(uid, _) => Subject::Key(uid.to_string()),
+        Want::Series(key, Period(day)) => {
+            Subject::Tag(SERIES_TAG.into(), Some(format!("{day}, key {key}")))
+        }
         Want::FromBlock | Want::Block(_) => Subject::Tag(BLOCK_TAG.into(), None),
         Want::Snowflake(layout) => Subject::Layout(layout.to_string()),
         Want::Served(_) => unreachable!("no application makes this call"),

@@ -95,6 +95,7 @@ impl World {
         let wall = self.hosts[&pods[0]].clock.read(self.io.time()).wall;
         let keys = self.scenario.first_uids.iter().map(|uid| Want::key(*uid, 1));
         let counters = keys.chain([Want::tag(ORDERED_TAG, Period::ALWAYS, 1), Want::daily(wall)]);
+        let counters = counters.chain(self.scenario.has_series().then(|| Want::series(0, wall)));
         let mut calls = Vec::from_iter(pods.iter().copied().cycle().zip(counters));
         let layouts = settings.layouts.iter().map(|layout| Want::Snowflake(layout.id()));
         for want in layouts.chain([Want::FromBlock]) {

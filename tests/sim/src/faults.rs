@@ -6,6 +6,8 @@ mod administration;
 mod ambush;
 mod draw;
 
+#[cfg(test)]
+pub use administration::Object;
 pub use administration::{Backup, Restore};
 pub use ambush::{Ambush, Cue};
 pub use draw::Kind;

@@ -6,7 +6,7 @@ use pawl_protocol::{Counter, Op};
 
 use crate::{
     agenda::Micros,
-    callers::{Request, Returned, Want},
+    callers::{Request, Returned},
 };
 
 /// A call on a counter that was answered.
@@ -19,7 +19,7 @@ struct Answered {
 }
 
 fn answered(call: &Returned) -> Option<Answered> {
-    let Want::Counter(Op { counter, count, .. }) = call.request.want else { return None };
+    let Op { counter, count, .. } = call.request.want.op()?;
     let after = call.outcome.ok()?;
     Some(Answered { request: call.request, counter, before: after - u64::from(count), after })
 }

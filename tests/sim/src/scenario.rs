@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use pawl_protocol::{
     arbiter::Policy,
+    series::Series,
     settings::{Cycle, Every, Tag},
     snowflake::Layout,
     *,
@@ -19,6 +20,7 @@ use crate::{
 pub const BLOCK_TAG: &str = "order";
 pub const ORDERED_TAG: &str = "invoice";
 pub const DAILY_TAG: &str = "receipt";
+pub const SERIES_TAG: &str = "series/ticket";
 
 pub const LEASE_MILLIS: [u64; 6] = [100, 500, 500, 1_000, 2_000, 4_000];
 
@@ -141,6 +143,19 @@ impl Scenario {
         }
     }
 
+    /// Declares a daily series, with room for about so many keys.
+    pub fn add_series(&mut self, max_keys: u32) {
+        let daily = tags(&self.settings).pop().expect("the daily tag is the last");
+        self.settings.tags.push(Tag { name: SERIES_TAG.into(), ordered: true, ..daily });
+        let format = "{key}-{date:%Y%m%d}-{value}".parse().expect("a format");
+        let series = Series::new(format, "UTC".into(), max_keys);
+        self.policy.later.series.insert(TagId::of(SERIES_TAG), series);
+    }
+
+    pub fn has_series(&self) -> bool {
+        !self.policy.later.series.is_empty()
+    }
+
     pub fn draw(dice: &mut Dice, climate: Climate) -> Self {
         let noise = Noise {
             lost: dice.pick(&[0, 0, 300, 30]),
@@ -164,6 +179,10 @@ impl Scenario {
             fault_gap: dice.pick(&[800, 2_000, 2_000, 4_000]) * MS,
             ..Self::plain(draw_settings(dice), dice.pick(&[2, 3, 3, 4]))
         };
+        // It would wait for the processes of the last release.
+        if scenario.noise.outdated == 0 {
+            scenario.add_series(1_000);
+        }
         match climate {
             // Members are evidence only while the operator can hear them.
             Climate::Unwatched => {

@@ -12,9 +12,11 @@ use crate::{
     world::World,
 };
 
+mod advancing;
 mod failover;
 mod later_fields;
 mod ranges;
+mod series;
 mod stories;
 
 const FIXED_SEEDS: u64 = 180;
@@ -52,6 +54,7 @@ fn fixed_seeds_meet_every_fault_and_keep_every_guarantee() {
         }
     }
     let calls = ["next", "current", "ordered tag", "daily tag", "block tag", "Snowflake"];
+    let calls = calls.into_iter().chain(["advance", "series"]);
     let crashes = ["crash before a write", "crash after a write"];
     let mends = ["release", "replica recovered", "mixed generations", "recovery approved"];
     let restores = ["reverted volumes", "copied volumes", "restored ledger", "cluster continued"];

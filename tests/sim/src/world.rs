@@ -96,7 +96,7 @@ impl World {
     }
 
     /// Makes several calls as one batch. Returns the ticket of the first.
-    fn pipeline(&mut self, pod: Node, wants: &[Want]) -> Ticket {
+    pub fn pipeline(&mut self, pod: Node, wants: &[Want]) -> Ticket {
         let requests = self.io.requests(wants);
         let (first, message) = (requests[0].ticket, Message::Requests(requests));
         self.io.agenda.after(1, Happening::Delivery { from: pod, to: pod, message });

@@ -5,6 +5,7 @@ use super::{
     *,
 };
 use crate::{
+    series::Series,
     settings::{LaterFields, Stride},
     table::{ClockFloor, Extension, Heir, RemovedTag},
 };
@@ -35,6 +36,22 @@ pub(super) struct ExtensionMessage {
     strides: Vec<StrideMessage>,
     #[prost(fixed64, repeated, tag = 12)]
     sequence_first: Vec<u64>,
+    #[prost(fixed64, repeated, tag = 13)]
+    yearly: Vec<u64>,
+    #[prost(message, repeated, tag = 14)]
+    series: Vec<SeriesMessage>,
+}
+
+#[derive(Message)]
+struct SeriesMessage {
+    #[prost(fixed64, tag = 1)]
+    tag: u64,
+    #[prost(string, tag = 2)]
+    format: String,
+    #[prost(string, tag = 3)]
+    time_zone: String,
+    #[prost(uint32, tag = 4)]
+    max_keys: u32,
 }
 
 #[derive(Message)]
@@ -83,7 +100,15 @@ impl From<&Extension> for ExtensionMessage {
             step: it.step(),
             offset: it.offset(),
         };
+        let series = |(tag, it): (&TagId, &Series)| SeriesMessage {
+            tag: tag.0,
+            format: it.format.to_string(),
+            time_zone: it.time_zone.clone(),
+            max_keys: it.max_keys,
+        };
         Self {
+            yearly: extension.later.yearly.iter().map(|tag| tag.0).collect(),
+            series: extension.later.series.iter().map(series).collect(),
             strides: extension.later.strides.iter().map(stride).collect(),
             sequence_first: extension.later.sequence_first.iter().map(|it| it.0).collect(),
             removed_tags: extension.removed_tags.iter().map(tag).collect(),
@@ -114,8 +139,14 @@ impl TryFrom<ExtensionMessage> for Extension {
             let stride = Stride::new(narrow(step)?, narrow(offset)?);
             Ok((TagId(tag), stride.ok_or(BadTable::Damaged("an offset is not within its stride"))?))
         };
+        let series = |SeriesMessage { tag, format, time_zone, max_keys }| {
+            let format = format.parse().map_err(|_| BadTable::Damaged("a format is unreadable"))?;
+            Ok((TagId(tag), Series::new(format, time_zone, max_keys)))
+        };
         Ok(Self {
             later: LaterFields {
+                yearly: message.yearly.into_iter().map(TagId).collect(),
+                series: message.series.into_iter().map(series).collect::<Result<_, BadTable>>()?,
                 strides: message
                     .strides
                     .into_iter()

@@ -14,9 +14,12 @@ fn contents(owners: &[(u64, u64)]) -> Draft {
     settings.tags.push(Tag { cycle: Some(cycle.clone()), ..Tag::new("收据", &settings) });
     settings.tags.push(Tag::new("plain", &settings));
     settings.layouts.insert(0, snowflake::Layout { name: "sony".into(), ..Default::default() });
+    let series = series::Series::new("{key}-{value}".parse().unwrap(), "UTC".into(), 9);
     let later = LaterFields {
         strides: [(TagId::of("收据"), Stride::new(3, 2).unwrap())].into(),
         sequence_first: [LayoutId::of("sony")].into(),
+        yearly: [TagId::of("收据")].into(),
+        series: [(TagId(1), series)].into(),
     };
     let mut contents = Contents::new(settings);
     for (section, &(member, epoch)) in owners.iter().enumerate().filter(|(_, it)| it.0 > 0) {

@@ -173,7 +173,9 @@ impl Sidecar {
     /// Takes in an owner's reply, which is empty if the link failed or the owner was given up.
     pub(super) fn end_trip(&mut self, io: &mut Io, ticket: Ticket, outcomes: Vec<Outcome>) {
         let Some(Trip { batch, requests, .. }) = self.calls.trips.remove(&ticket) else { return };
+        let mut turns = driver::Turns::default();
         for (request, outcome) in requests.into_iter().zip(outcomes) {
+            let outcome = request.want.op().map_or(outcome, |op| turns.read(op.counter, outcome));
             self.settle(io, request, outcome);
         }
         self.held(batch).trips -= 1;

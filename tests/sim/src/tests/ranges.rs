@@ -37,12 +37,12 @@ impl World {
         }
     }
 
-    fn outcome_of(&mut self, want: Want) -> Outcome {
+    pub(super) fn outcome_of(&mut self, want: Want) -> Outcome {
         self.ask(&[(Pod(0), want)])[0]
     }
 
     /// Kills the pod, and makes a call once its next run has taken over.
-    fn outcome_after_crash(&mut self, want: Want) -> Outcome {
+    pub(super) fn outcome_after_crash(&mut self, want: Want) -> Outcome {
         self.inflict(Fault::Kill(Pod(0), MS));
         self.pass(10 * SECOND);
         let outcome = self.outcome_of(want);
