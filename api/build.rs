@@ -38,6 +38,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         let read_as = format!("crate::v1::reduced::Reduced<crate::v1::{batch}>");
         reduced = reduced.extern_path(format!(".pawl.v1.{batch}"), read_as);
     }
+    let read_as = "crate::v1::reduced::Reduced<crate::v1::AdvanceManyRequest, true>";
+    reduced = reduced.extern_path(".pawl.v1.AdvanceManyRequest", read_as);
     public.file.retain(|file| file.name().ends_with("sequences.proto"));
     fs::create_dir_all(out.join("reduced"))?;
     reduced.out_dir(out.join("reduced")).compile_fds(public)?;

@@ -9,6 +9,12 @@ spec:
     - {tag: invoice, ordered: true, description: Rises across all pods}
     - {tag: order, start: 10000000, randomIncrement: 100, description: Blurs the volume}
     - {tag: receipt, period: day, timeZone: Asia/Shanghai, description: Starts over each day}
+  series:
+    - name: receipt
+      period: day
+      timeZone: Asia/Shanghai
+      maxValue: 999999
+      format: "ORD-{key}-{date:%Y%m%d}-{value:06}"
   snowflakes:
     - name: default
     # 53 bits, so a JavaScript Number holds it exactly: 87 years, 128 workers, 25,600 IDs a second each.

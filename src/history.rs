@@ -41,6 +41,12 @@ pub struct Exchange {
     /// How many adjacent values each key took. `values` has the first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub count: Option<u32>,
+    /// The value that each key was advanced to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<u64>,
+    /// The series that the keys count in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub series: Option<String>,
     /// Decimal numbers or UUIDs, and null where a call failed.
     pub values: Vec<Option<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -64,9 +70,16 @@ pub enum Op {
     OrderedSegment,
     Snowflake,
     Uuid,
+    Advance,
+    Series,
 }
 
 impl Op {
+    /// Whether each of its calls is on a key.
+    pub fn has_keys(self) -> bool {
+        matches!(self, Self::Next | Self::Current | Self::Advance | Self::Series)
+    }
+
     /// Reads a value that this kind of request returns.
     pub fn value(self, text: &str) -> Result<u128, String> {
         let value = match self {

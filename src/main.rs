@@ -41,9 +41,9 @@ enum Command {
     Bench(commands::bench::Args),
     Verify(commands::verify::Args),
     #[command(subcommand)]
-    Import(commands::leaf::Import),
+    Import(commands::exchange::Import),
     #[command(subcommand)]
-    Export(commands::leaf::Export),
+    Export(commands::exchange::Export),
     Restore(commands::restore::Args),
     Completions(commands::completions::Args),
 }

@@ -8,8 +8,10 @@ use tonic::{Response, Status, transport::Channel};
 use crate::{
     Error, MAX_COUNT,
     v1::{
-        AtRequest, DecodeRequest, DecodeResponse, SegmentRequest, SegmentResponse,
-        SnowflakeRequest, UuidRequest, ids_client::IdsClient, layouts_client::LayoutsClient,
+        AdvanceManyRequest, AdvanceRequest, AtRequest, DecodeRequest, DecodeResponse,
+        SegmentRequest, SegmentResponse, SeriesRequest, SeriesResponse, SnowflakeRequest,
+        UuidRequest, advances_client::AdvancesClient, ids_client::IdsClient,
+        layouts_client::LayoutsClient, series_client::SeriesClient,
     },
 };
 
@@ -67,6 +69,27 @@ impl Client {
     /// At least every value of this key returned so far, and below every later one.
     pub async fn current(&self, key: impl Display) -> Result<u64, Error> {
         self.merged(key.to_string(), 0).await
+    }
+
+    /// Moves a key up, so that its later values are above `value`. Returns where it stands.
+    pub async fn advance(&self, key: impl Display, value: u64) -> Result<u64, Error> {
+        let request = AdvanceRequest { key: key.to_string(), value };
+        let sent =
+            self.unary(request, |to, it| async move { AdvancesClient::new(to).advance(it).await });
+        Ok(sent.await?.value)
+    }
+
+    /// The same for up to 10,000 keys, which may be any bytes. If it fails, some may have moved.
+    pub async fn advance_many(&self, keys: &[(impl AsRef<[u8]>, u64)]) -> Result<Vec<u64>, Error> {
+        let (keys, values) = keys.iter().map(|it| (it.0.as_ref().to_vec().into(), it.1)).unzip();
+        let send = |to, it| async move { AdvancesClient::new(to).advance_many(it).await };
+        Ok(self.unary(AdvanceManyRequest { keys, values }, send).await?.values)
+    }
+
+    /// A key's next number in a series that the cluster declares.
+    pub async fn series(&self, series: &str, key: impl Display) -> Result<SeriesResponse, Error> {
+        let request = SeriesRequest { series: series.into(), key: key.to_string() };
+        self.unary(request, |to, it| async move { SeriesClient::new(to).next(it).await }).await
     }
 
     /// IDs from a tag that the cluster declares.

@@ -9,6 +9,7 @@ mod kinds;
 mod manifest;
 mod remembered;
 mod schema;
+mod series;
 mod settings;
 mod status;
 mod successor;

@@ -69,7 +69,7 @@ impl Reconciler {
         cluster: &Manifest,
         context: &Context,
     ) -> Result<(DesiredState, Lineage), BadSetting> {
-        let (settings, policy) = (cluster.spec.settings()?, cluster.policy()?);
+        let (settings, policy) = (cluster.settings()?, cluster.policy()?);
         let tables =
             Vec::from_iter(self.arbitration.arbiter_status().sets.into_iter().map(|it| it.table));
         // The lineage goes to the arbiter together with the settings. Told those alone, it would

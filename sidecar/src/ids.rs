@@ -7,11 +7,14 @@ mod block_cache;
 mod period;
 mod segment;
 mod sequence;
+mod series;
 mod service;
 mod snowflake;
 mod uuid;
 
+pub use period::Length;
 pub use segment::Segment;
+pub use series::Numbered;
 pub use service::{Config, IdService};
 pub use snowflake::timestamp;
 

@@ -27,6 +27,6 @@ mod testing;
 
 pub use compat::*;
 pub use error::{Error, ErrorKind};
-pub use ids::{Config, IdService, Segment};
+pub use ids::{Config, IdService, Numbered, Segment};
 pub use routing::{Call, Span};
 pub use server::{Addresses, Servers, fuzz_resp};

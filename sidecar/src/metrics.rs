@@ -26,10 +26,12 @@ pub enum Kind {
     Segment,
     Snowflake,
     Uuid,
+    Advance,
+    Series,
 }
 
 /// Each [`Kind`] as the metrics and the status page name it, in the same order.
-const KINDS: [&str; 5] = ["next", "current", "segment", "snowflake", "uuid"];
+const KINDS: [&str; 7] = ["next", "current", "segment", "snowflake", "uuid", "advance", "series"];
 
 pub struct Metrics {
     calls: [Counter; KINDS.len()],

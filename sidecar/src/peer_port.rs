@@ -105,11 +105,16 @@ fn answer(service: &IdService, batch: &Batch) -> Result<BatchReply, Status> {
     }
     let mut local = LocalBatch::new(&driver.owned, &table, clock::moment());
     let (mut calls, mut outcomes) = (batch.calls()?, Vec::with_capacity(batch.counts.len()));
+    let mut advances = batch.advances.iter();
     while outcomes.len() < batch.counts.len() {
         let run = calls.clone().take(LocalBatch::RUN);
         driver.owned.prefetch(run.map(|(section, counter, _)| (section, counter)));
         for (section, counter, count) in calls.by_ref().take(LocalBatch::RUN) {
-            outcomes.push(encode_outcome(local.take(section, counter, count)));
+            let outcome = match (counter == Batch::ADVANCE).then(|| advances.next()).flatten() {
+                Some(Advance { key, target }) => local.advance(section, *key, *target),
+                None => local.take(section, counter, count),
+            };
+            outcomes.push(encode_outcome(outcome));
         }
     }
     Ok(BatchReply { outcomes, table: newer, refusal: None })

@@ -1,11 +1,11 @@
-//! `pawl next`, `current`, `segment`, `snowflake`, `uuid` and `decode`: one call each.
+//! The commands that make one call each, such as `pawl next`.
 
 use std::{fmt, ops::RangeInclusive, time::Duration};
 
 use anyhow::{Result, anyhow};
 use pawl_client::{
     Client, Error,
-    v1::{DEFAULT_LAYOUT, DEFAULT_UUID_VERSION},
+    v1::{DEFAULT_LAYOUT, DEFAULT_UUID_VERSION, SeriesResponse},
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -28,6 +28,24 @@ pub enum Command {
     /// Read where a key stands, taking no value.
     Current {
         /// A number, or any text of up to 1,024 bytes.
+        key: String,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Move a key up, so that its later values are above this one. Prints where it stands.
+    Advance {
+        /// A number, or any text of up to 1,024 bytes.
+        key: String,
+        /// The last value that was used elsewhere.
+        value: u64,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Take a key's next number in a series, and print its text.
+    Series {
+        /// A name in the cluster's spec.series.
+        series: String,
+        /// Any text of up to 1,024 bytes, such as a merchant's name.
         key: String,
         #[command(flatten)]
         target: Target,
@@ -88,7 +106,7 @@ pub struct Target {
     #[arg(long, env = "PAWL_ADDRESS", value_name = "HOST:PORT", default_value = "127.0.0.1:7410")]
     address: String,
     #[command(flatten)]
-    access: Access,
+    pub access: Access,
 }
 
 /// What a call needs besides an address.
@@ -110,27 +128,40 @@ impl Access {
     }
 }
 
-impl Command {
-    #[tokio::main(flavor = "current_thread")]
-    pub async fn run(self, output: Output) -> Result<()> {
-        let Target { address, access } = self.target();
-        let answer = self.call(&access.client(address)?).await.map_err(|error| match error {
+impl Target {
+    pub fn client(&self) -> Result<Client, Error> {
+        self.access.client(&self.address)
+    }
+
+    /// A call's error, with what to do about it.
+    pub fn advise(&self, error: Error) -> anyhow::Error {
+        match error {
             Error::Unreachable(cause) => anyhow!(
-                "cannot reach a sidecar at {address}: {cause}. \
-                 Start one with `pawl dev`, or give its gRPC endpoint as --address"
+                "cannot reach a sidecar at {}: {cause}. \
+                 Start one with `pawl dev`, or give its gRPC endpoint as --address",
+                self.address
             ),
             Error::Unauthenticated(cause) => anyhow!("{cause}. Set --token or PAWL_TOKEN"),
             Error::Unavailable(cause) => {
                 anyhow!("{cause}. Calling again is safe, and `pawl route KEY` shows a key's owner")
             }
             other => other.into(),
-        })?;
-        output.print(&answer)
+        }
+    }
+}
+
+impl Command {
+    #[tokio::main(flavor = "current_thread")]
+    pub async fn run(self, output: Output) -> Result<()> {
+        let target = self.target();
+        let answer = self.call(&target.client()?).await;
+        output.print(&answer.map_err(|error| target.advise(error))?)
     }
 
     fn target(&self) -> &Target {
         match self {
             Self::Next { target, .. } | Self::Current { target, .. } => target,
+            Self::Advance { target, .. } | Self::Series { target, .. } => target,
             Self::Decode { target, .. } => target,
             Self::Segment { list, .. } | Self::Snowflake { list, .. } => &list.target,
             Self::Uuid { list, .. } => &list.target,
@@ -144,9 +175,15 @@ impl Command {
                 let (first, span) = (values.start().to_string(), Answer::span(values));
                 if count.is_some() { span } else { Answer { text: first, ..span } }
             }
-            Self::Current { key, .. } => {
-                let text = client.current(key).await?.to_string();
-                Answer { json: json!({ "value": text }), text }
+            Self::Current { key, .. } => Answer::value(client.current(key).await?),
+            Self::Advance { key, value, .. } => Answer::value(client.advance(key, *value).await?),
+            Self::Series { series, key, .. } => {
+                let SeriesResponse { value, period, text } = client.series(series, key).await?;
+                let mut json = json!({ "value": value.to_string(), "text": text });
+                if !period.is_empty() {
+                    json["period"] = period.into();
+                }
+                Answer { text, json }
             }
             Self::Segment { tag, list } => {
                 let segment = client.segment(tag, list.count).await?;
@@ -190,6 +227,10 @@ struct Answer {
 }
 
 impl Answer {
+    fn value(value: u64) -> Self {
+        Self { text: value.to_string(), json: json!({ "value": value.to_string() }) }
+    }
+
     fn span(values: RangeInclusive<u64>) -> Self {
         let [first, last] = [values.start(), values.end()].map(ToString::to_string);
         Self { text: format!("{first} {last}"), json: json!({ "first": first, "last": last }) }

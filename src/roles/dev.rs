@@ -89,7 +89,7 @@ impl Args {
         let (mut settings, mut policy) = match &self.config {
             Some(path) => {
                 let manifest = input::manifest(path)?;
-                let both = manifest.spec.settings().and_then(|it| Ok((it, manifest.policy()?)));
+                let both = manifest.settings().and_then(|it| Ok((it, manifest.policy()?)));
                 both.with_context(|| format!("cannot use {}", path.display()))?
             }
             None => Default::default(),

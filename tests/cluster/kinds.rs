@@ -35,6 +35,29 @@ fn a_rolling_restart_fails_no_call_and_leaves_no_gap_in_an_ordered_tag() {
 }
 
 #[test]
+fn series_and_advanced_keys_go_on_through_a_rolling_restart() {
+    let _turn = shared();
+    let spec = "segments: [{tag: odd, period: year, stride: 2, offset: 1}], \
+                series: [{name: ticket, stride: 2, offset: 0}, {name: receipt, period: year}]";
+    let namespace = Namespace::with_cluster("series", &format!("{SMALL}, {spec}"));
+    let load =
+        Load::start(&namespace, 2, "--kind sequence,advance,series --series receipt --keys 9");
+    let pods = load.pods();
+    assert_eq!(pods[0].number("advance far 9000000000"), 9_000_000_000);
+    assert_eq!(pods[1].pawl("series ticket shop").unwrap().trim(), "shop-2");
+    assert!(pods[0].pawl("segment odd").unwrap().starts_with("1 20"));
+
+    load.restart();
+    load.assert_unharmed("a rolling restart");
+    let pods = load.pods();
+    assert_eq!(pods[0].number("next far"), 9_000_000_001);
+    assert_eq!(pods[1].pawl("series ticket shop").unwrap().trim(), "shop-4");
+    load.verify();
+    let dateless = "series: [{name: daily, period: day, format: '{key}-{value}'}]";
+    assert_refused(namespace.declare("other", dateless), "same texts in another period");
+}
+
+#[test]
 fn changed_settings_reach_running_pods() {
     let _turn = shared();
     let namespace = Namespace::with_cluster("change", SMALL);

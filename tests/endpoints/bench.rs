@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use crate::support::{KINDS, Ran, Server, TOKEN, pawl, pawl_reading};
 
-const EVERY_KIND: &str =
-    "--kind sequence,sequence,segment,ordered,snowflake,uuid --tag order --ordered-tag invoice";
+const EVERY_KIND: &str = "--kind sequence,sequence,advance,series,segment,ordered,snowflake,uuid \
+                          --series ticket --tag order --ordered-tag invoice";
 
 fn bench(address: impl ToString, flags: &str) -> Ran {
     let args = format!("bench --address {} --duration 300ms {flags}", address.to_string());
@@ -56,7 +56,8 @@ async fn every_kind_through_every_endpoint_makes_one_clean_history() {
 #[tokio::test]
 async fn a_repeated_value_of_any_kind_is_caught() {
     let server = Server::start(KINDS).await;
-    for kind in ["sequence", "segment --tag order", "segment --tag receipt", "snowflake", "uuid"] {
+    let tags = ["segment --tag order", "segment --tag receipt", "series --series ticket"];
+    for kind in ["sequence", "snowflake", "uuid"].into_iter().chain(tags) {
         let mut lines = record(&server, &format!("--kind {kind}"));
         verify(&lines, &[]).text();
         for field in ["values", "period"] {
@@ -67,11 +68,22 @@ async fn a_repeated_value_of_any_kind_is_caught() {
 }
 
 #[tokio::test]
+async fn a_value_at_or_below_an_earlier_advance_is_caught() {
+    let server = Server::start(KINDS).await;
+    let mut lines = record(&server, "--kind advance");
+    lines.extend(record(&server, "--kind sequence"));
+    verify(&lines, &[]).text();
+    lines[0]["call"]["target"] = json!(1u64 << 50);
+    verify(&lines, &[]).fails_with(&["Current", "-:1"]);
+}
+
+#[tokio::test]
 async fn values_out_of_order_are_caught_where_order_is_promised() {
     let server = Server::start(KINDS).await;
     for (kind, promised) in [
         ("sequence", true),
         ("ordered --ordered-tag invoice", true),
+        ("series --series ticket", true),
         ("segment --tag order", false),
     ] {
         let mut lines = record(&server, &format!("--kind {kind}"));

@@ -58,13 +58,20 @@ async fn every_route_that_openapi_describes_answers_with_the_fields_that_it_list
         let names = [
             ("{key}", "a"),
             ("{tag}", "receipt"),
+            ("{series}", "ticket"),
             ("{layout}", "default"),
             ("{id}", "1"),
             ("{time}", "2026-01-01T00:00:00Z"),
         ];
         let path = names.iter().fold(path.clone(), |path, (name, value)| path.replace(name, value));
-        let body =
-            if operation["requestBody"]["required"] == true { r#"{"keys":["a"]}"# } else { "" };
+        let schema =
+            operation["requestBody"]["content"]["application/json"]["schema"]["$ref"].as_str();
+        let body = match schema.and_then(|schema| schema.rsplit('/').next()) {
+            Some("Current") => r#"{"value":"5"}"#,
+            Some("Targets") => r#"{"keys":["a"],"values":["5"]}"#,
+            Some(_) => r#"{"keys":["a"]}"#,
+            None => "",
+        };
         let answer = http.send(&format!("{} {path}", method.to_uppercase()), body).await.json();
 
         let schema = &operation["responses"]["200"]["content"]["application/json"]["schema"];

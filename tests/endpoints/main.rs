@@ -1,6 +1,7 @@
 //! Everything that callers touch, against real `pawl` processes.
 #![allow(clippy::unwrap_used, reason = "a failure here is a failed test")]
 
+mod advance;
 mod alike;
 mod bench;
 mod bounds;
@@ -10,7 +11,9 @@ mod grpc;
 mod held;
 mod http;
 mod leaf;
+mod replays;
 mod resp;
+mod series;
 mod snowflake;
 mod status;
 mod support;

@@ -70,7 +70,8 @@ async fn multi_is_a_batch_that_takes_nothing_until_exec() {
 
     let discarded = redis.pipeline(&["MULTI", "INCR a", "DISCARD", "MULTI", "EXEC"]).await;
     assert_eq!(discarded, json!(["OK", "QUEUED", "OK", "OK", []]));
-    let spoiled = redis.pipeline(&["MULTI", "INCR a", "INCRBY a 0", "EXEC", "EXEC", "GET a"]).await;
+    let spoiled =
+        redis.pipeline(&["MULTI", "INCR a", "INCRBY a -1", "EXEC", "EXEC", "GET a"]).await;
     is_error(&spoiled[3], "EXECABORT", "");
     is_error(&spoiled[4], "ERR", "without MULTI");
     assert_eq!(spoiled[5], "2");
@@ -108,7 +109,9 @@ async fn a_bad_command_names_its_cause_takes_no_value_and_keeps_the_connection()
     let server = Server::start(KINDS).await;
     let mut redis = server.redis().await;
     for (command, cause) in [
-        ("SET a 5", "raise spec.floor"),
+        ("MSET a 5", "use PAWL.ADVANCE"),
+        ("EVAL script 0", "RAtomicLong"),
+        ("PTTL a", "keys never expire"),
         ("DEL a", "would repeat its values"),
         ("DECR a", "Use INCR"),
         ("EXPIRE a 5", "a tag with a period"),
@@ -119,7 +122,6 @@ async fn a_bad_command_names_its_cause_takes_no_value_and_keeps_the_connection()
         ("INCR", "wrong number of arguments"),
         ("INCR ", "1 to 1024 bytes"),
         (&format!("INCR {}", "k".repeat(1025)), "1 to 1024 bytes"),
-        ("INCRBY a 0", "1 to 1000000"),
         ("INCRBY a -1", "1 to 1000000"),
         ("INCRBY a 1000001", "1 to 1000000"),
         ("INCRBY a 4294967297", "1 to 1000000"),

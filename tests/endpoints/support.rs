@@ -21,6 +21,7 @@ pub const TOKEN: &str = "sesame";
 /// A spec with every kind of ID.
 pub const KINDS: &str = "{
     segments: [{tag: order, start: 500}, {tag: invoice, ordered: true}, {tag: receipt, period: day}],
+    series: [{name: ticket, period: day}],
     snowflakes: [{name: default}, {name: js, epoch: '2020-01-01T00:00:00Z', timeUnit: 10ms,
         timeBits: 38, workerBits: 7, sequenceBits: 8}]}";
 

@@ -14,6 +14,7 @@ mod past;
 mod ranges;
 mod releases;
 mod restores;
+mod series;
 mod stops;
 mod store;
 

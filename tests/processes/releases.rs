@@ -195,3 +195,44 @@ async fn a_tag_with_a_stride_waits_for_the_release_which_later_does_not_see_it()
     assert_eq!(redis.value("PAWL.SEGMENT odd").await, 3);
     mixed.load.finish().await.without_errors();
 }
+
+#[tokio::test]
+#[ignore = "needs the last release's binary"]
+async fn an_advance_waits_for_a_new_owner_and_holds_under_an_old_one() {
+    let mut mixed = Mixed::start().await;
+    let old = mixed.add_successor("new", pawl()).await;
+    let mut redis = mixed.owner.redis().await;
+    redis.send(&["PAWL.DEADLINE 500", "PAWL.ADVANCE far 9000000000", "INCR far"]).await.unwrap();
+    redis.receive().await.unwrap().unwrap_err();
+    for _ in 0..2 {
+        let refusal = redis.receive().await.unwrap().unwrap_err();
+        assert!(refusal.contains("runs an earlier release"), "{refusal}");
+    }
+    mixed.cluster.weigh(&mixed.owner, 1);
+    mixed.cluster.retire(old).await;
+    mixed.owner.redis().await.value("PAWL.ADVANCE far 9000000000").await;
+    mixed.fail_over_to("old", &released()).await;
+    assert!(mixed.owner.redis().await.value("INCR far").await > 9_000_000_000);
+    mixed.load.finish().await.without_errors();
+}
+
+#[tokio::test]
+#[ignore = "needs the last release's binary"]
+async fn a_series_waits_for_the_release_which_later_owns_none_of_it() {
+    let mut mixed = Mixed::start().await;
+    mixed.cluster.declare_series("ticket");
+    for index in 0..3 {
+        mixed.upgrade_replica(index).await;
+    }
+    assert_eq!(mixed.cluster.notices(), [Notice::NameHeld("series/ticket".into())]);
+    mixed.hand_over_to("new", pawl()).await;
+    let mut redis = mixed.owner.redis().await;
+    let first = until("it is served", async || redis.ask("PAWL.NEXT ticket 7").await.ok()).await;
+
+    mixed.cluster.join_from_now_on_as(&released());
+    let late = mixed.cluster.join("late", 1).await;
+    mixed.load.put_on(&late);
+    mixed.load.flows_on(&late).await;
+    assert_eq!((first, redis.value("PAWL.NEXT ticket 7").await), (7_000_001, 7_000_002));
+    mixed.load.finish().await.without_errors();
+}

@@ -5,7 +5,7 @@ use pawl_protocol::*;
 use super::{BadMessage, wire};
 
 /// Each miss, and its number on the wire.
-const MISSES: [(Miss, wire::Miss); 9] = [
+const MISSES: [(Miss, wire::Miss); 10] = [
     (Miss::NotServed, wire::Miss::NotServed),
     (Miss::NoLease, wire::Miss::NoLease),
     (Miss::Limit, wire::Miss::Limit),
@@ -15,6 +15,7 @@ const MISSES: [(Miss, wire::Miss); 9] = [
     (Miss::Exhausted, wire::Miss::Exhausted),
     (Miss::Expired, wire::Miss::Expired),
     (Miss::FarAhead, wire::Miss::FarAhead),
+    (Miss::Full, wire::Miss::Full),
 ];
 
 /// A call's outcome, as it travels.
@@ -34,6 +35,9 @@ pub fn decode_outcome(outcome: i64) -> Result<u64, Miss> {
 }
 
 impl wire::Batch {
+    /// The counter of a call that stands for the next of `advances`.
+    pub const ADVANCE: Counter = Counter::Tag(TagId(0), Period(u32::MAX - 1));
+
     /// Adds a call.
     #[inline]
     pub fn push(&mut self, section: Section, counter: Counter, count: u32) {
@@ -45,6 +49,12 @@ impl wire::Batch {
         self.counters.push(counter);
         self.periods.push(period);
         self.counts.push(count);
+    }
+
+    /// Adds a call that moves a key up to `target`.
+    pub fn push_advance(&mut self, section: Section, key: u64, target: u64) {
+        self.push(section, Self::ADVANCE, 0);
+        self.advances.push(wire::Advance { key, target });
     }
 
     /// Makes room for more calls.
@@ -62,6 +72,7 @@ impl wire::Batch {
         self.counters.extend(other.counters);
         self.periods.extend(other.periods);
         self.counts.extend(other.counts);
+        self.advances.extend(other.advances);
     }
 
     /// The calls, in order.

@@ -1,4 +1,4 @@
-//! `Sequences` as a sidecar serves it: a batch's keys are reduced to [`Key`]s as they are read.
+//! The services of keys as a sidecar serves them: a batch's keys are reduced to [`Key`]s as they are read.
 //!
 //! With a `String` for each, a third of a batch's time would go to allocation.
 
@@ -6,7 +6,7 @@ use bytes::{Buf, BufMut};
 use pawl_protocol::{BadKey, Key};
 use prost::{
     DecodeError, Message,
-    encoding::{DecodeContext, WireType, string},
+    encoding::{DecodeContext, WireType, bytes as binary, string},
 };
 
 use super::MAX_KEYS;
@@ -16,15 +16,18 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/reduced/pawl.v1.rs"));
 }
 
-pub use generated::sequences_server::{Sequences, SequencesServer};
+pub use generated::{
+    advances_server::{Advances, AdvancesServer},
+    sequences_server::{Sequences, SequencesServer},
+};
 
 /// The number of the field `keys`, in every batch.
 const KEYS: u32 = 1;
 
-/// A batch that has been read. It cannot be written again.
+/// A batch that has been read. It cannot be written again. Its keys are text, unless `BINARY`.
 #[derive(Debug, Default)]
-pub struct Reduced<M> {
-    /// Its text keys, up to one more than a call may have.
+pub struct Reduced<M, const BINARY: bool = false> {
+    /// Its `keys`, up to one more than a call may have.
     pub keys: Vec<Result<Key, BadKey>>,
     /// Its other fields.
     pub rest: M,
@@ -32,7 +35,7 @@ pub struct Reduced<M> {
     text: String,
 }
 
-impl<M: Message> Message for Reduced<M> {
+impl<M: Message, const BINARY: bool> Message for Reduced<M, BINARY> {
     #[inline]
     fn merge_field(
         &mut self,
@@ -49,6 +52,11 @@ impl<M: Message> Message for Reduced<M> {
                 let (key, length) = (Key::parse(text), text.len());
                 input.advance(1 + length);
                 key
+            }
+            _ if BINARY => {
+                let mut key = Vec::new();
+                binary::merge(wire_type, &mut key, input, context)?;
+                Key::parse(&key)
             }
             _ => {
                 string::merge(wire_type, &mut self.text, input, context)?;

@@ -298,6 +298,13 @@ spec:
                       type: string
                     maxItems: 4000
                     type: array
+                  series:
+                    description: Series.
+                    items:
+                      maxLength: 512
+                      type: string
+                    maxItems: 4000
+                    type: array
                   snowflakes:
                     description: Snowflake layouts.
                     items:
@@ -389,7 +396,7 @@ spec:
                       minimum: 1
                       type: integer
                     clockFloor:
-                      description: Binds this tag to the clock, as the cluster's clockFloor does the sequences. Only rises.
+                      description: Binds it to the clock, as the cluster's clockFloor does the sequences. Only rises.
                       format: int64
                       minimum: 1
                       type: integer
@@ -421,10 +428,11 @@ spec:
                       - message: is fixed, because sidecars may still hold blocks
                         rule: self == oldSelf
                     period:
-                      description: Gives each day or month an ordered counter of its own. Fixed.
+                      description: Gives each day, month or year an ordered counter of its own. Fixed.
                       enum:
                       - day
                       - month
+                      - year
                       maxLength: 5
                       type: string
                     randomIncrement:
@@ -449,7 +457,7 @@ spec:
                       - message: only rises
                         rule: self >= oldSelf
                     stride:
-                      description: Gives out only every so many values, to share the tag with other clusters; 1 if unset. Fixed.
+                      description: Gives out only every so many values, to share them with other clusters; 1 if unset. Fixed.
                       format: int64
                       maximum: 1000
                       minimum: 1
@@ -472,9 +480,9 @@ spec:
                   x-kubernetes-validations:
                   - message: clockFloor only rises, because a new store would start below earlier values
                     rule: '!has(oldSelf.clockFloor) || has(self.clockFloor) && self.clockFloor >= oldSelf.clockFloor'
-                  - message: period is fixed, because a period could begin twice; use another tag
+                  - message: period is fixed, because a period could begin twice; use another name
                     rule: '(has(self.period) ? self.period : '''') == (has(oldSelf.period) ? oldSelf.period : '''')'
-                  - message: timeZone is fixed, because a period could begin twice; use another tag
+                  - message: timeZone is fixed, because a period could begin twice; use another name
                     rule: '(has(self.timeZone) ? self.timeZone : ''UTC'') == (has(oldSelf.timeZone) ? oldSelf.timeZone : ''UTC'')'
                   - message: stride is fixed, because another cluster may have the other values
                     rule: '(has(self.stride) ? self.stride : 1) == (has(oldSelf.stride) ? oldSelf.stride : 1)'
@@ -493,6 +501,120 @@ spec:
                 x-kubernetes-list-map-keys:
                 - tag
                 x-kubernetes-list-type: map
+              series:
+                description: Order numbers and the like, which count from 1 for each key and period.
+                items:
+                  description: Numbers that count from 1 for each key and period.
+                  properties:
+                    clockFloor:
+                      description: Binds it to the clock, as the cluster's clockFloor does the sequences. Only rises.
+                      format: int64
+                      minimum: 1
+                      type: integer
+                    format:
+                      description: The text of a number, such as ORD-{key}-{date:%Y%m%d}-{value:06}. If unset, it is the key, the period and the value, with hyphens between them. Fixed.
+                      maxLength: 128
+                      minLength: 1
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be at most 128 bytes
+                        rule: size(bytes(self)) <= 128
+                    headroom:
+                      description: How far the series' ceiling runs ahead of its busiest key. If unset it is the cluster's, but at most a hundredth of the series' maxValue and at least its step.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    maxKeys:
+                      description: How many keys each period has room for; 100000 if unset.
+                      format: int64
+                      maximum: 1000000
+                      minimum: 1
+                      type: integer
+                    maxValue:
+                      description: No value is above this; the cluster's maxValue if unset.
+                      format: int64
+                      minimum: 1
+                      type: integer
+                    name:
+                      description: The name that callers ask for.
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be at most 64 bytes
+                        rule: size(bytes(self)) <= 64
+                    offset:
+                      description: What each value leaves when divided by the stride. It differs between the clusters. Fixed.
+                      format: int64
+                      maximum: 65535
+                      minimum: 0
+                      type: integer
+                    period:
+                      description: How often each key starts over; none if unset. Fixed.
+                      enum:
+                      - day
+                      - month
+                      - year
+                      - none
+                      maxLength: 5
+                      type: string
+                    retain:
+                      description: How many periods before the present one keep their counters; 2 if unset.
+                      format: int64
+                      maximum: 400
+                      minimum: 1
+                      type: integer
+                    step:
+                      description: The most numbers that a crash makes a key skip; 10 if unset. A key waits for the store about once in so many calls, if they come faster than that answers.
+                      format: int64
+                      maximum: 100000
+                      minimum: 1
+                      type: integer
+                    stride:
+                      description: Gives out only every so many values, to share them with other clusters; 1 if unset. Fixed.
+                      format: int64
+                      maximum: 1000
+                      minimum: 1
+                      type: integer
+                    timeZone:
+                      description: The IANA zone whose midnight begins a period, and whose date a text shows; UTC if unset. Fixed.
+                      maxLength: 64
+                      type: string
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: clockFloor only rises, because a new store would start below earlier values
+                    rule: '!has(oldSelf.clockFloor) || has(self.clockFloor) && self.clockFloor >= oldSelf.clockFloor'
+                  - message: period is fixed, because a period could begin twice; use another name
+                    rule: '(has(self.period) ? self.period : ''none'') == (has(oldSelf.period) ? oldSelf.period : ''none'')'
+                  - message: timeZone is fixed, because a period could begin twice; use another name
+                    rule: '(has(self.timeZone) ? self.timeZone : ''UTC'') == (has(oldSelf.timeZone) ? oldSelf.timeZone : ''UTC'')'
+                  - message: stride is fixed, because another cluster may have the other values
+                    rule: '(has(self.stride) ? self.stride : 1) == (has(oldSelf.stride) ? oldSelf.stride : 1)'
+                  - message: offset is fixed, because another cluster may have the other values
+                    rule: '(has(self.offset) ? self.offset : 0) == (has(oldSelf.offset) ? oldSelf.offset : 0)'
+                  - message: a stride comes with an offset below it
+                    rule: 'has(self.offset) ? has(self.stride) && self.offset < self.stride : !has(self.stride) || self.stride == 1'
+                  - message: format is fixed, because a new text could equal an old one; use another series
+                    rule: '(has(self.format) ? self.format : '''') == (has(oldSelf.format) ? oldSelf.format : '''')'
+                  - message: format must have {key} and {value}, since each key counts from 1
+                    rule: '!has(self.format) || self.format.contains(''{key}'') && self.format.contains(''{value'')'
+                  - message: format would give the same texts in another period; it needs a {date:…}
+                    rule: '!has(self.format) || !has(self.period) || self.period == ''none'' || self.format.contains(''{date:'')'
+                  - message: retain needs a period
+                    rule: '!has(self.retain) || has(self.period) && self.period != ''none'''
+                  - message: headroom must be at least step
+                    rule: '!has(self.headroom) || self.headroom >= (has(self.step) ? self.step : 10)'
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              servedUntil:
+                description: A time that the earlier cluster never passed, in RFC 3339. In each period up to it, a series starts above its entry in removedSegments. pawl restore writes this.
+                format: date-time
+                type: string
               sets:
                 default: 1
                 description: Shares of the keys, each with its own store, so that a fault stays inside one. Fixed.

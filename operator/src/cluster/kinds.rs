@@ -18,7 +18,7 @@ pub struct Segment {
     pub block_size: u32,
     /// Sends every call to the tag's owner, so that values rise across all pods. Fixed.
     pub ordered: bool,
-    /// Gives each day or month an ordered counter of its own. Fixed.
+    /// Gives each day, month or year an ordered counter of its own. Fixed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub period: Option<Period>,
     /// The IANA zone whose midnight begins a period; UTC if unset. Fixed.
@@ -57,12 +57,13 @@ impl Default for Segment {
     }
 }
 
-/// How often a tag starts over.
+/// How often a tag starts over. A year is read as a month here, and only a `Manifest` tells it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[expect(missing_docs, reason = "documented variants make a schema that Kubernetes refuses")]
 pub enum Period {
     Day,
+    #[serde(alias = "year")]
     Month,
 }
 

@@ -15,13 +15,18 @@ use pawl_api::link::ClusterName;
 use pawl_protocol::{
     LayoutId, Limit, TagId,
     arbiter::Policy,
+    series::tag_name,
     settings::{BadSetting, MAX_STRIDE, Stride},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use serde_json::{Value, json};
 
-use super::{SequenceCluster, settings::time};
+use super::{
+    SequenceCluster,
+    series::{Period, Series},
+    settings::{bad, time},
+};
 use crate::names::{self, TRUST_CLOCK};
 
 /// The whole resource.
@@ -48,6 +53,13 @@ pub(crate) struct Additions {
     /// Tags of an earlier cluster, each with a value that it never passed. pawl restore writes this.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub removed_segments: BTreeMap<String, u64>,
+    /// A time that the earlier cluster never passed, in RFC 3339. In each period up to it, a series
+    /// starts above its entry in removedSegments. pawl restore writes this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub served_until: Option<String>,
+    /// Order numbers and the like, which count from 1 for each key and period.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub series: Vec<Series>,
     #[serde(skip_serializing)]
     #[schemars(skip)]
     pub segments: Vec<SegmentAdditions>,
@@ -63,10 +75,21 @@ pub(crate) struct SegmentAdditions {
     #[serde(skip_serializing)]
     #[schemars(skip)]
     pub tag: String,
-    /// Binds this tag to the clock, as the cluster's clockFloor does the sequences. Only rises.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub period: Option<Period>,
+    #[serde(flatten)]
+    pub options: TagOptions,
+}
+
+/// The later fields that segments and series share.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct TagOptions {
+    /// Binds it to the clock, as the cluster's clockFloor does the sequences. Only rises.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub clock_floor: Option<u64>,
-    /// Gives out only every so many values, to share the tag with other clusters; 1 if unset. Fixed.
+    /// Gives out only every so many values, to share them with other clusters; 1 if unset. Fixed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stride: Option<u16>,
     /// What each value leaves when divided by the stride. It differs between the clusters. Fixed.
@@ -83,15 +106,23 @@ pub(crate) struct SnowflakeAdditions {
     pub sequence_first: Option<bool>,
 }
 
-impl SegmentAdditions {
-    fn stride(&self) -> Result<Option<Stride>, BadSetting> {
+impl TagOptions {
+    /// Adds them to a policy, for the tag at `path` in the spec.
+    fn add_to(&self, policy: &mut Policy, path: &str, tag: TagId) -> Result<(), BadSetting> {
+        policy.later.strides.extend(self.stride(path)?.map(|stride| (tag, stride)));
+        let rate = rate(&format!("{path}.clockFloor"), self.clock_floor)?;
+        policy.clock_floor.tags.extend(rate.map(|rate| (tag, rate)));
+        Ok(())
+    }
+
+    fn stride(&self, path: &str) -> Result<Option<Stride>, BadSetting> {
         // An offset has no default, or two clusters that both left it out would collide.
         let stride = match (self.stride, self.offset) {
             (None | Some(1), None) => return Ok(None),
             (step, offset) => offset.and_then(|offset| Stride::new(step?, offset)),
         };
         let stride = stride.ok_or_else(|| BadSetting {
-            field: format!("segments[{:?}].stride", self.tag),
+            field: format!("{path}.stride"),
             problem: format!("must be from 1 to {MAX_STRIDE}, and come with an offset below it"),
         })?;
         Ok((stride != Stride::default()).then_some(stride))
@@ -115,9 +146,19 @@ pub(crate) struct Forget {
     /// Segment tags.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub segments: Vec<String>,
+    /// Series.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub series: Vec<String>,
     /// Snowflake layouts.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub snowflakes: Vec<String>,
+}
+
+impl Forget {
+    /// The segment tags, and those that stand for the series.
+    fn tags(&self) -> impl Iterator<Item = String> {
+        self.segments.iter().cloned().chain(self.series.iter().map(|name| tag_name(name)))
+    }
 }
 
 impl Manifest {
@@ -131,18 +172,28 @@ impl Manifest {
         let Additions { clock_floor, forget, removed_segments, segments, .. } = &self.additions;
         let (forget, mut policy) = (forget.clone().unwrap_or_default(), Policy::default());
         policy.clock_floor.sequences = rate("clockFloor", *clock_floor)?;
-        for segment @ SegmentAdditions { tag, clock_floor, .. } in segments {
-            policy.later.strides.extend(segment.stride()?.map(|it| (TagId::of(tag), it)));
-            let rate = rate(&format!("segments[{tag:?}].clockFloor"), *clock_floor)?;
-            policy.clock_floor.tags.extend(rate.map(|rate| (TagId::of(tag), rate)));
+        for SegmentAdditions { tag, period, options } in segments {
+            options.add_to(&mut policy, &format!("segments[{tag:?}]"), TagId::of(tag))?;
+            policy.later.yearly.extend((*period == Some(Period::Year)).then(|| TagId::of(tag)));
+        }
+        for series in &self.additions.series {
+            let tag = TagId::of(&series.tag_name());
+            series.options.add_to(&mut policy, &series.path(), tag)?;
+            policy.later.yearly.extend((series.period == Some(Period::Year)).then_some(tag));
+            if policy.later.series.insert(tag, series.declared()?).is_some() {
+                return Err(bad("series", format!("has {:?} twice", series.name)));
+            }
         }
         let layouts = self.spec.snowflakes.iter().zip(&self.additions.snowflakes);
         let sequence_first = layouts.filter(|(_, it)| it.sequence_first == Some(true));
         policy.later.sequence_first = sequence_first.map(|it| LayoutId::of(&it.0.name)).collect();
-        policy.forgotten_tags = BTreeSet::from_iter(forget.segments);
+        policy.forgotten_tags = forget.tags().collect();
         policy.forgotten_layouts = BTreeSet::from_iter(forget.snowflakes);
         let earlier = removed_segments.iter().map(|(tag, it)| (tag.clone(), Limit(0).plus(*it)));
         policy.earlier_tags = earlier.collect();
+        if let Some(text) = &self.additions.served_until {
+            policy.earlier_time = time("servedUntil", text)?;
+        }
         policy.disposable = self.throwaway_uid().is_some();
         if let Some(text) = names::annotation(&self.metadata, TRUST_CLOCK) {
             policy.trusted_time = time(&format!("the annotation {TRUST_CLOCK}"), text.trim())?;
@@ -158,14 +209,19 @@ impl Manifest {
 
     /// Whether a tag is not declared, and is not to be remembered.
     pub(crate) fn forgets(&self, tag: &str) -> bool {
-        self.additions.forget.as_ref().is_some_and(|it| it.segments.iter().any(|it| it == tag))
-            && self.spec.segments.iter().all(|segment| segment.tag != tag)
+        self.additions.forget.iter().flat_map(Forget::tags).any(|it| it == tag)
+            && self.tags().all(|it| it != tag)
+    }
+
+    /// The names of the declared tags, and of those that stand for the series.
+    pub(crate) fn tags(&self) -> impl Iterator<Item = String> {
+        let series = self.additions.series.iter().map(Series::tag_name);
+        self.spec.segments.iter().map(|segment| segment.tag.clone()).chain(series)
     }
 }
 
 fn rate(field: &str, rate: Option<u64>) -> Result<Option<u64>, BadSetting> {
-    let problem = "must be at least 1, or left out".into();
-    if rate == Some(0) { Err(BadSetting { field: field.into(), problem }) } else { Ok(rate) }
+    if rate == Some(0) { Err(bad(field, "must be at least 1, or left out")) } else { Ok(rate) }
 }
 
 impl From<SequenceCluster> for Manifest {

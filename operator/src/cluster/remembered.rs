@@ -49,10 +49,10 @@ impl Manifest {
             return Ok(None);
         }
         if hashed {
-            let tags = self.spec.segments.iter().map(|segment| &segment.tag);
             let ceiling =
                 |tag: &String| ceilings.segments.get(&TagId::of(tag).to_string()).copied();
-            ceilings.segments = tags.filter_map(|tag| Some((tag.clone(), ceiling(tag)?))).collect();
+            ceilings.segments =
+                self.tags().filter_map(|tag| ceiling(&tag).map(|it| (tag, it))).collect();
         }
         Ok(Some(ceilings))
     }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     SequenceCluster, SequenceClusterSpec,
-    manifest::{Additions, SegmentAdditions, SnowflakeAdditions},
+    manifest::{Additions, SnowflakeAdditions, TagOptions},
 };
 
 #[cfg(test)]
@@ -23,7 +23,9 @@ pub fn definition() -> Value {
     let schema = &mut version["schema"]["openAPIV3Schema"];
     let spec = &mut schema["properties"]["spec"];
     add_fields::<Additions>(spec);
-    add_fields::<SegmentAdditions>(&mut spec["properties"]["segments"]["items"]);
+    let segment = &mut spec["properties"]["segments"]["items"];
+    add_fields::<TagOptions>(segment);
+    segment["properties"]["period"]["enum"] = json!(["day", "month", "year"]);
     add_fields::<SnowflakeAdditions>(&mut spec["properties"]["snowflakes"]["items"]);
     tidy(schema);
     // Transition rules are skipped where there is no old value, so the spec is always there.

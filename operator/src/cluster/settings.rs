@@ -1,6 +1,6 @@
 //! From a spec to the settings that travel in tables.
 
-use std::time::Duration;
+use std::{fmt::Display, ops::RangeInclusive, time::Duration};
 
 use pawl_protocol::{
     Quorums, Settings, Shape, WallTime, WorkerId,
@@ -8,10 +8,23 @@ use pawl_protocol::{
     snowflake::Layout,
 };
 
-use super::{Period, Segment, SequenceClusterSpec, Snowflake, StoreSpec};
+use super::{Manifest, Period, Segment, SequenceClusterSpec, Snowflake, StoreSpec};
+
+impl Manifest {
+    /// The settings that the whole spec means, checked. Each series is among their tags.
+    pub fn settings(&self) -> Result<Settings, BadSetting> {
+        let mut settings = self.spec.settings()?;
+        for series in &self.additions.series {
+            settings.tags.push(series.tag(&self.spec)?);
+        }
+        settings.check()?;
+        self.policy()?.later.check(&settings)?;
+        Ok(settings)
+    }
+}
 
 impl SequenceClusterSpec {
-    /// The settings that this spec means, checked.
+    /// The settings that these fields mean, checked. [`Manifest::settings`] has the series too.
     pub fn settings(&self) -> Result<Settings, BadSetting> {
         let mut settings = Settings {
             shape: self.shape(),
@@ -43,6 +56,11 @@ impl SequenceClusterSpec {
         self.headroom.min(most.max(self.step))
     }
 
+    /// A recovery jumps by the headroom, which must not use up a short tag.
+    pub(super) fn tag_headroom(&self, max_value: u64, step: u32) -> u64 {
+        self.headroom.min(max_value / 100).max(step.into())
+    }
+
     pub(crate) fn shape(&self) -> Shape {
         let Self { sets, sections, section_size, .. } = *self;
         Shape { sets, sections, section_size, quorums: self.store.quorums() }
@@ -61,15 +79,13 @@ impl StoreSpec {
 impl Segment {
     fn declared(&self, cluster: &SequenceClusterSpec) -> Result<Tag, BadSetting> {
         let max_value = self.max_value.unwrap_or(cluster.max_value);
-        // A recovery jumps by the headroom, which must not use up a short tag.
-        let headroom = cluster.headroom.min(max_value / 100).max(self.block_size.into());
         Ok(Tag {
             name: self.tag.clone(),
             start: self.start,
             block_size: self.block_size,
             ordered: self.ordered,
             max_value,
-            headroom: self.headroom.unwrap_or(headroom),
+            headroom: self.headroom.unwrap_or(cluster.tag_headroom(max_value, self.block_size)),
             random_increment: self.random_increment.unwrap_or(1),
             cycle: self.cycle()?,
         })
@@ -83,11 +99,7 @@ impl Segment {
             None if self.time_zone.is_none() && self.retain.is_none() => return Ok(None),
             None => return Err(bad(field("period"), "is needed with timeZone or retain")),
         };
-        let time_zone = self.time_zone.clone().unwrap_or_else(|| "UTC".into());
-        if jiff::tz::TimeZone::get(&time_zone).is_err() {
-            let problem = format!("must be an IANA name like Asia/Shanghai, but is {time_zone:?}");
-            return Err(bad(field("timeZone"), problem));
-        }
+        let time_zone = time_zone(field("timeZone"), self.time_zone.as_deref())?;
         Ok(Some(Cycle { every, time_zone, retain: self.retain.unwrap_or(7) }))
     }
 }
@@ -111,8 +123,24 @@ impl Snowflake {
     }
 }
 
-fn bad(field: impl Into<String>, problem: impl Into<String>) -> BadSetting {
+pub(super) fn bad(field: impl Into<String>, problem: impl Into<String>) -> BadSetting {
     BadSetting { field: field.into(), problem: problem.into() }
+}
+
+pub(super) fn within<T: PartialOrd + Display>(
+    field: String,
+    value: T,
+    range: RangeInclusive<T>,
+) -> Result<T, BadSetting> {
+    let problem = format!("must be from {} to {}, but is {value}", range.start(), range.end());
+    if range.contains(&value) { Ok(value) } else { Err(bad(field, problem)) }
+}
+
+pub(super) fn time_zone(field: String, name: Option<&str>) -> Result<String, BadSetting> {
+    let name = name.unwrap_or("UTC");
+    let problem =
+        |_| bad(field, format!("must be an IANA name like Asia/Shanghai, but is {name:?}"));
+    jiff::tz::TimeZone::get(name).map(|_| name.into()).map_err(problem)
 }
 
 fn duration(field: &str, text: &str) -> Result<Duration, BadSetting> {

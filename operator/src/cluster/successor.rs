@@ -7,7 +7,7 @@ use std::{
 
 use kube::api::ObjectMeta;
 use pawl_api::clock;
-use pawl_protocol::{WallTime, settings::BadSetting};
+use pawl_protocol::{WallTime, series, settings::BadSetting};
 
 use super::{BadCeilings, Ceilings, Manifest, Segment, SequenceCluster};
 use crate::{
@@ -70,8 +70,9 @@ impl Manifest {
 
     fn successor_at(&self, now: WallTime, headrooms: u32) -> Result<Self, NoSuccessor> {
         let mut ceilings = Ceilings::from(self.remembered()?.ok_or(NoSuccessor::NoCeilings)?);
-        let settings = self.spec.settings().map_err(NoSuccessor::Invalid)?;
-        let rates = self.policy().map_err(NoSuccessor::Invalid)?.clock_floor;
+        let settings = self.settings().map_err(NoSuccessor::Invalid)?;
+        let policy = self.policy().map_err(NoSuccessor::Invalid)?;
+        let rates = &policy.clock_floor;
         let above = |ceiling: u64, headroom: u64| {
             ceiling.saturating_add(headroom.saturating_mul(headrooms.into()))
         };
@@ -87,14 +88,26 @@ impl Manifest {
                 segment.start = tag.start.max(above(ceiling, tag.headroom).saturating_add(1));
             }
         }
+        // A series has no start, since later periods are to begin at 1 again.
+        for tag in &settings.tags[spec.segments.len()..] {
+            let ceiling = ceilings.segments.remove(&tag.name).unwrap_or(tag.start);
+            if !rates.tags.contains_key(&tag.id()) {
+                let floor = additions.removed_segments.entry(tag.name.clone()).or_default();
+                *floor = above(ceiling, tag.headroom).max(*floor);
+            }
+        }
         let removed = ceilings.segments.into_iter();
         additions.removed_segments.extend(removed.map(|it| (it.0, above(it.1, settings.headroom))));
         // The old cluster's time went on with the clock after the copy was made.
         let since = if headrooms > 0 { now + DAY + settings.max_clock_skew } else { WallTime(0) };
+        let served_until = WallTime(ceilings.snowflake_time).max(since).max(policy.earlier_time);
+        if additions.removed_segments.keys().any(|tag| series::name_of(tag).is_some()) {
+            additions.served_until = Some(timestamp(served_until).to_string());
+        }
         let layouts = spec.snowflakes.iter_mut().zip(&settings.layouts);
         for (snowflake, layout) in layouts.filter(|_| !rates.is_set()) {
             // The next tick, since the ceiling's own may have been used.
-            let after = WallTime(ceilings.snowflake_time).max(since) + layout.time_unit;
+            let after = served_until + layout.time_unit;
             snowflake.not_before = Some(timestamp(after.max(layout.not_before)).to_string());
         }
         spec.settings().map_err(NoSuccessor::NoRoom)?;
@@ -162,6 +175,19 @@ mod tests {
         assert_eq!((spec.floor, spec.segments[0].start, spec.segments[1].start), (0, 1, 51));
         assert_eq!(policy.clock_floor, saved.policy().unwrap().clock_floor);
         assert_eq!((policy.earlier_tags.len(), policy.earlier_tags["t3999"].0), (3998, 50));
+    }
+
+    #[test]
+    fn a_series_starts_above_its_ceiling_only_in_the_periods_that_may_have_been_served() {
+        let mut saved = manifest("series: [{name: receipt, period: day, maxValue: 999999}]");
+        let status = "ceilings: {segments: {series/receipt: 10040}, snowflakeTime: 1798761600000}";
+        saved.cluster.status = serde_yaml::from_str(status).unwrap();
+        let successor = saved.successor_at(WallTime(1_798_761_600_000), 1).unwrap();
+        let successor: Manifest = serde_yaml::to_string(&successor).unwrap().parse().unwrap();
+        let policy = successor.policy().unwrap();
+        assert_eq!(policy.earlier_tags["series/receipt"].0, 10_040 + 9_999);
+        assert_eq!(timestamp(policy.earlier_time).to_string(), "2027-01-02T00:00:05Z");
+        assert_eq!(successor.settings().unwrap().tags, saved.settings().unwrap().tags);
     }
 
     #[test]

@@ -10,7 +10,7 @@ use pawl_protocol::SetId;
 use super::{Hold, Lineage};
 use crate::{
     Context,
-    cluster::SequenceCluster,
+    cluster::Manifest,
     kubernetes::timestamp,
     ledger::{self, Description},
     names::{self, UNRELATED_TO},
@@ -31,7 +31,7 @@ enum Likeness {
 }
 
 /// Holds a cluster that has no ledger against those that have.
-pub fn look(cluster: &SequenceCluster, context: &Context) -> Lineage {
+pub fn look(cluster: &Manifest, context: &Context) -> Lineage {
     let ledgers = context.watches.ledgers.state();
     let mut alike = Vec::from_iter(ledgers.iter().filter_map(|ledger| likeness(cluster, ledger)));
     alike.sort();
@@ -72,7 +72,7 @@ fn forgotten(own: &ClusterName, old: &ClusterName) -> Finding {
     Finding("LooksLikeHeir", message)
 }
 
-fn likeness(cluster: &SequenceCluster, ledger: &ConfigMap) -> Option<(Likeness, ClusterName)> {
+fn likeness(cluster: &Manifest, ledger: &ConfigMap) -> Option<(Likeness, ClusterName)> {
     let (own, old) = (names::of(cluster), ledger::cluster_of(ledger)?);
     let unrelated = names::annotation(&cluster.metadata, UNRELATED_TO).unwrap_or_default();
     // A throwaway's ledger has another name, and so is passed over too.
@@ -89,7 +89,7 @@ fn likeness(cluster: &SequenceCluster, ledger: &ConfigMap) -> Option<(Likeness, 
     let release = Description::of(cluster).release;
     let same_release = release.is_some() && release == Description::in_ledger(ledger).release;
     let same_namespace = own.namespace == old.namespace;
-    let same_tag = cluster.spec.segments.iter().any(|it| table.ceilings.tags.contains_key(&it.tag));
+    let same_tag = cluster.tags().any(|tag| table.ceilings.tags.contains_key(&tag));
     if same_release || same_namespace && same_tag {
         return Some((Likeness::Close, old));
     }

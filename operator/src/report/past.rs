@@ -112,7 +112,7 @@ impl Observed<'_> {
         let table = self.tables().next()?;
         let rates = Some(&table.extension().clock_floor).filter(|rates| rates.is_set())?;
         let tags = table.settings.tags.iter().filter(|tag| !rates.tags.contains_key(&tag.id()));
-        let tags = Vec::from_iter(tags.map(|tag| format!("the tag {:?}", tag.name)));
+        let tags = Vec::from_iter(tags.map(|tag| pawl_protocol::series::describe(&tag.name)));
         let mut bare = BTreeSet::from_iter(tags.iter().map(String::as_str));
         bare.extend(rates.sequences.is_none().then_some("the sequences"));
         if bare.is_empty() {

@@ -182,7 +182,9 @@ impl Observed<'_> {
         // A tag with a period starts over, so its past says nothing of its room.
         let tags = (settings.tags.iter())
             .filter(|tag| tag.cycle.is_none() && is_near(reached.tag(&tag.name).0, tag.max_value))
-            .map(|tag| near(format!("the maxValue of the tag {:?}", tag.name)));
+            .map(|tag| {
+                near(format!("the maxValue of {}", pawl_protocol::series::describe(&tag.name)))
+            });
         let sequences = is_near(reached.sequences.0, settings.max_value);
         sequences.then(|| near("spec.maxValue".into())).into_iter().chain(tags).collect()
     }

@@ -1,13 +1,12 @@
 //! Segment IDs: from blocks in hand or, for an ordered tag, from its owner.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use pawl_api::{clock, error::Explained};
 use pawl_protocol::{Period, Table, TagId, settings::Tag};
 
 use super::{IdService, MAX_LISTED, period};
 use crate::{
-    error::{Cause, Error, ErrorKind, quoted},
+    error::{Cause, Error, quoted},
     metrics::Kind,
     routing::{Call, check_count},
 };
@@ -17,7 +16,7 @@ use crate::{
 pub struct Segment {
     /// The values, lowest first if the tag is ordered.
     pub values: Vec<u64>,
-    /// The day or month that they count within, if the tag starts over.
+    /// The day, month or year that they count within, if the tag starts over.
     pub period: Option<String>,
 }
 
@@ -42,19 +41,33 @@ impl IdService {
         deadline: Option<Duration>,
     ) -> Result<Segment, Error> {
         let id = TagId::of(name);
-        let set = self.router.shape.place_tag(id).set;
-        let table = self.table(set, deadline).await?;
+        let table = self.table_of(id, deadline).await?;
         let undeclared = || {
             let message = format!("there is no tag {}; add it to spec.segments", quoted(name));
             Error::caused(Cause::Undeclared, message)
         };
-        let tag = table.tag(id).filter(|tag| tag.name == name).ok_or_else(undeclared)?;
-        let driver = self.router.driver(set);
-        let removed = || driver.table().filter(|table| table.tag(id).is_none());
+        let tag = table.tag(id).filter(|tag| tag.name == name && table.series(id).is_none());
+        let taken = self.take(&table, tag.ok_or_else(undeclared)?, count, deadline);
+        self.unless_removed(id, taken).await.ok_or_else(undeclared)?
+    }
+
+    /// The table of the set that a tag lives in.
+    pub(super) async fn table_of(
+        &self,
+        tag: TagId,
+        deadline: Option<Duration>,
+    ) -> Result<Arc<Table>, Error> {
+        self.table(self.router.shape.place_tag(tag).set, deadline).await
+    }
+
+    /// Runs a call on a tag, and gives it up as soon as the tag is no longer declared.
+    pub(super) async fn unless_removed<F: Future>(&self, tag: TagId, call: F) -> Option<F::Output> {
+        let driver = self.router.driver(self.router.shape.place_tag(tag).set);
+        let removed = || driver.table().filter(|table| table.tag(tag).is_none());
         tokio::select! {
             biased;
-            segment = self.take(&table, tag, count, deadline) => segment,
-            _ = self.wait_for(removed) => Err(undeclared()),
+            outcome = call => Some(outcome),
+            _ = self.wait_for(removed) => None,
         }
     }
 
@@ -73,7 +86,7 @@ impl IdService {
             driver.check_max_value(id, values.iter().copied().max().unwrap_or(0))?;
             return Ok(Segment { values, period: None });
         }
-        let (period, name) = present_period(tag)?.unzip();
+        let (period, name) = period::present(table, tag)?.unzip();
         let stride = table.extension().later.stride(id);
         let call = |count| Call::tag(id, period.unwrap_or(Period::ALWAYS), count * stride.step());
         // Each value needs a random step of its own.
@@ -90,18 +103,15 @@ impl IdService {
     }
 
     /// Where a tag stands at its owner: no sidecar has been given a higher value.
-    pub(crate) async fn reserved(&self, tag: &Tag, deadline: Duration) -> Result<u64, Error> {
-        let period = present_period(tag)?.map_or(Period::ALWAYS, |(period, _)| period);
+    pub(crate) async fn reserved(
+        &self,
+        table: &Table,
+        tag: &Tag,
+        deadline: Duration,
+    ) -> Result<u64, Error> {
+        let period = period::present(table, tag)?.map_or(Period::ALWAYS, |(period, _)| period);
         let mut calls = [Call::tag(tag.id(), period, 0)];
         self.router.run(&mut calls, Some(deadline)).await;
         Ok(calls[0].outcome()?.last)
     }
-}
-
-fn present_period(tag: &Tag) -> Result<Option<(Period, String)>, Error> {
-    let period = tag.cycle.as_ref().map(|cycle| period::at(cycle, clock::now().wall)).transpose();
-    period.map_err(|error| {
-        let message = Explained::context("this sidecar cannot tell the date", error);
-        Error::explained(ErrorKind::Unavailable, message)
-    })
 }

@@ -11,9 +11,11 @@ impl IdService {
     /// The calls must have been read from their caller before this is called.
     #[inline]
     pub async fn run(&self, calls: &mut [Call], deadline: Option<Duration>) {
-        let reads = calls.iter().filter(|call| call.count == 0).count();
-        self.metrics().note_calls(Kind::Next, calls.len() - reads);
-        self.metrics().note_calls(Kind::Current, reads);
+        let takes = calls.iter().filter(|call| call.count > 0).count();
+        let advances = calls.iter().filter_map(Call::as_advance).count();
+        self.metrics().note_calls(Kind::Next, takes);
+        self.metrics().note_calls(Kind::Advance, advances);
+        self.metrics().note_calls(Kind::Current, calls.len() - takes - advances);
         self.router.run(calls, deadline).await;
         calls.iter().filter_map(Call::error).for_each(|error| self.metrics().note_error(error));
     }

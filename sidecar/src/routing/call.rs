@@ -18,16 +18,18 @@ pub struct Call {
 #[derive(Clone, Copy, Debug)]
 enum Subject {
     Key(Key),
+    /// A key, and the value to move it up to.
+    Advance(Key, u64),
     Tag(TagId, Period),
-    /// Any counter of this section.
-    Section(Place),
+    /// A counter whose place does not follow from it.
+    Placed(Place, Counter),
 }
 
 #[derive(Clone, Debug)]
 pub(crate) enum State {
     /// No owner has answered yet, or the last one missed for this reason.
     Open(Option<Miss>),
-    /// The last value.
+    /// The last value, or where a key stood before it was advanced.
     Done(u64),
     Failed(Error),
 }
@@ -61,6 +63,12 @@ impl Call {
         Self::key(key, 0)
     }
 
+    /// Moves a key up to `target`, unless it is there already. Its outcome spans from where the key
+    /// stood to where it stands.
+    pub fn advance(key: Key, target: u64) -> Self {
+        Self::new(Subject::Advance(key, target), 0)
+    }
+
     #[inline]
     pub(crate) fn key(key: Key, count: u32) -> Self {
         Self::new(Subject::Key(key), count)
@@ -70,9 +78,13 @@ impl Call {
         Self::new(Subject::Tag(tag, period), count)
     }
 
+    pub(crate) fn placed((place, counter): (Place, Counter), count: u32) -> Self {
+        Self::new(Subject::Placed(place, counter), count)
+    }
+
     /// A read that is answered once somebody serves the section.
     pub(crate) fn await_section(place: Place) -> Self {
-        Self::new(Subject::Section(place), 0)
+        Self::placed((place, Counter::Key(0)), 0)
     }
 
     #[inline]
@@ -84,7 +96,10 @@ impl Call {
     #[inline]
     pub fn outcome(&self) -> Result<Span, Error> {
         match self.state {
-            State::Done(last) => Ok(Span { first: last + 1 - u64::from(self.count.max(1)), last }),
+            State::Done(value) => Ok(match self.subject {
+                Subject::Advance(_, target) => Span { first: value, last: value.max(target) },
+                _ => Span { first: value + 1 - u64::from(self.count.max(1)), last: value },
+            }),
             State::Failed(ref error) => Err(error.clone()),
             State::Open(_) => Err(Error::unavailable("the call has not been run")),
         }
@@ -109,18 +124,27 @@ impl Call {
     #[inline]
     pub(crate) fn locate(&mut self, shape: &Shape) {
         self.place = match self.subject {
-            Subject::Key(key) => shape.place(key),
+            Subject::Key(key) | Subject::Advance(key, _) => shape.place(key),
             Subject::Tag(tag, _) => shape.place_tag(tag),
-            Subject::Section(place) => place,
+            Subject::Placed(place, _) => place,
         };
     }
 
     #[inline]
     pub(crate) fn counter(&self) -> Counter {
         match self.subject {
-            Subject::Key(key) => key.counter(),
+            Subject::Key(key) | Subject::Advance(key, _) => key.counter(),
             Subject::Tag(tag, period) => Counter::Tag(tag, period),
-            Subject::Section(_) => Counter::Key(0),
+            Subject::Placed(_, counter) => counter,
         }
+    }
+
+    /// The key's id and its target, if this is an advance.
+    #[inline]
+    pub(crate) fn as_advance(&self) -> Option<(u64, u64)> {
+        let Subject::Advance(Key::Uid(key) | Key::Text(key), target) = self.subject else {
+            return None;
+        };
+        Some((key, target))
     }
 }

@@ -12,19 +12,22 @@ pub fn failure(driver: &MemberDriver, call: &Call, miss: Option<Miss>) -> Error 
         (Some(table), Some(Miss::Exhausted)) => {
             (Cause::OutOfRange, exhausted(&table, call.counter()))
         }
-        (_, Some(miss @ (Miss::Expired | Miss::FarAhead))) => (Cause::OutOfRange, miss.to_string()),
+        (_, Some(miss)) if miss.is_final() => (Cause::OutOfRange, miss.to_string()),
+        (_, Some(Miss::Undeclared)) if matches!(call.counter(), Counter::Key(_)) => {
+            let message = "the key's owner runs an earlier release, which cannot advance a key. \
+                           Restart the pods that `pawl status` lists with it";
+            (Cause::Handover, message.into())
+        }
         _ => driver.why_unserved(call.place.section, miss),
     };
     Error::caused(cause, message)
 }
 
 fn exhausted(table: &Table, counter: Counter) -> String {
-    let tag = match counter {
-        Counter::Key(_) => None,
-        Counter::Tag(tag, _) => table.tag(tag),
-    };
-    match tag {
-        Some(tag) => format!("the tag {:?} would pass its maxValue, {}", tag.name, tag.max_value),
+    match table.tag_of(counter) {
+        Some(tag) => {
+            format!("{} would pass its maxValue, {}", series::describe(&tag.name), tag.max_value)
+        }
         None => format!("the value would pass maxValue, {}", table.settings.max_value),
     }
 }

@@ -24,6 +24,11 @@ impl<'a> LocalBatch<'a> {
         let skip = || if count > 0 { random_skip(increment(self.table, counter)) } else { 0 };
         self.batch.take(section, counter, count, skip)
     }
+
+    /// Moves a key up to `target`, and returns where it stood before.
+    pub fn advance(&mut self, section: Section, key: u64, target: u64) -> Result<u64, Miss> {
+        self.batch.advance(section, key, target)
+    }
 }
 
 #[inline]

@@ -6,7 +6,7 @@ use futures::future::join_all;
 use pawl_api::{clock, peer::wire};
 use pawl_protocol::{
     Miss, Moment, Place, SetId, Settings, Shape,
-    driver::{Hold, Trip},
+    driver::{Hold, Trip, Turns},
 };
 use tokio::time::{Instant, sleep, timeout};
 
@@ -79,7 +79,10 @@ impl Router {
                 let here = run.iter().filter(|call| is_here(call));
                 driver.owned.prefetch(here.map(|call| (call.place.section, call.counter())));
                 for call in run.iter_mut().filter(|call| is_here(call)) {
-                    call.settle(local.take(call.place.section, call.counter(), call.count));
+                    call.settle(match call.as_advance() {
+                        Some((key, target)) => local.advance(call.place.section, key, target),
+                        None => local.take(call.place.section, call.counter(), call.count),
+                    });
                 }
             }
         }
@@ -130,7 +133,10 @@ impl Router {
                         batch.reserve(share);
                     }
                     indices.push(index);
-                    batch.push(place.section, call.counter(), call.count);
+                    match call.as_advance() {
+                        Some((key, target)) => batch.push_advance(place.section, key, target),
+                        None => batch.push(place.section, call.counter(), call.count),
+                    }
                 }
             }
             for ((owner, peer), (indices, batch)) in routes.peers.iter().zip(loads) {
@@ -162,7 +168,11 @@ impl Router {
             };
             let answered = outcomes.iter().filter(|outcome| outcome.is_ok()).count();
             self.shared.metrics.forwarded_calls.inc_by(answered as u64);
-            indices.into_iter().zip(outcomes).for_each(|(index, it)| calls[index].settle(it));
+            let mut turns = Turns::default();
+            for (index, outcome) in indices.into_iter().zip(outcomes) {
+                let call = &mut calls[index];
+                call.settle(turns.read(call.counter(), outcome));
+            }
         }
     }
 

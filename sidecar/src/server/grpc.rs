@@ -5,8 +5,11 @@ use std::{convert::Infallible, pin::pin, sync::Arc, time::Duration};
 use hyper::{body::Incoming, server::conn::http2, service::service_fn};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use pawl_api::v1::{
-    DESCRIPTORS, MAX_REQUEST_BYTES, ids_server::IdsServer, layouts_server::LayoutsServer,
-    reduced::SequencesServer,
+    DESCRIPTORS, MAX_REQUEST_BYTES,
+    ids_server::IdsServer,
+    layouts_server::LayoutsServer,
+    reduced::{AdvancesServer, SequencesServer},
+    series_server::SeriesServer,
 };
 use tokio::net::TcpStream;
 use tonic::{Code, Request, Status, body::Body, service::Routes};
@@ -54,6 +57,8 @@ impl Server {
         reporter.set_serving::<SequencesServer<Api>>().await;
         reporter.set_serving::<IdsServer<Api>>().await;
         reporter.set_serving::<LayoutsServer<Api>>().await;
+        reporter.set_serving::<AdvancesServer<Api>>().await;
+        reporter.set_serving::<SeriesServer<Api>>().await;
         let reflection = || {
             tonic_reflection::server::Builder::configure()
                 .register_encoded_file_descriptor_set(DESCRIPTORS)
@@ -63,6 +68,8 @@ impl Server {
         let routes = Routes::new(health)
             .add_service(IdsServer::new(api()).max_decoding_message_size(MAX_REQUEST_BYTES))
             .add_service(LayoutsServer::new(api()).max_decoding_message_size(MAX_REQUEST_BYTES))
+            .add_service(AdvancesServer::new(api()).max_decoding_message_size(MAX_REQUEST_BYTES))
+            .add_service(SeriesServer::new(api()).max_decoding_message_size(MAX_REQUEST_BYTES))
             .add_service(reflection().build_v1().expect("the descriptors are built in"))
             .add_service(reflection().build_v1alpha().expect("the descriptors are built in"));
         let sequences = SequencesServer::new(api()).max_decoding_message_size(MAX_REQUEST_BYTES);

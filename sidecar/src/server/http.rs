@@ -9,6 +9,7 @@ use tokio::net::TcpStream;
 use super::state::{NEEDS_BEARER, ServerState};
 use crate::error::quoted;
 
+mod json;
 mod leaf;
 mod params;
 mod reply;
@@ -78,6 +79,9 @@ async fn answer(
         ["v1", "sequences", key, "next"] => {
             v1::next(service, key, post(&["count"][..]).await?).await
         }
+        ["v1", "sequences", key, "advance"] => {
+            v1::advance(service, key, post(&["value"]).await?).await
+        }
         ["v1", "sequences", key] => {
             get()?;
             v1::current(service, key).await
@@ -87,6 +91,13 @@ async fn answer(
         }
         ["v1", "sequences:current" | "sequences%3Acurrent"] => {
             v1::current_many(service, post(&["keys"]).await?).await
+        }
+        ["v1", "sequences:advance" | "sequences%3Aadvance"] => {
+            v1::advance_many(service, post(&["keys", "values"]).await?).await
+        }
+        ["v1", "series", name, key, "next"] => {
+            post(&[]).await?;
+            v1::series(service, name, key).await
         }
         ["v1", "segments", tag, "next"] => v1::segment(service, tag, post(&["count"]).await?).await,
         ["v1", "snowflakes", layout, "next"] => {

@@ -3,8 +3,12 @@
 use std::time::Duration;
 
 use pawl_api::v1::{MAX_KEYS, MAX_REQUEST_BYTES};
+use pawl_protocol::Key;
 
-use crate::error::{Error, quoted};
+use crate::{
+    error::{Error, quoted},
+    routing::Call,
+};
 
 /// How long a request may stay half sent, or a Redis client leave its replies unread.
 pub const MAX_STALL: Duration = Duration::from_secs(30);
@@ -28,4 +32,19 @@ pub fn number(what: &str, text: &[u8]) -> Result<u64, Error> {
     str::from_utf8(text).ok().and_then(|text| text.parse().ok()).ok_or_else(|| {
         Error::invalid(format!("{what} is a positive 64-bit integer, not {}", quoted(text)))
     })
+}
+
+/// Reads a name, or a key that is to be shown.
+pub fn text(bytes: &[u8]) -> Result<&str, Error> {
+    str::from_utf8(bytes).map_err(|_| Error::invalid(format!("{} is not UTF-8", quoted(bytes))))
+}
+
+/// The calls that move each key up to its value.
+pub fn advances(keys: &[Key], values: &[u64]) -> Result<Vec<Call>, Error> {
+    check_keys(keys.len())?;
+    if keys.len() != values.len() {
+        let (keys, values) = (keys.len(), values.len());
+        return Err(Error::invalid(format!("{keys} keys need {keys} values, not {values}")));
+    }
+    Ok(keys.iter().zip(values).map(|(key, value)| Call::advance(*key, *value)).collect())
 }

@@ -21,11 +21,13 @@ use super::{request::MAX_STALL, state::ServerState};
 mod command;
 mod connection_command;
 mod deadline;
+mod form;
 mod ids;
 mod parse;
 mod pipeline;
 mod reply;
 mod session;
+mod tracking;
 mod words;
 
 use session::{Progress, Session};

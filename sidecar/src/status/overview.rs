@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use crate::{
     error::Error,
-    ids::IdService,
+    ids::{IdService, Length},
     routing::{Call, MemberDriver, Move},
 };
 
@@ -47,6 +47,7 @@ pub struct SetOverview {
 
 pub struct TagOverview {
     pub tag: Tag,
+    pub period: Option<Length>,
     /// This sidecar's blocks, without the values that it has served.
     pub in_hand: Vec<RangeInclusive<u64>>,
     /// The highest value that the owner has given out, in the present period.
@@ -90,15 +91,18 @@ impl IdService {
         }
     }
 
-    /// Every declared tag. This asks their owners, and takes no value.
+    /// Every segment tag. This asks their owners, and takes no value.
     pub(crate) async fn tags(&self) -> Vec<TagOverview> {
-        let table = self.router.drivers.iter().find_map(|driver| driver.table());
-        let tags =
-            table.iter().flat_map(|table| &table.settings.tags).map(async |tag| TagOverview {
-                tag: tag.clone(),
-                in_hand: self.block_caches.in_hand(tag.id()),
-                reserved: self.reserved(tag, PATIENCE).await,
-            });
+        let Some(table) = self.router.drivers.iter().find_map(|driver| driver.table()) else {
+            return Vec::new();
+        };
+        let tags = table.settings.tags.iter().filter(|tag| table.series(tag.id()).is_none());
+        let tags = tags.map(async |tag| TagOverview {
+            tag: tag.clone(),
+            period: Length::of(&table, tag),
+            in_hand: self.block_caches.in_hand(tag.id()),
+            reserved: self.reserved(&table, tag, PATIENCE).await,
+        });
         join_all(tags.collect::<Vec<_>>()).await
     }
 

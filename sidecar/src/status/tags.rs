@@ -1,17 +1,16 @@
 //! The tags' blocks and limits: a part of the status page, and the whole of Leaf's `/cache` and `/db`.
 
 use maud::{Markup, html};
-use pawl_protocol::settings::Every;
 use serde::{Deserialize, Serialize};
 
 use super::{frame::frame, overview::TagOverview};
-use crate::ids::IdService;
+use crate::ids::{IdService, Length};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Tag {
     pub tag: String,
-    /// `blocks`, `ordered`, `daily` or `monthly`.
+    /// `blocks`, `ordered`, `daily`, `monthly` or `yearly`.
     pub served: String,
     /// The first and last value of each block that this sidecar has yet to serve.
     pub in_hand: Vec<[String; 2]>,
@@ -27,10 +26,11 @@ impl Tag {
         service.tags().await.into_iter().map(Self::of).collect()
     }
 
-    fn of(TagOverview { tag, in_hand, reserved }: TagOverview) -> Self {
-        let served = match tag.cycle.as_ref().map(|cycle| cycle.every) {
-            Some(Every::Day) => "daily",
-            Some(Every::Month) => "monthly",
+    fn of(TagOverview { tag, period, in_hand, reserved }: TagOverview) -> Self {
+        let served = match period {
+            Some(Length::Day) => "daily",
+            Some(Length::Month) => "monthly",
+            Some(Length::Year) => "yearly",
             None if tag.ordered => "ordered",
             None => "blocks",
         };

@@ -4,7 +4,10 @@ use anyhow::{Context, Result};
 use futures::future::join_all;
 use pawl_client::{
     Client, Error,
-    v1::{self, ids_client::IdsClient, sequences_client::SequencesClient},
+    v1::{
+        self, advances_client::AdvancesClient, ids_client::IdsClient,
+        sequences_client::SequencesClient, series_client::SeriesClient,
+    },
 };
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
@@ -24,6 +27,8 @@ use crate::history::Op;
 pub struct Grpc {
     sequences: SequencesClient<Channel>,
     ids: IdsClient<Channel>,
+    advances: AdvancesClient<Channel>,
+    series: SeriesClient<Channel>,
     bearer: Bearer,
     stream: Option<(mpsc::Sender<v1::StreamRequest>, Streaming<v1::StreamResponse>)>,
 }
@@ -42,7 +47,9 @@ impl Grpc {
             let opened = sequences.stream(bearer.on(ReceiverStream::new(outgoing))).await;
             stream = Some((requests, opened.map_err(Error::from)?.into_inner()));
         }
-        Ok(Self { sequences, ids: IdsClient::new(channel), bearer, stream })
+        let (advances, series) =
+            (AdvancesClient::new(channel.clone()), SeriesClient::new(channel.clone()));
+        Ok(Self { sequences, ids: IdsClient::new(channel), advances, series, bearer, stream })
     }
 
     pub async fn send(&mut self, request: &Request<'_>) -> Result<Reply> {
@@ -68,7 +75,7 @@ impl Grpc {
     }
 
     async fn unary(&mut self, request: &Request<'_>) -> Result<Reply, Status> {
-        let Self { sequences, ids, bearer, .. } = self;
+        let Self { sequences, ids, advances, series, bearer, .. } = self;
         let (name, count) = (request.name.to_owned(), Some(request.size));
         Ok(match request.op {
             Op::Next if request.size == 1 => {
@@ -87,6 +94,18 @@ impl Grpc {
                 let v1::NextManyRequest { keys, uids, .. } = batch(request);
                 let ask = v1::CurrentManyRequest { keys, uids };
                 Reply::of(sequences.current_many(bearer.on(ask)).await?.into_inner().values)
+            }
+            Op::Advance => {
+                let (keys, values) = request.keys().map(|key| (key.into(), request.target)).unzip();
+                let ask = v1::AdvanceManyRequest { keys, values };
+                Reply::of(advances.advance_many(bearer.on(ask)).await?.into_inner().values)
+            }
+            Op::Series => {
+                let ask = v1::SeriesRequest {
+                    series: request.series.into(),
+                    key: request.keys().collect(),
+                };
+                numbered(series.next(bearer.on(ask)).await?.into_inner())
             }
             Op::Segment | Op::OrderedSegment => {
                 let ask = v1::SegmentRequest { tag: name, count };
@@ -121,6 +140,13 @@ pub async fn merged(client: &Client, request: &Request<'_>) -> Result<Reply> {
             }
             reply
         }
+        Op::Advance => {
+            let targets = Vec::from_iter(request.keys().map(|key| (key, request.target)));
+            Reply::of(client.advance_many(&targets).await?)
+        }
+        Op::Series => {
+            numbered(client.series(request.series, String::from_iter(request.keys())).await?)
+        }
         Op::Segment | Op::OrderedSegment => segment(client.segment(name, size).await?),
         Op::Snowflake => Reply::of(client.snowflake(name, size).await?),
         Op::Uuid => request.read(&client.uuid(v1::DEFAULT_UUID_VERSION, size).await?),
@@ -153,4 +179,8 @@ fn batch(request: &Request<'_>) -> v1::NextManyRequest {
 fn segment(response: v1::SegmentResponse) -> Reply {
     let period = Some(response.period).filter(|period| !period.is_empty());
     Reply { period, ..Reply::of(response.values) }
+}
+
+fn numbered(v1::SeriesResponse { value, period, .. }: v1::SeriesResponse) -> Reply {
+    segment(v1::SegmentResponse { values: vec![value], period })
 }

@@ -58,7 +58,7 @@ impl Http {
 }
 
 fn route(request: &Request<'_>) -> (&'static str, String, String) {
-    let Request { size, count, .. } = request;
+    let Request { size, count, target, .. } = request;
     let name = utf8_percent_encode(request.name, NON_ALPHANUMERIC);
     let keys = || json!({ "keys": request.keys().collect::<Vec<_>>() }).to_string();
     let post = |path| ("POST", path, String::new());
@@ -67,6 +67,19 @@ fn route(request: &Request<'_>) -> (&'static str, String, String) {
         (Op::Current, [number]) => ("GET", format!("/v1/sequences/{name}{number}"), String::new()),
         (Op::Next, _) => ("POST", format!("/v1/sequences:next?count={count}"), keys()),
         (Op::Current, _) => ("POST", "/v1/sequences:current".into(), keys()),
+        (Op::Advance, [number]) => {
+            let body = json!({ "value": target }).to_string();
+            ("POST", format!("/v1/sequences/{name}{number}/advance"), body)
+        }
+        (Op::Advance, numbers) => {
+            let (keys, values) = (Vec::from_iter(request.keys()), vec![target; numbers.len()]);
+            let body = json!({ "keys": keys, "values": values }).to_string();
+            ("POST", "/v1/sequences:advance".into(), body)
+        }
+        (Op::Series, numbers) => {
+            let series = utf8_percent_encode(request.series, NON_ALPHANUMERIC);
+            post(format!("/v1/series/{series}/{name}{}/next", numbers[0]))
+        }
         (Op::Segment | Op::OrderedSegment, _) => {
             post(format!("/v1/segments/{name}/next?count={size}"))
         }

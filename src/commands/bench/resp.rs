@@ -45,12 +45,18 @@ impl Resp {
         for key in request.keys() {
             match (request.op, request.count) {
                 (Op::Current, _) => encode(commands, &["GET", &key]),
+                (Op::Advance, _) => {
+                    encode(commands, &["PAWL.ADVANCE", &key, &request.target.to_string()]);
+                }
+                (Op::Series, _) => {
+                    encode(commands, &["PAWL.NEXT", request.series, &key, "WITHVALUE"])
+                }
                 (_, 1) => encode(commands, &["INCR", &key]),
                 _ => encode(commands, &["INCRBY", &key, &count]),
             }
         }
         match request.op {
-            Op::Next | Op::Current => {}
+            Op::Next | Op::Current | Op::Advance | Op::Series => {}
             Op::Segment | Op::OrderedSegment => {
                 encode(commands, &["PAWL.SEGMENT", request.name, &size, "WITHPERIOD"]);
             }
@@ -68,12 +74,13 @@ struct Replies(FrameReader<OwnedReadHalf>);
 impl Replies {
     async fn to(&mut self, request: &Request<'_>) -> Result<Reply> {
         let mut reply = Reply::default();
-        if request.numbers.is_empty()
+        if (request.numbers.is_empty() || request.op == Op::Series)
             && let Err(cause) = self.next().await?
         {
             return Ok(request.failed(cause));
         }
-        if matches!(request.op, Op::Segment | Op::OrderedSegment) {
+        // After the period comes the head of a segment's values, or a series' text.
+        if matches!(request.op, Op::Segment | Op::OrderedSegment | Op::Series) {
             reply.period = self.next().await?.ok().flatten().map(str::to_owned);
             self.next().await?.map_err(|cause| anyhow!(cause))?;
         }

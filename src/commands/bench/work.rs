@@ -1,6 +1,9 @@
 //! What the load asks for, and what it gets back.
 
-use std::fmt::Display;
+use std::{
+    fmt::Display,
+    sync::atomic::{AtomicU64, Ordering},
+};
 
 use anyhow::{Context, Result, ensure};
 use clap::value_parser;
@@ -42,9 +45,15 @@ pub struct Work {
     /// The tag of the kind `ordered`.
     #[arg(long, env = "PAWL_ORDERED_TAG")]
     ordered_tag: Option<String>,
+    /// The series of the kind `series`.
+    #[arg(long, env = "PAWL_SERIES")]
+    series: Option<String>,
     /// The layout of the kind `snowflake`.
     #[arg(long, env = "PAWL_LAYOUT", default_value = DEFAULT_LAYOUT)]
     layout: String,
+    /// The target of the last advance.
+    #[arg(skip)]
+    target: AtomicU64,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -59,6 +68,10 @@ enum Kind {
     Snowflake,
     /// UUIDs of version 7.
     Uuid,
+    /// Advances of the sequences' keys, each to a little more than the last.
+    Advance,
+    /// A series, on one key in each request.
+    Series,
 }
 
 /// Calls of one kind, sent together.
@@ -72,6 +85,9 @@ pub struct Request<'a> {
     pub numbers: Vec<u64>,
     /// The adjacent values that each `next` takes.
     pub count: u32,
+    /// What an advance moves each key up to.
+    pub target: u64,
+    pub series: &'a str,
 }
 
 /// The answers to a request's calls.
@@ -94,6 +110,7 @@ impl Work {
             named(Kind::Ordered, &self.ordered_tag),
             "--kind ordered and --ordered-tag go together"
         );
+        ensure!(named(Kind::Series, &self.series), "--kind series and --series go together");
         Ok(self)
     }
 
@@ -106,10 +123,16 @@ impl Work {
             Kind::Ordered => (Op::OrderedSegment, self.ordered_tag.as_deref().unwrap_or_default()),
             Kind::Snowflake => (Op::Snowflake, &*self.layout),
             Kind::Uuid => (Op::Uuid, ""),
+            Kind::Advance => (Op::Advance, &*self.key_prefix),
+            Kind::Series => (Op::Series, &*self.key_prefix),
         };
-        let keys = if matches!(op, Op::Next | Op::Current) { self.batch } else { 0 };
+        let size = if op == Op::Series { 1 } else { self.batch };
+        let keys = if op.has_keys() { size } else { 0 };
+        let target =
+            if op == Op::Advance { self.target.fetch_add(100, Ordering::Relaxed) } else { 0 };
         let numbers = (0..keys).map(|_| self.first_key + random.random_range(..self.keys));
-        Request { op, size: self.batch, name, numbers: numbers.collect(), count: self.count }
+        let series = self.series.as_deref().unwrap_or_default();
+        Request { op, size, name, numbers: numbers.collect(), count: self.count, target, series }
     }
 }
 
@@ -139,11 +162,13 @@ impl Request<'_> {
         Exchange {
             op: self.op,
             names: match self.op {
-                Op::Next | Op::Current => self.keys().collect(),
+                Op::Next | Op::Current | Op::Advance | Op::Series => self.keys().collect(),
                 Op::Segment | Op::OrderedSegment | Op::Snowflake => vec![self.name.into()],
                 Op::Uuid => Vec::new(),
             },
             count: (self.op == Op::Next && self.count > 1).then_some(self.count),
+            target: (self.op == Op::Advance).then_some(self.target),
+            series: (self.op == Op::Series).then(|| self.series.into()),
             values: reply.values.into_iter().map(|value| value.map(text)).collect(),
             period: reply.period,
             error: reply.error,

@@ -49,13 +49,13 @@ struct Row {
 
 impl Table {
     fn of(manifest: Manifest) -> Result<Self> {
-        let (strides, cluster) = (manifest.policy()?.later.strides, manifest.into_cluster());
+        let (later, cluster) = (manifest.policy()?.later, manifest.into_cluster());
         let ceilings = cluster.status.and_then(|status| status.ceilings).context(
             "it has no status.ceilings. Save it with `kubectl get sequencecluster NAME -o yaml`",
         )?;
         let declared = cluster.spec.segments;
         if let Some(Segment { tag, .. }) =
-            declared.iter().find(|it| strides.contains_key(&TagId::of(&it.tag)))
+            declared.iter().find(|it| later.strides.contains_key(&TagId::of(&it.tag)))
         {
             bail!(
                 "{tag:?} has a stride, so Leaf would also give out another cluster's values. Stop \
@@ -64,8 +64,9 @@ impl Table {
         }
         // A removed tag's IDs are still in use, and Leaf may have its old row or be given a new one.
         let is_removed = |tag: &&String| declared.iter().all(|segment| segment.tag != **tag);
+        let tags = ceilings.segments.keys().filter(|it| !later.series.contains_key(&TagId::of(it)));
         let (removed, too_long): (Vec<_>, Vec<_>) =
-            ceilings.segments.keys().filter(is_removed).cloned().partition(|tag| fits(tag));
+            tags.filter(is_removed).cloned().partition(|tag| fits(tag));
         let (mut plain, periodic): (Vec<_>, Vec<_>) =
             declared.into_iter().partition(|segment| segment.period.is_none());
         plain.extend(removed.into_iter().map(|tag| Segment { tag, ..Segment::default() }));

@@ -138,7 +138,7 @@ impl fmt::Display for Report {
             write!(f, "\nceilings    {} for sequences", ceilings.sequences)?;
             write!(f, "\n            {} for Snowflake time", ceilings.snowflake_time)?;
             for (tag, ceiling) in &ceilings.segments {
-                write!(f, "\n            {ceiling} for the tag {tag:?}")?;
+                write!(f, "\n            {ceiling} for {}", pawl_protocol::series::describe(tag))?;
             }
         }
         for set in &status.sets {

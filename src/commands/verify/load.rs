@@ -6,7 +6,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use pawl_protocol::history::{Answer, Call, History, Subject};
+use pawl_protocol::{
+    history::{Answer, Call, History, Subject},
+    series,
+};
 use serde::Deserialize;
 
 use crate::{
@@ -115,7 +118,12 @@ impl Loaded {
 fn subject(exchange: &Exchange, index: usize) -> Result<Subject> {
     let name = |index| exchange.names.get(index).cloned().context("this call has too few names");
     Ok(match exchange.op {
-        Op::Next | Op::Current => Subject::Key(name(index)?),
+        Op::Next | Op::Current | Op::Advance => Subject::Key(name(index)?),
+        Op::Series => {
+            let series = exchange.series.as_ref().context("this call names no series")?;
+            let tag = format!("{}, key {}", series::tag_name(series), name(index)?);
+            Subject::Tag(tag, exchange.period.clone())
+        }
         Op::Segment | Op::OrderedSegment => Subject::Tag(name(0)?, exchange.period.clone()),
         Op::Snowflake => Subject::Layout(name(0)?),
         Op::Uuid => Subject::Uuids,
@@ -128,7 +136,11 @@ fn answer(exchange: &Exchange, text: &str) -> Result<Answer> {
     Ok(match exchange.op {
         Op::Next => Answer::Next(value, value + u128::from(more)),
         Op::Current => Answer::Current(value),
-        Op::OrderedSegment => Answer::Next(value, value),
+        // Later values must be above the target, whatever the answer was.
+        Op::Advance => {
+            Answer::Current(value.max(exchange.target.context("this call has no target")?.into()))
+        }
+        Op::OrderedSegment | Op::Series => Answer::Next(value, value),
         Op::Segment if exchange.period.is_some() => Answer::Next(value, value),
         Op::Segment | Op::Snowflake | Op::Uuid => Answer::Unordered(value, value),
     })

@@ -11,6 +11,8 @@ use pawl_operator::arbiter::{ArbiterInput, ArbiterStatus, Inputs, Set};
 use pawl_protocol::{
     arbiter::{Notice, Pod, Policy, StoreState},
     evidence::Position,
+    series::{self, Series},
+    settings::Tag,
     *,
 };
 use tempfile::TempDir;
@@ -99,6 +101,23 @@ impl Cluster {
     /// Changes the rest of what they are told.
     pub fn change_policy(&self, change: impl FnOnce(&mut Policy)) {
         self.input.send_modify(|input| change(&mut input.policy));
+    }
+
+    /// Declares a series with no period, whose texts are its keys and then six digits.
+    pub fn declare_series(&self, name: &str) {
+        self.input.send_modify(|ArbiterInput { inputs, policy, .. }| {
+            let tag = Tag::new(series::tag_name(name), &inputs.settings);
+            let (block_size, max_value, headroom) = (10, 999_999, 9_999);
+            let format = "{key}{value:06}".parse().expect("a format");
+            policy.later.series.insert(tag.id(), Series::new(format, "UTC".into(), 1000));
+            inputs.settings.tags.push(Tag {
+                ordered: true,
+                block_size,
+                max_value,
+                headroom,
+                ..tag
+            });
+        });
     }
 
     /// Makes the sidecars that join later run another binary.

@@ -32,7 +32,8 @@ pub struct Witness(Arc<Mutex<Told>>);
 impl Witness {
     /// Sends a pipeline, and records each reply.
     ///
-    /// A tag whose name starts with `ordered` is held to every guarantee.
+    /// A tag whose name starts with `ordered` is held to every guarantee. A series' texts must be
+    /// numbers.
     pub async fn pipeline(&self, redis: &mut Redis, commands: &[String]) -> io::Result<Vec<Reply>> {
         let start = clock::moment().0;
         redis.send(commands).await?;
@@ -69,7 +70,10 @@ fn meaning(command: &str, value: u128) -> (Subject, Answer) {
             let first = value + 1 - count.parse::<u128>().expect("a count");
             (Subject::Key(key.into()), Answer::Next(first, value))
         }
-        ["GET", key] => (Subject::Key(key.into()), Answer::Current(value)),
+        ["GET", key] | ["PAWL.ADVANCE", key, _] => {
+            (Subject::Key(key.into()), Answer::Current(value))
+        }
+        ["PAWL.NEXT", name, key] => (tag(&format!("{name} {key}")), Answer::Next(value, value)),
         ["PAWL.SEGMENT", name] if name.starts_with("ordered") => {
             (tag(name), Answer::Next(value, value))
         }

@@ -59,6 +59,16 @@ const BOUNDARIES: &[(&str, &str)] = &[
     ("segments: [{tag: a, period: day, retain: $}]", "0, 1, 400, 401"),
     ("segments: [{tag: a, retain: 1, $: day}]", "period, description"),
     ("segments: [{tag: a, timeZone: UTC, $: day}]", "period, description"),
+    ("series: [{name: $}]", "'', a"),
+    ("series: [{name: a, step: $}]", "0, 1, 100000, 100001"),
+    ("series: [{name: a, maxKeys: $}]", "0, 1, 1000000, 1000001"),
+    ("series: [{name: a, maxValue: $}]", "0, 1"),
+    ("series: [{name: a, headroom: $}]", "9, 10"),
+    ("series: [{name: a, retain: 1, period: $}]", "year, none"),
+    ("series: [{name: a, period: day, retain: $}]", "0, 1, 400, 401"),
+    ("series: [{name: a, stride: 2, offset: $}]", "1, 2"),
+    ("series: [{name: a, format: '$'}]", "{key}-{value}, {key}, {value}"),
+    ("series: [{name: a, format: '{key}-{value}', period: $}]", "none, day"),
     ("snowflakes: [{name: $}]", "'', a"),
     ("snowflakes: [{name: a, timeUnit: $}]", "0ms, 1ms, 1.5ms, 999ms, 1000ms, 1s, 1001ms"),
     ("snowflakes: [{name: a, timeBits: $, workerBits: 1}]", "19, 20, 48, 49"),
@@ -83,6 +93,8 @@ const EDITS: &[(&str, &str)] = &[
     ("segments: [{tag: a, ordered: $}]", "false, true"),
     ("segments: [{tag: a, $}]", "start: 1, period: day, period: month"),
     ("segments: [{tag: a, period: day, $}]", "retain: 1, timeZone: UTC, timeZone: Asia/Tokyo"),
+    ("series: [{name: a, $}]", "step: 1, period: none, period: day, period: month"),
+    ("series: [{name: a, period: day, $}]", "maxKeys: 1, timeZone: UTC, timeZone: Asia/Tokyo"),
     ("snowflakes: [{name: a, epoch: '$-01-01T00:00:00Z'}]", "2020, 2021"),
     ("snowflakes: [{name: a, notBefore: '$-01-01T00:00:00Z'}]", "2020, 2021"),
     ("snowflakes: [{name: a, timeUnit: $}]", "1ms, 2ms"),
@@ -139,7 +151,7 @@ fn is_within_bounds(schema: &Value, value: &Value) -> bool {
 /// What the operator makes of `spec`, unless it refuses it.
 fn settings(spec: &str) -> Option<Settings> {
     let manifest: Manifest = serde_json::from_value(resource(spec)).ok()?;
-    manifest.policy().and(manifest.spec.settings()).ok()
+    manifest.settings().ok()
 }
 
 fn operator_accepts_edit(old: &str, new: &str) -> bool {
@@ -199,9 +211,12 @@ fn both_refuse_a_table_from_the_same_size() {
 }
 
 #[test]
-fn only_the_operator_knows_time_zones_and_the_range_of_times() {
+fn only_the_operator_knows_time_zones_formats_and_the_range_of_times() {
     for spec in [
         "segments: [{tag: a, period: day, timeZone: Mars}]",
+        "series: [{name: a, timeZone: Mars}]",
+        "series: [{name: a, format: '{key}{value}'}]",
+        "series: [{name: a, period: day, format: '{key}-{date:%Y%m}-{value}'}]",
         "snowflakes: [{name: a, epoch: '1969-01-01T00:00:00Z'}]",
         "snowflakes: [{name: a, notBefore: '1969-01-01T00:00:00Z'}]",
     ] {
@@ -244,6 +259,8 @@ fn only_the_api_server_refuses_some_edits() {
             "segments: [{tag: a, stride: 2, offset: 0}]",
         ),
         ("snowflakes: [{name: a}]", "snowflakes: [{name: a, sequenceFirst: true}]"),
+        ("segments: [{tag: a, period: month}]", "segments: [{tag: a, period: year}]"),
+        ("series: [{name: a}]", "series: [{name: a, format: 'A{key}-{value}'}]"),
         ("clockFloor: 2", "clockFloor: 1"),
         ("segments: [{tag: a, clockFloor: 2}]", "segments: [{tag: a}]"),
         // These change the text, and not its meaning.

@@ -2,6 +2,7 @@
 //! and the tests in `agreement.rs` hold the two together.
 
 use pawl_protocol::{
+    series::{MAX_FORMAT_BYTES, MAX_KEYS, MAX_SERIES, MAX_STEP},
     settings::{
         MAX_COUNT, MAX_LAYOUTS, MAX_NAME_BYTES, MAX_REPLICAS, MAX_SECTIONS, MAX_SETS, MAX_STRIDE,
         MAX_TAGS, MAX_TAGS_EVER,
@@ -10,6 +11,7 @@ use pawl_protocol::{
 };
 
 use super::Field;
+use crate::cluster::series;
 
 const PLACES_KEYS: &str = "it decides where each key's limit is stored";
 const SERVICE_NAME: &str = "^[a-z]([-a-z0-9]*[a-z0-9])?$";
@@ -30,6 +32,7 @@ pub(super) fn add(resource: &mut Field) {
     allocators(&mut spec.at("allocators"));
     spec.at("allowedNamespaces").items(256).set("maxLength", 63);
     segment(&mut spec.at("segments").keyed_by("tag").items(MAX_TAGS));
+    series(&mut spec.at("series").keyed_by("name").items(MAX_SERIES));
     snowflake(&mut spec.at("snowflakes").keyed_by("name").items(MAX_LAYOUTS));
 }
 
@@ -59,10 +62,11 @@ fn past(spec: &mut Field) {
         .at("namespace")
         .set("maxLength", 63)
         .set("pattern", "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$");
-    for kind in ["segments", "snowflakes"] {
+    for kind in ["segments", "series", "snowflakes"] {
         spec.at("forget").at(kind).items(MAX_TAGS_EVER).set("maxLength", MAX_NAME_BYTES);
     }
     spec.at("removedSegments").set("maxProperties", MAX_TAGS_EVER);
+    spec.at("servedUntil").set("format", "date-time");
 }
 
 fn clock_floor(parent: &mut Field) {
@@ -145,26 +149,21 @@ fn ports(ports: &mut Field, lowest: u32, names: &[&str]) {
     ports.rule(&pairs.join(" && "), "the ports must differ");
 }
 
-fn name(name: &mut Field) {
-    name.set("minLength", 1).set("maxLength", MAX_NAME_BYTES).rule(
-        &format!("size(bytes(self)) <= {MAX_NAME_BYTES}"),
-        &format!("must be at most {MAX_NAME_BYTES} bytes"),
+fn text(text: &mut Field, most_bytes: usize) {
+    text.set("minLength", 1).set("maxLength", most_bytes).rule(
+        &format!("size(bytes(self)) <= {most_bytes}"),
+        &format!("must be at most {most_bytes} bytes"),
     );
 }
 
-fn segment(tag: &mut Field) {
-    name(&mut tag.at("tag"));
-    tag.at("description").set("maxLength", 1024);
-    tag.at("start").set("minimum", 1).rule("self >= oldSelf", "only rises");
+/// The fields that segments and series share. `no_period` stands for a period that is left out.
+fn tag_options(tag: &mut Field, no_period: &str) {
     clock_floor(tag);
-    tag.at("blockSize").within(1, MAX_COUNT);
-    tag.at("ordered").fixed("sidecars may still hold blocks");
     tag.at("period").set("maxLength", 5);
     tag.at("timeZone").set("maxLength", 64);
     tag.at("retain").within(1, 400_u16);
-    tag.at("randomIncrement").within(1, MAX_COUNT);
-    for (name, unset) in [("period", "''"), ("timeZone", "'UTC'")] {
-        tag.fixed_optional(name, unset, "a period could begin twice; use another tag");
+    for (name, unset) in [("period", no_period), ("timeZone", "'UTC'")] {
+        tag.fixed_optional(name, unset, "a period could begin twice; use another name");
     }
     tag.at("stride").within(1, MAX_STRIDE);
     for (name, unset) in [("stride", "1"), ("offset", "0")] {
@@ -175,6 +174,45 @@ fn segment(tag: &mut Field) {
          : !has(self.stride) || self.stride == 1",
         "a stride comes with an offset below it",
     );
+}
+
+fn series(series: &mut Field) {
+    text(&mut series.at("name"), series::MAX_NAME_BYTES);
+    tag_options(series, "'none'");
+    text(&mut series.at("format"), MAX_FORMAT_BYTES);
+    series.at("maxValue").set("minimum", 1);
+    series.at("step").within(1, MAX_STEP);
+    series.at("maxKeys").within(1, MAX_KEYS);
+    // The operator proves that no two texts are equal. These catch the usual mistakes at once.
+    series
+        .fixed_optional("format", "''", "a new text could equal an old one; use another series")
+        .rule(
+            "!has(self.format) || self.format.contains('{key}') && self.format.contains('{value')",
+            "format must have {key} and {value}, since each key counts from 1",
+        )
+        .rule(
+            "!has(self.format) || !has(self.period) || self.period == 'none' \
+             || self.format.contains('{date:')",
+            "format would give the same texts in another period; it needs a {date:…}",
+        )
+        .rule(
+            "!has(self.retain) || has(self.period) && self.period != 'none'",
+            "retain needs a period",
+        )
+        .rule(
+            "!has(self.headroom) || self.headroom >= (has(self.step) ? self.step : 10)",
+            "headroom must be at least step",
+        );
+}
+
+fn segment(tag: &mut Field) {
+    text(&mut tag.at("tag"), MAX_NAME_BYTES);
+    tag.at("description").set("maxLength", 1024);
+    tag.at("start").set("minimum", 1).rule("self >= oldSelf", "only rises");
+    tag_options(tag, "''");
+    tag.at("blockSize").within(1, MAX_COUNT);
+    tag.at("ordered").fixed("sidecars may still hold blocks");
+    tag.at("randomIncrement").within(1, MAX_COUNT);
     tag.rule(
         "has(self.period) || !has(self.timeZone) && !has(self.retain)",
         "timeZone and retain need a period",
@@ -188,7 +226,7 @@ fn segment(tag: &mut Field) {
 
 fn snowflake(layout: &mut Field) {
     const PACKING: &str = "new IDs could equal old ones; add a layout of another name";
-    name(&mut layout.at("name"));
+    text(&mut layout.at("name"), MAX_NAME_BYTES);
     layout.at("epoch").set("format", "date-time").fixed(PACKING);
     layout.at("notBefore").set("format", "date-time");
     (layout.at("timeUnit").set("maxLength", 8).fixed(PACKING))

@@ -1,10 +1,10 @@
-//! The services `Ids` and `Layouts`.
+//! The services `Ids`, `Layouts` and `Series`.
 
-use pawl_api::v1::{ids_server::Ids, layouts_server::Layouts, *};
+use pawl_api::v1::{ids_server::Ids, layouts_server::Layouts, series_server::Series, *};
 use tonic::{Request, Response};
 
 use super::{Api, Reply, deadline, status};
-use crate::ids::timestamp;
+use crate::ids::{Numbered, timestamp};
 
 #[tonic::async_trait]
 impl Ids for Api {
@@ -48,6 +48,16 @@ impl Layouts for Api {
         let AtRequest { layout, time } = request.get_ref();
         let ids = self.0.service.snowflakes_at(or_default(layout), time).await.map_err(status)?;
         Ok(Response::new(AtResponse { first: *ids.start(), last: *ids.end() }))
+    }
+}
+
+#[tonic::async_trait]
+impl Series for Api {
+    async fn next(&self, request: Request<SeriesRequest>) -> Reply<SeriesResponse> {
+        let SeriesRequest { series, key } = request.get_ref();
+        let numbered = self.0.service.series(series, key, deadline(&request)).await;
+        let Numbered { value, period, text } = numbered.map_err(status)?;
+        Ok(Response::new(SeriesResponse { value, period: period.unwrap_or_default(), text }))
     }
 }
 

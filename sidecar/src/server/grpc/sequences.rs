@@ -1,10 +1,10 @@
-//! The service `Sequences`.
+//! The services `Sequences` and `Advances`.
 
 use std::time::Duration;
 
 use futures::stream::BoxStream;
 use pawl_api::v1::{
-    reduced::{Reduced, Sequences},
+    reduced::{Advances, Reduced, Sequences},
     *,
 };
 use pawl_protocol::Key;
@@ -14,6 +14,7 @@ use super::{Api, Reply, batch::calls, deadline, status, stream};
 use crate::{
     error::Error,
     routing::{Call, Span},
+    server::request::advances,
 };
 
 #[tonic::async_trait]
@@ -58,6 +59,27 @@ impl Sequences for Api {
         request: Request<Streaming<Reduced<StreamRequest>>>,
     ) -> Reply<Self::StreamStream> {
         Ok(Response::new(stream::answer(self.0.clone(), request.into_inner())))
+    }
+}
+
+#[tonic::async_trait]
+impl Advances for Api {
+    async fn advance(&self, request: Request<AdvanceRequest>) -> Reply<CurrentResponse> {
+        let AdvanceRequest { key, value } = request.get_ref();
+        let call = parse(key).map(|key| Call::advance(key, *value));
+        let span = self.one(call, deadline(&request)).await.map_err(status)?;
+        Ok(Response::new(CurrentResponse { value: span.last }))
+    }
+
+    async fn advance_many(
+        &self,
+        request: Request<Reduced<AdvanceManyRequest, true>>,
+    ) -> Reply<CurrentManyResponse> {
+        let Reduced { keys, rest, .. } = request.get_ref();
+        let keys: Result<Vec<_>, _> = keys.iter().copied().collect();
+        let calls = keys.map_err(Error::from).and_then(|keys| advances(&keys, &rest.values));
+        let values = self.many(calls, deadline(&request), |span| span.last).await;
+        Ok(Response::new(CurrentManyResponse { values: values.map_err(status)? }))
     }
 }
 

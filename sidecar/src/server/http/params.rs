@@ -2,7 +2,7 @@
 //!
 //! One that the route doesn't know is refused: a misspelt `count` must not pass for a count of 1.
 
-use std::{borrow::Cow, fmt};
+use std::borrow::Cow;
 
 use http_body_util::BodyExt;
 use hyper::{
@@ -12,15 +12,15 @@ use hyper::{
 use pawl_api::v1::MAX_REQUEST_BYTES;
 use pawl_protocol::Key;
 use percent_encoding::percent_decode_str;
-use serde::{
-    Deserialize, Deserializer,
-    de::{self, SeqAccess, Visitor},
-};
+use serde::Deserialize;
 
-use super::reply::Refusal;
+use super::{
+    json::{List, One},
+    reply::Refusal,
+};
 use crate::{
     error::quoted,
-    server::request::{MAX_STALL, check_keys, number, too_large},
+    server::request::{MAX_STALL, number, too_large},
 };
 
 /// How much of an oversized body is read and dropped, so that its sender gets to read the refusal.
@@ -31,7 +31,9 @@ const MAX_DISCARDED_BYTES: usize = 8 * MAX_REQUEST_BYTES;
 pub struct Params {
     count: Option<u64>,
     pub version: Option<u64>,
-    keys: Option<Keys>,
+    keys: Option<List<Key>>,
+    value: Option<One<u64>>,
+    values: Option<List<u64>>,
 }
 
 impl Params {
@@ -43,7 +45,8 @@ impl Params {
         let mut params =
             if body.is_end_stream() { Self::default() } else { from_body(body).await? };
         let unknown = |name: &str| {
-            let (name, known) = (quoted(name), known.join(" and "));
+            let name = quoted(name);
+            let known = if known.is_empty() { "none".into() } else { known.join(" and ") };
             Refusal::invalid(format!("unknown parameter {name}: this route takes {known}"))
         };
         for (name, value) in query(uri) {
@@ -51,6 +54,7 @@ impl Params {
                 "count" => &mut params.count,
                 "version" => &mut params.version,
                 "keys" => return Err(Refusal::invalid("keys go in a JSON body")),
+                "value" | "values" => return Err(Refusal::invalid("values go in a JSON body")),
                 _ => return Err(unknown(&name)),
             };
             if slot.replace(number(&name, value.as_bytes())?).is_some() {
@@ -61,6 +65,8 @@ impl Params {
             ("count", params.count.is_some()),
             ("version", params.version.is_some()),
             ("keys", params.keys.is_some()),
+            ("value", params.value.is_some()),
+            ("values", params.values.is_some()),
         ];
         match given.into_iter().find(|(name, given)| *given && !known.contains(name)) {
             Some((name, _)) => Err(unknown(name)),
@@ -74,8 +80,21 @@ impl Params {
 
     pub fn keys(&self) -> Result<&[Key], Refusal> {
         let keys = self.keys.as_ref().map(|keys| &keys.0[..]);
-        keys.ok_or_else(|| Refusal::invalid(r#"this route takes a body like {"keys":["a","42"]}"#))
+        keys.ok_or_else(|| wanted(r#"{"keys":["a","42"]}"#))
     }
+
+    pub fn value(&self) -> Result<u64, Refusal> {
+        self.value.as_ref().map(|value| value.0).ok_or_else(|| wanted(r#"{"value":"1000"}"#))
+    }
+
+    pub fn values(&self) -> Result<&[u64], Refusal> {
+        let values = self.values.as_ref().map(|values| &values.0[..]);
+        values.ok_or_else(|| wanted(r#"{"keys":["a","42"],"values":["1000","7"]}"#))
+    }
+}
+
+fn wanted(example: &str) -> Refusal {
+    Refusal::invalid(format!("this route takes a body like {example}"))
 }
 
 /// The names and values of a query.
@@ -85,10 +104,15 @@ pub fn query(uri: &Uri) -> impl Iterator<Item = (Cow<'_, str>, Cow<'_, str>)> {
 
 /// A key in a path, which may be any bytes.
 pub fn key(part: &str) -> Result<Key, Refusal> {
-    Ok(Key::parse(&Cow::from(percent_decode_str(part)))?)
+    Ok(Key::parse(&bytes(part))?)
 }
 
-/// A tag or a layout in a path.
+/// What a part of a path spells.
+pub fn bytes(part: &str) -> Cow<'_, [u8]> {
+    percent_decode_str(part).into()
+}
+
+/// A tag, a series or a layout in a path.
 pub fn name(part: &str) -> Cow<'_, str> {
     percent_decode_str(part).decode_utf8_lossy()
 }
@@ -124,55 +148,4 @@ async fn collect(mut body: Incoming) -> Result<Vec<u8>, Refusal> {
         return Err(Refusal::invalid(too_large()).with_status(StatusCode::PAYLOAD_TOO_LARGE));
     }
     Ok(bytes)
-}
-
-/// A list of keys, checked as it is read so that a long one is never held.
-struct Keys(Vec<Key>);
-
-impl<'de> Deserialize<'de> for Keys {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        from.deserialize_seq(Self(Vec::new()))
-    }
-}
-
-impl<'de> Visitor<'de> for Keys {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a list of keys")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Self, A::Error> {
-        while let Some(key) = list.next_element_seed(OneKey)? {
-            self.0.push(key);
-            check_keys(self.0.len()).map_err(de::Error::custom)?;
-        }
-        Ok(self)
-    }
-}
-
-struct OneKey;
-
-impl<'de> de::DeserializeSeed<'de> for OneKey {
-    type Value = Key;
-
-    fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<Key, D::Error> {
-        from.deserialize_any(self)
-    }
-}
-
-impl Visitor<'_> for OneKey {
-    type Value = Key;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a key: a string, or an unsigned 64-bit integer")
-    }
-
-    fn visit_u64<E>(self, uid: u64) -> Result<Key, E> {
-        Ok(Key::Uid(uid))
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Key, E> {
-        Key::parse(text.as_bytes()).map_err(E::custom)
-    }
 }

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     ids::{IdService, timestamp},
     routing::{Call, Span},
-    server::request::number,
+    server::request::{advances, number, text},
 };
 
 type Reply = Result<Response, Refusal>;
@@ -27,24 +27,47 @@ pub async fn next(service: &IdService, key: &str, params: Params) -> Reply {
 }
 
 pub async fn current(service: &IdService, key: &str) -> Reply {
-    let mut calls = [Call::current(params::key(key)?)];
+    stand(service, Call::current(params::key(key)?)).await
+}
+
+pub async fn advance(service: &IdService, key: &str, params: Params) -> Reply {
+    stand(service, Call::advance(params::key(key)?, params.value()?)).await
+}
+
+/// Says where a key stands after a call.
+async fn stand(service: &IdService, call: Call) -> Reply {
+    let mut calls = [call];
     service.run(&mut calls, None).await;
     Ok(json(format!(r#"{{"value":"{}"}}"#, calls[0].outcome()?.last)))
 }
 
 pub async fn next_many(service: &IdService, params: Params) -> Reply {
     let calls = params.keys()?.iter().map(|&key| Call::next(key, params.count()));
-    many(service, calls.collect::<Result<_, _>>()?).await
+    many(service, calls.collect::<Result<_, _>>()?, |span| span.first).await
 }
 
 pub async fn current_many(service: &IdService, params: Params) -> Reply {
-    many(service, params.keys()?.iter().copied().map(Call::current).collect()).await
+    many(service, params.keys()?.iter().copied().map(Call::current).collect(), |span| span.last)
+        .await
 }
 
-async fn many(service: &IdService, mut calls: Vec<Call>) -> Reply {
+pub async fn advance_many(service: &IdService, params: Params) -> Reply {
+    many(service, advances(params.keys()?, params.values()?)?, |span| span.last).await
+}
+
+async fn many(service: &IdService, mut calls: Vec<Call>, end: fn(Span) -> u64) -> Reply {
     service.run(&mut calls, None).await;
-    let firsts = calls.iter().map(|call| call.outcome().map(|span| span.first));
-    Ok(values(&firsts.collect::<Result<Vec<_>, _>>()?, None))
+    let ends = calls.iter().map(|call| call.outcome().map(end));
+    Ok(values(&ends.collect::<Result<Vec<_>, _>>()?, None))
+}
+
+pub async fn series(service: &IdService, name: &str, key: &str) -> Reply {
+    let numbered = service.series(&params::name(name), text(&params::bytes(key))?, None).await?;
+    let mut body = json!({ "value": numbered.value.to_string(), "text": numbered.text });
+    if let Some(period) = numbered.period {
+        body["period"] = period.into();
+    }
+    Ok(json(body.to_string()))
 }
 
 pub async fn segment(service: &IdService, tag: &str, params: Params) -> Reply {

@@ -1,24 +1,31 @@
 //! What a request's words mean. A command that is read without error has taken no value yet.
 
-use pawl_protocol::{Key, settings::MAX_COUNT};
+use pawl_protocol::settings::MAX_COUNT;
 
-use super::{connection_command::ConnectionCommand, ids::Ids, words::Words};
+use super::{
+    connection_command::ConnectionCommand,
+    form::{Form, NO_SETTING},
+    ids::Ids,
+    words::Words,
+};
 use crate::{
     error::{Error, quoted},
     routing::{Call, check_count},
     server::request::{check_keys, number},
 };
 
+/// Why the commands about expiry are refused.
+const NO_EXPIRY: &str = "keys never expire. For a counter that starts over, use PAWL.NEXT on \
+                             a series, or PAWL.SEGMENT on a tag with a period";
 /// The longest name of a command.
 const MAX_NAME_BYTES: usize = 16;
 
 pub enum Command<'a> {
-    /// With a count that has been checked.
-    Incr(Key, u32),
-    Get(Key),
-    Mget(Vec<Call>),
+    Call(Form, Call),
+    Calls(Form, Vec<Call>),
     Ids(Ids<'a>),
     Connection(ConnectionCommand<'a>),
+    TimeToLive,
     Multi,
     Exec,
     Discard,
@@ -31,9 +38,14 @@ impl<'a> Command<'a> {
     #[inline(always)]
     pub fn read(words: Words<'a>) -> Result<Self, Error> {
         if words.len() == 2 && words.is(0, "INCR") {
-            return Ok(Self::Incr(words.key(1)?, 1));
+            return Ok(Self::Call(Form::Integer, Call::key(words.key(1)?, 1)));
         }
         Self::read_any(words)
+    }
+
+    /// Whether a client might keep its reply in a cache.
+    pub fn is_cacheable(&self) -> bool {
+        matches!(self, Self::Call(Form::String, _) | Self::Calls(Form::Strings | Form::Existing, _))
     }
 
     fn read_any(words: Words<'a>) -> Result<Self, Error> {
@@ -43,21 +55,39 @@ impl<'a> Command<'a> {
         upper.iter_mut().zip(name).for_each(|(upper, byte)| *upper = byte.to_ascii_uppercase());
 
         Ok(match (&*upper, words.len() - 1) {
-            (b"INCRBY", 2) => Self::Incr(words.key(1)?, increment(words)?),
-            (b"GET", 1) => Self::Get(words.key(1)?),
-            (b"MGET", keys @ 1..) => {
-                check_keys(keys)?;
-                let calls = (1..=keys).map(|index| words.key(index).map(Call::current));
-                Self::Mget(calls.collect::<Result<_, _>>()?)
+            (b"INCRBY", 2) => {
+                Self::Call(Form::Integer, Call::key(words.key(1)?, increment(words)?))
             }
+            (b"GET", 1) => Self::Call(Form::String, Call::current(words.key(1)?)),
+            (b"MGET", 1..) => Self::Calls(Form::Strings, reads(words)?),
+            (b"EXISTS", 1..) => Self::Calls(Form::Existing, reads(words)?),
+            (b"PAWL.ADVANCE", 2) => Self::Call(Form::Integer, advance(words, 1)?),
+            (b"PAWL.MADVANCE", count @ 2..) if count % 2 == 0 => {
+                check_keys(count / 2)?;
+                let calls = (1..count).step_by(2).map(|index| advance(words, index));
+                Self::Calls(Form::Integers, calls.collect::<Result<_, _>>()?)
+            }
+            (b"SETNX", 2) => Self::set(words, |_| Form::Rose)?,
+            (b"SET", 2) => Self::set(words, Form::Set)?,
+            (b"SET", 3) if words.is(3, "NX") => Self::set(words, |_| Form::SetIfRose)?,
+            (b"SET", 3..) => {
+                let advice = "keys never expire, and SET has no option but NX";
+                return Err(Error::invalid(format!("{NO_SETTING}: {advice}")));
+            }
+            (b"PAWL.ADVANCE" | b"SETNX" | b"SET", _) => {
+                return Err(words.usage("a key and a value"));
+            }
+            (b"PAWL.MADVANCE", _) => return Err(words.usage("keys, each followed by a value")),
             (b"GET", 2) if words.get(2).is_some_and(|it| it.starts_with(b"HTTP/")) => Self::Http,
             (b"POST" | b"HOST:", _) => Self::Http,
             (b"INCR" | b"GET", _) => return Err(words.usage("a key")),
             (b"INCRBY", _) => return Err(words.usage("a key and a count")),
-            (b"MGET", _) => return Err(words.usage("one key or more")),
+            (b"MGET" | b"EXISTS", _) => return Err(words.usage("one key or more")),
+            (b"PAWL.NEXT", _) => Self::Ids(Ids::series(words)?),
             (b"PAWL.SEGMENT", _) => Self::Ids(Ids::segment(words)?),
             (b"PAWL.SNOWFLAKE", _) => Self::Ids(Ids::snowflake(words)?),
             (b"PAWL.UUID", _) => Self::Ids(Ids::uuid(words)?),
+            (b"PTTL", 1) => Self::TimeToLive,
             (b"MULTI", 0) => Self::Multi,
             (b"EXEC", 0) => Self::Exec,
             (b"DISCARD", 0) => Self::Discard,
@@ -69,33 +99,61 @@ impl<'a> Command<'a> {
             },
         })
     }
+
+    fn set(words: Words<'a>, form: fn(u64) -> Form) -> Result<Self, Error> {
+        let target =
+            target(words, 2).map_err(|why| Error::invalid(format!("{NO_SETTING}: {why}")))?;
+        Ok(Self::Call(form(target), Call::advance(words.key(1)?, target)))
+    }
 }
 
+fn reads(words: Words<'_>) -> Result<Vec<Call>, Error> {
+    check_keys(words.len() - 1)?;
+    (1..words.len()).map(|index| words.key(index).map(Call::current)).collect()
+}
+
+/// The key at `index`, to be moved up to the word after it.
+fn advance(words: Words<'_>, index: usize) -> Result<Call, Error> {
+    Ok(Call::advance(words.key(index)?, target(words, index + 1)?))
+}
+
+fn target(words: Words<'_>, index: usize) -> Result<u64, Error> {
+    number("a value", words.get(index).unwrap_or_default())
+}
+
+/// Zero reads, as it does in Redis.
 fn increment(words: Words<'_>) -> Result<u32, Error> {
     let text = words.get(2).unwrap_or_default();
     let count = number("a count", text).map_err(|_| {
         Error::invalid(format!("a count is from 1 to {MAX_COUNT}, not {}", quoted(text)))
     });
-    check_count(count?, MAX_COUNT)
+    match count? {
+        0 => Ok(0),
+        count => check_count(count, MAX_COUNT),
+    }
 }
 
 /// Clients look for the words "unknown command" to learn that they can do without one.
-fn unknown(upper: &[u8], name: &[u8]) -> Error {
+pub fn unknown(upper: &[u8], name: &[u8]) -> Error {
     let advice = match upper {
-        b"SET" | b"SETNX" | b"SETEX" | b"PSETEX" | b"MSET" | b"MSETNX" | b"GETSET" => {
-            "setting a key could repeat a value. To start above a number, raise spec.floor"
+        b"SETEX" | b"PSETEX" | b"MSET" | b"MSETNX" | b"GETSET" => {
+            &format!("{NO_SETTING}. To start above a number, use PAWL.ADVANCE")
+        }
+        b"EVAL" | b"EVALSHA" | b"SCRIPT" => {
+            "Pawl runs no scripts. In place of Redisson's RIdGenerator, use incrementAndGet on an \
+             RAtomicLong, or addAndGet for a block"
         }
         b"DEL" | b"UNLINK" | b"GETDEL" | b"FLUSHDB" | b"FLUSHALL" => {
             "starting a key over would repeat its values. Use a new key; an idle one costs no disk"
         }
         b"DECR" | b"DECRBY" | b"INCRBYFLOAT" => "values are integers that only rise. Use INCR",
-        b"EXPIRE" | b"PEXPIRE" | b"EXPIREAT" | b"PEXPIREAT" | b"TTL" | b"PTTL" => {
-            "keys never expire. For a daily or monthly counter, use PAWL.SEGMENT on a tag with a period"
-        }
+        b"EXPIRE" | b"PEXPIRE" | b"EXPIREAT" | b"PEXPIREAT" | b"TTL" | b"PTTL" => NO_EXPIRY,
         b"WATCH" | b"UNWATCH" => {
             "MULTI is a batch, and is not isolated. Use INCRBY for adjacent values"
         }
-        _ => "Pawl has INCR, INCRBY, GET, MGET, PAWL.SEGMENT, PAWL.SNOWFLAKE and PAWL.UUID",
+        _ => {
+            "Pawl has INCR, INCRBY, GET, MGET, PAWL.ADVANCE, PAWL.NEXT, PAWL.SEGMENT, PAWL.SNOWFLAKE and PAWL.UUID"
+        }
     };
     Error::invalid(format!("unknown command {}: {advice}", quoted(name)))
 }

@@ -2,7 +2,12 @@
 
 use std::time::Duration;
 
-use super::{deadline::Deadline, reply::Writer, words::Words};
+use super::{
+    deadline::Deadline,
+    reply::Writer,
+    tracking::{Tracking, no_caching},
+    words::Words,
+};
 use crate::{
     error::{Error, quoted},
     server::state::ServerState,
@@ -18,11 +23,17 @@ const CONFIG: [(&str, &str); 4] =
     [("appendonly", "no"), ("databases", "1"), ("save", ""), ("timeout", "0")];
 
 /// What `COMMAND` lists: a name, its arity, a flag, and its first and last key.
-const COMMANDS: [(&str, i8, &str, i8, i8); 8] = [
+const COMMANDS: [(&str, i8, &str, i8, i8); 14] = [
     ("incr", 2, "write", 1, 1),
     ("incrby", 3, "write", 1, 1),
     ("get", 2, "readonly", 1, 1),
     ("mget", -2, "readonly", 1, -1),
+    ("exists", -2, "readonly", 1, -1),
+    ("set", -3, "write", 1, 1),
+    ("setnx", 3, "write", 1, 1),
+    ("pawl.advance", 3, "write", 1, 1),
+    ("pawl.madvance", -3, "write", 0, 0),
+    ("pawl.next", -3, "write", 0, 0),
     ("pawl.segment", -2, "write", 0, 0),
     ("pawl.snowflake", -1, "write", 0, 0),
     ("pawl.uuid", -1, "readonly", 0, 0),
@@ -30,11 +41,13 @@ const COMMANDS: [(&str, i8, &str, i8, i8); 8] = [
 ];
 
 /// What a connection has said about itself.
+#[derive(Default)]
 pub struct Client {
     pub id: u64,
     pub admitted: bool,
     pub name: Option<Vec<u8>>,
     pub deadline: Deadline,
+    pub tracking: Tracking,
 }
 
 /// A client's name. Every library sends it again when it reconnects, so it can carry a deadline.
@@ -70,6 +83,7 @@ pub enum ConnectionCommand<'a> {
     Id,
     SetName(Name<'a>),
     Deadline(Option<Duration>),
+    Track(Tracking),
     GetName,
     Commands,
     CommandCount,
@@ -102,14 +116,27 @@ impl<'a> ConnectionCommand<'a> {
             (b"CLIENT", 2) if sub("SETNAME") => Self::SetName(Name::read(last)?),
             (b"CLIENT", 1) if sub("GETNAME") => Self::GetName,
             (b"CLIENT", 1) if sub("ID") => Self::Id,
+            (b"CLIENT", 3) if sub("TRACKING") && words.is(2, "ON") && words.is(3, "OPTIN") => {
+                Self::Track(Tracking::On)
+            }
+            (b"CLIENT", 2) if sub("TRACKING") && words.is(2, "OFF") => Self::Track(Tracking::Off),
+            (b"CLIENT", 2) if sub("CACHING") && words.is(2, "YES") => {
+                Self::Track(Tracking::Caching)
+            }
+            (b"CLIENT", _) if sub("TRACKING") || sub("CACHING") => return Err(no_caching()),
+            // Clients that probe for a cluster look for these words.
+            (b"CLUSTER", _) => {
+                return Err(Error::invalid("This instance has cluster support disabled"));
+            }
             (b"COMMAND", 0) => Self::Commands,
             (b"COMMAND", 1) if sub("COUNT") => Self::CommandCount,
             (b"COMMAND", _) if sub("DOCS") => Self::CommandDocs,
             (b"CONFIG", 2..) if sub("GET") => Self::Config(words),
             (b"CLIENT" | b"COMMAND" | b"CONFIG", _) => {
                 return Err(Error::invalid(format!(
-                    "unknown subcommand {}: Pawl has CLIENT ID, GETNAME, SETNAME and SETINFO, \
-                     COMMAND COUNT and DOCS, and CONFIG GET. Settings are in the SequenceCluster",
+                    "unknown subcommand {}: Pawl has CLIENT ID, GETNAME, SETNAME, SETINFO and \
+                     TRACKING, COMMAND COUNT and DOCS, and CONFIG GET. \
+                     Settings are in the SequenceCluster",
                     quoted(words.get(1).unwrap_or_default())
                 )));
             }
@@ -171,6 +198,10 @@ impl<'a> ConnectionCommand<'a> {
             }
             Self::Deadline(deadline) => {
                 client.deadline.own = deadline;
+                to.status("OK");
+            }
+            Self::Track(tracking) => {
+                client.tracking = tracking;
                 to.status("OK");
             }
             Self::GetName => to.optional(client.name.as_ref()),

@@ -6,9 +6,9 @@ use pawl_api::v1::{DEFAULT_LAYOUT, DEFAULT_UUID_VERSION};
 
 use super::{reply::Writer, words::Words};
 use crate::{
-    error::{Error, quoted},
+    error::Error,
     ids::IdService,
-    server::request::number,
+    server::request::{number, text},
 };
 
 pub struct Ids<'a> {
@@ -17,6 +17,7 @@ pub struct Ids<'a> {
 }
 
 enum Kind<'a> {
+    Series { name: &'a str, key: &'a str, with_value: bool },
     Segment { tag: &'a str, with_period: bool },
     Snowflake { layout: &'a str },
     SnowflakesAt { layout: &'a str, time: &'a str },
@@ -24,19 +25,30 @@ enum Kind<'a> {
 }
 
 impl<'a> Ids<'a> {
+    pub fn series(words: Words<'a>) -> Result<Self, Error> {
+        let with_value = words.is(3, "WITHVALUE");
+        let named =
+            words.get(1).zip(words.get(2)).filter(|_| words.len() == 3 + usize::from(with_value));
+        let (name, key) = named.ok_or_else(|| words.usage("series key [WITHVALUE]"))?;
+        Ok(Self {
+            kind: Kind::Series { name: text(name)?, key: text(key)?, with_value },
+            count: None,
+        })
+    }
+
     pub fn segment(mut words: Words<'a>) -> Result<Self, Error> {
         let usage = "tag [count] [WITHPERIOD]";
         let with_period = words.len() > 2 && words.is(words.len() - 1, "WITHPERIOD");
         words.places = &words.places[..words.len() - usize::from(with_period)];
-        let tag = name(words.get(1).ok_or_else(|| words.usage(usage))?)?;
+        let tag = text(words.get(1).ok_or_else(|| words.usage(usage))?)?;
         Self::counted(Kind::Segment { tag, with_period }, words, usage)
     }
 
     pub fn snowflake(words: Words<'a>) -> Result<Self, Error> {
-        let layout = words.get(1).map_or(Ok(DEFAULT_LAYOUT), name)?;
+        let layout = words.get(1).map_or(Ok(DEFAULT_LAYOUT), text)?;
         if let Some(time) = words.get(3).filter(|_| words.len() == 4 && words.is(2, "AT")) {
             return Ok(Self {
-                kind: Kind::SnowflakesAt { layout, time: name(time)? },
+                kind: Kind::SnowflakesAt { layout, time: text(time)? },
                 count: Some(2),
             });
         }
@@ -65,6 +77,16 @@ impl<'a> Ids<'a> {
     ) -> Result<(), Error> {
         let count = self.count.unwrap_or(1);
         match self.kind {
+            Kind::Series { name, key, with_value: false } => {
+                to.string(service.series(name, key, deadline).await?.text);
+            }
+            Kind::Series { name, key, with_value: true } => {
+                let numbered = service.series(name, key, deadline).await?;
+                to.array(3);
+                to.optional(numbered.period);
+                to.string(numbered.text);
+                to.decimal(numbered.value);
+            }
             Kind::Segment { tag, with_period } => {
                 let segment = service.segment(tag, count, deadline).await?;
                 if with_period {
@@ -93,8 +115,4 @@ impl<'a> Ids<'a> {
         }
         values.into_iter().for_each(|value| write(to, value));
     }
-}
-
-fn name(word: &[u8]) -> Result<&str, Error> {
-    str::from_utf8(word).map_err(|_| Error::invalid(format!("{} is not UTF-8", quoted(word))))
 }

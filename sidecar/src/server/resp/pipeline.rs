@@ -1,9 +1,8 @@
 //! The sequence calls of one read, which run together, and the other replies between them.
 
 use pawl_api::v1::MAX_KEYS;
-use pawl_protocol::Key;
 
-use super::{MAX_IDLE_BYTES, deadline::Deadline, reply::Writer};
+use super::{MAX_IDLE_BYTES, deadline::Deadline, form::Form, reply::Writer};
 use crate::{ids::IdService, routing::Call};
 
 /// Lists that have grown past this many calls are given back after use.
@@ -15,32 +14,21 @@ pub struct Pipeline {
     /// The replies that need no sequence call.
     pub known: Writer,
     calls: Vec<Call>,
-    /// Each reply that does, and how many bytes of `known` come before it.
-    holes: Vec<(usize, Form)>,
-}
-
-/// What a reply looks like.
-#[derive(Clone, Copy)]
-pub enum Form {
-    /// `INCR`'s.
-    Integer,
-    /// `GET`'s.
-    String,
-    /// `MGET`'s, for this many calls.
-    Array(usize),
+    /// Each reply that does: how many bytes of `known` come before it, and how many calls it has.
+    holes: Vec<(usize, Form, usize)>,
 }
 
 impl Pipeline {
     /// Adds a command that is one call.
     #[inline]
-    pub fn push(&mut self, form: Form, key: Key, count: u32) {
-        self.holes.push((self.known.bytes.len(), form));
-        self.calls.push(Call::key(key, count));
+    pub fn push(&mut self, form: Form, call: Call) {
+        self.holes.push((self.known.bytes.len(), form, 1));
+        self.calls.push(call);
     }
 
-    /// Adds a command whose reply is an array.
-    pub fn push_array(&mut self, calls: Vec<Call>) {
-        self.holes.push((self.known.bytes.len(), Form::Array(calls.len())));
+    /// Adds a command of any number of calls.
+    pub fn push_all(&mut self, form: Form, calls: Vec<Call>) {
+        self.holes.push((self.known.bytes.len(), form, calls.len()));
         self.calls.extend(calls);
     }
 
@@ -63,14 +51,14 @@ impl Pipeline {
         }
         let mut to = Writer { bytes: std::mem::take(output), resp3: self.known.resp3 };
         let (mut calls, mut copied) = (&self.calls[..], 0);
-        for &(before, form) in &self.holes {
+        for &(before, form, size) in &self.holes {
             if before > copied {
                 to.bytes.extend_from_slice(&self.known.bytes[copied..before]);
                 copied = before;
             }
             let own;
-            (own, calls) = calls.split_at(if let Form::Array(size) = form { size } else { 1 });
-            write(&mut to, form, own);
+            (own, calls) = calls.split_at(size);
+            form.write(&mut to, own);
         }
         to.bytes.extend_from_slice(&self.known.bytes[copied..]);
         *output = to.bytes;
@@ -78,24 +66,6 @@ impl Pipeline {
         empty(&mut self.known.bytes, MAX_IDLE_BYTES);
         empty(&mut self.calls, MAX_IDLE_CALLS);
         empty(&mut self.holes, MAX_IDLE_CALLS);
-    }
-}
-
-#[inline]
-fn write(to: &mut Writer, form: Form, calls: &[Call]) {
-    if let Form::Array(size) = form {
-        // Clients look for an error in place of the array, not inside it.
-        match calls.iter().find_map(|call| call.outcome().err()) {
-            Some(error) => return to.error(&error),
-            None => to.array(size),
-        }
-    }
-    for call in calls {
-        match (call.outcome(), form) {
-            (Ok(span), Form::Integer) => to.integer(span.last),
-            (Ok(span), _) => to.decimal(span.last),
-            (Err(error), _) => to.error(&error),
-        }
     }
 }
 

@@ -10,11 +10,12 @@ use pawl_api::v1::MAX_REQUEST_BYTES;
 use pawl_protocol::Moment;
 
 use super::{
-    command::Command,
+    command::{Command, unknown},
     connection_command::Client,
     ids::Ids,
     parse::parse,
-    pipeline::{Form, Pipeline},
+    pipeline::Pipeline,
+    tracking::Tracking,
     words::Words,
 };
 use crate::{
@@ -66,8 +67,7 @@ impl<'a> Session<'a> {
     pub fn new(state: &'a ServerState) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        let client =
-            Client { id, admitted: state.admits(b""), name: None, deadline: Default::default() };
+        let client = Client { id, admitted: state.admits(b""), ..Client::default() };
         let (places, pipeline, multi, replay) = Default::default();
         Self { state, client, places, pipeline, multi, replay }
     }
@@ -159,9 +159,15 @@ impl<'a> Session<'a> {
                 to.refusal("NOAUTH", "Authentication required: send the token with AUTH");
             }
             command if self.multi.is_some() => return self.queue(command, words.input),
-            Ok(Command::Incr(key, count)) => self.pipeline.push(Form::Integer, key, count),
-            Ok(Command::Get(key)) => self.pipeline.push(Form::String, key, 0),
-            Ok(Command::Mget(calls)) => self.pipeline.push_array(calls),
+            Ok(command) if self.client.tracking == Tracking::Caching && command.is_cacheable() => {
+                to.error(&self.client.tracking.refuse_read());
+            }
+            Ok(Command::Call(form, call)) => self.pipeline.push(form, call),
+            Ok(Command::Calls(form, calls)) => self.pipeline.push_all(form, calls),
+            Ok(Command::TimeToLive) => match self.client.tracking.time_to_live() {
+                Some(millis) => to.integer(millis),
+                None => to.error(&unknown(b"PTTL", b"PTTL")),
+            },
             Ok(Command::Ids(ids)) => return Step::Run(ids),
             Ok(Command::Connection(command)) => command.answer(&mut self.client, self.state, to),
             Ok(Command::Multi) => {

@@ -1,0 +1,82 @@
+//! What a copy found.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::{forecast::Forecast, source::Page};
+
+/// The most keys that each list names.
+const MAX_LISTED: usize = 100;
+/// The most bytes of a key that are shown.
+const MAX_SHOWN_BYTES: usize = 200;
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    /// How many were copied, or would be.
+    pub counters: usize,
+    pub not_counters: List,
+    pub refused: List,
+    /// Only a dry run makes one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub forecast: Option<Forecast>,
+}
+
+/// The first few of some keys.
+#[derive(Default, Serialize)]
+pub struct List {
+    pub count: usize,
+    first: Vec<LeftOut>,
+}
+
+/// A key that is not copied.
+#[derive(Serialize)]
+pub struct LeftOut {
+    key: String,
+    why: String,
+}
+
+impl LeftOut {
+    pub fn new(key: &[u8], why: impl fmt::Display) -> Self {
+        let key = String::from_utf8_lossy(&key[..key.len().min(MAX_SHOWN_BYTES)]);
+        Self { key: key.into(), why: why.to_string() }
+    }
+}
+
+impl Report {
+    pub fn add(&mut self, page: Page) {
+        self.counters += page.counters.len();
+        self.not_counters.add(page.not_counters);
+        self.refused.add(page.refused);
+    }
+}
+
+impl List {
+    fn add(&mut self, keys: Vec<LeftOut>) {
+        self.count += keys.len();
+        self.first.extend(keys.into_iter().take(MAX_LISTED - self.first.len()));
+    }
+
+    fn write(&self, f: &mut fmt::Formatter<'_>, title: &str) -> fmt::Result {
+        if self.count > 0 {
+            write!(f, "\n{title}: {}", self.count)?;
+        }
+        self.first.iter().try_for_each(|LeftOut { key, why }| write!(f, "\n  {key:?}: {why}"))?;
+        match self.count - self.first.len() {
+            0 => Ok(()),
+            more => write!(f, "\n  and {more} more"),
+        }
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.forecast {
+            Some(forecast) => write!(f, "Counters to copy: {}\n{forecast}", self.counters)?,
+            None => write!(f, "Counters copied: {}", self.counters)?,
+        }
+        self.not_counters.write(f, "Keys that are not counters")?;
+        self.refused.write(f, "Counters that were refused")
+    }
+}
