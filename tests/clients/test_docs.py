@@ -12,7 +12,7 @@ import unittest
 from pathlib import Path
 
 ROOT = Path(os.environ["TEST_ROOT"])
-PAGES = ["api.md", "cli.md", "kinds.md"]
+PAGES = ["api.md", "cli.md", "kinds.md", "series.md"]
 PORTS = {"7410": "TEST_GRPC", "7411": "TEST_HTTP", "7412": "TEST_RESP", "7414": "TEST_ADMIN"}
 
 

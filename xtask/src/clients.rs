@@ -14,17 +14,46 @@ use crate::{
     shell::{built, cargo, read, root},
 };
 
-const PROGRAMS: [&str; 7] = ["python3", "node", "npm", "chromium", "redis-cli", "curl", "grpcurl"];
+const PROGRAMS: [&str; 11] = [
+    "python3",
+    "node",
+    "npm",
+    "go",
+    "java",
+    "checkstyle",
+    "chromium",
+    "redis-cli",
+    "redis-server",
+    "curl",
+    "grpcurl",
+];
 /// These are copied beside the installed packages, which is where Node looks for its imports.
-const SOURCES: [&str; 4] = ["tests/clients", "examples/python", "examples/node", "examples/chat"];
+const SOURCES: [&str; 6] = [
+    "tests/clients",
+    "examples/python",
+    "examples/node",
+    "examples/go",
+    "examples/java",
+    "examples/chat",
+];
+const LINTS: [&str; 9] = [
+    "ruff check .",
+    "ruff format --check .",
+    "mypy .",
+    "eslint .",
+    "tsc",
+    "gofmt client.go | diff client.go -",
+    "go vet client.go",
+    "javac -Xlint:all -Werror -d classes Client.java",
+    "checkstyle -c /google_checks.xml -o style.txt Client.java && ! grep WARN style.txt",
+];
 const PAGE_SCRIPT: &str = "sidecar/src/status/page.js";
 const TOKEN: &str = "sesame";
 
 /// Run stock clients, the examples, the docs' commands and the status page against `pawl dev`.
 ///
-/// It also lints and type-checks the Python and JavaScript. It installs their pinned packages into
-/// target/clients, and needs python3, node, npm, chromium, redis-cli, curl, grpcurl, and the
-/// servers of PostgreSQL and MariaDB.
+/// It also lints and type-checks their sources. It installs the pinned packages of Python and Node
+/// into target/clients, and needs the programs that `.ci/run install` installs.
 #[derive(clap::Args)]
 pub struct Args {
     /// A folder that has `pawl` and `examples/client`. [default: build them]
@@ -46,9 +75,10 @@ impl Args {
         let tools =
             [bin.clone(), shell.stage.join("venv/bin"), shell.stage.join("node_modules/.bin")];
         shell.set("PATH", env::join_paths(tools.into_iter().chain(path))?.display());
-        for check in ["ruff check .", "ruff format --check .", "mypy .", "eslint .", "tsc"] {
-            shell.run(check)?;
-        }
+        // Where Debian puts go-redis.
+        shell.set("GOPATH", "/usr/share/gocode");
+        shell.set("GO111MODULE", "off");
+        LINTS.into_iter().try_for_each(|lint| shell.run(lint))?;
 
         let open = Dev::start(&bin, root(), &["--config", "examples/kinds.yaml"])?;
         let guarded = Dev::start(
