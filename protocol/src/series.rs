@@ -26,6 +26,10 @@ pub const MAX_SERIES: usize = 64;
 pub const MAX_STEP: u32 = 100_000;
 /// The largest `maxKeys` of a series.
 pub const MAX_KEYS: u32 = 1_000_000;
+/// The most counters of all series in a section. etcd stores that as one value, and these fit in it.
+pub(crate) const MAX_SECTION_COUNTERS: usize = 32_768;
+/// The most in a set, whose whole state one message may have to carry.
+pub(crate) const MAX_SET_COUNTERS: usize = 2_000_000;
 
 const TAG_PREFIX: &str = "series/";
 const KEY_BITS: u64 = (1 << 40) - 1;

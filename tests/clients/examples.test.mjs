@@ -1,7 +1,7 @@
 // The Node, Rust, Go and Java examples.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { execFileSync, execSync } from "node:child_process";
 import { test } from "node:test";
 
 const { TEST_BIN, TEST_GRPC, TEST_HTTP, TEST_RESP } = process.env;
@@ -17,12 +17,10 @@ test("the Rust client runs", () => {
   assert.match(`${execFileSync(`${TEST_BIN}/examples/client`, { env })}`, printsEveryStep);
 });
 
-for (const [language, program, words, settings] of [
-  ["Go", "go", ["run", "client.go"], { PAWL_ADDRESS: TEST_RESP }],
-  ["Java", "java", ["Client.java"], { PAWL_URL: `http://${TEST_HTTP}` }],
-]) {
-  test(`the ${language} client runs`, () => {
-    const printed = `${execFileSync(program, words, { env: { ...process.env, ...settings } })}`;
+for (const command of ["go run client.go", "java Client.java"]) {
+  test(`${command} carries on from another system`, () => {
+    const env = { ...process.env, PAWL_ADDRESS: TEST_RESP, PAWL_URL: `http://${TEST_HTTP}` };
+    const printed = `${execSync(command, { env })}`;
     assert.match(printed, printsEveryStep);
     assert.match(printed, /^carried on at 9000000001$/m);
   });

@@ -8,19 +8,21 @@ import subprocess
 import tempfile
 import time
 import unittest
+from collections.abc import Callable
+from typing import Any
 
 import redis
 
-PAWL = redis.Redis.from_url(f"redis://{os.environ['TEST_RESP']}")
+PAWL: Any = redis.Redis.from_url(f"redis://{os.environ['TEST_RESP']}")
 FAR = 9_000_000_000
 
 
-def free_port():
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as free:
-        return free.getsockname()[1]
+        return int(free.getsockname()[1])
 
 
-def until(is_so):
+def until(is_so: Callable[[], object]) -> None:
     while True:
         with contextlib.suppress(redis.ConnectionError):
             if is_so():
@@ -28,7 +30,7 @@ def until(is_so):
         time.sleep(0.05)
 
 
-def run(url, *flags):
+def run(url: str, *flags: str) -> tuple[bool, Any, str]:
     """Whether it succeeded, its report, and what it said besides."""
     command = ["pawl", "import", "redis", url, "--address", os.environ["TEST_GRPC"], "-o", "json"]
     ran = subprocess.run([*command, *flags], capture_output=True, text=True, check=False)
@@ -36,7 +38,7 @@ def run(url, *flags):
 
 
 class Import(unittest.TestCase):
-    def start(self, *flags, password=None):
+    def start(self, *flags: str, password: str | None = None) -> tuple[Any, int]:
         folder, port = self.enterContext(tempfile.TemporaryDirectory()), free_port()
         command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", "", *flags]
         server = self.enterContext(subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL))
@@ -46,7 +48,7 @@ class Import(unittest.TestCase):
         until(client.ping)
         return client, port
 
-    def test_counters_are_copied_again_and_again_and_the_rest_is_reported(self):
+    def test_counters_are_copied_again_and_again_and_the_rest_is_reported(self) -> None:
         source, port = self.start()
         url, binary = f"redis://127.0.0.1:{port}", b"seq:\xac\xed"
         source.mset({"seq:big": FAR, "seq:small": 12, binary: 5, "other": 99})
@@ -69,7 +71,7 @@ class Import(unittest.TestCase):
         self.assertTrue(run(url, "--match", "seq:*")[0])
         self.assertEqual([PAWL.incr(key) for key in keys], [FAR + 2, 113, 7, 2])
 
-    def test_a_counter_that_pawl_cannot_hold_fails_the_run_but_not_the_others(self):
+    def test_a_counter_that_pawl_cannot_hold_fails_the_run_but_not_the_others(self) -> None:
         source, port = self.start()
         source.mset({f"fits:{n}": n for n in range(500)} | {"huge": 2**62, "k" * 1025: 1})
         for flags in ["--dry-run"], []:
@@ -79,7 +81,7 @@ class Import(unittest.TestCase):
             self.assertIn("not whole", said)
         self.assertEqual(PAWL.incr("fits:499"), 500)
 
-    def test_each_mistake_is_named_and_no_password_is_shown(self):
+    def test_each_mistake_is_named_and_no_password_is_shown(self) -> None:
         _, port = self.start("--requirepass", "s3cret", password="s3cret")
         for url, cause in [
             (f"redis://:wrong-s3cret@127.0.0.1:{port}", "cannot reach Redis"),
@@ -93,7 +95,7 @@ class Import(unittest.TestCase):
             self.assertIn(cause.lower(), said.lower())
             self.assertNotIn("s3cret", said)
 
-    def test_every_master_of_a_cluster_is_read_unless_a_slot_is_moving(self):
+    def test_every_master_of_a_cluster_is_read_unless_a_slot_is_moving(self) -> None:
         flags = ["--cluster-enabled", "yes", "--cluster-port"]
         nodes = [self.start(*flags, str(free_port())) for _ in range(3)]
         addresses = [f"127.0.0.1:{port}" for _, port in nodes]

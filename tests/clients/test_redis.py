@@ -37,7 +37,7 @@ class RedisPy(unittest.TestCase):
         pawl = self.connect()
         connection = pawl.client_id()
         with self.assertRaisesRegex(redis.ResponseError, "could repeat a value"):
-            pawl.set("py", 1)
+            pawl.set("py", 1, ex=5)
         self.assertEqual(pawl.client_id(), connection)
 
     def test_the_token_is_the_password(self) -> None:

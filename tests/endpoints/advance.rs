@@ -103,7 +103,7 @@ async fn a_bad_advance_names_its_cause_and_moves_nothing() {
     for (command, cause) in [
         ("PAWL.ADVANCE a", "a key and a value"),
         ("PAWL.ADVANCE a 1.5", "\"1.5\""),
-        ("PAWL.ADVANCE a 1000001", "maxValue"),
+        ("PAWL.ADVANCE a 970001", "only up to 970000"),
         ("PAWL.ADVANCE a 18446744073709551615", "maxValue"),
         ("PAWL.MADVANCE a 5 b", "each followed by a value"),
         ("PAWL.MADVANCE a 5 b -1", "\"-1\""),

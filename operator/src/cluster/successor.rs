@@ -9,7 +9,7 @@ use kube::api::ObjectMeta;
 use pawl_api::clock;
 use pawl_protocol::{WallTime, series, settings::BadSetting};
 
-use super::{BadCeilings, Ceilings, Manifest, Segment, SequenceCluster};
+use super::{BadCeilings, Ceilings, Manifest, Segment, SequenceCluster, settings::bad};
 use crate::{
     kubernetes::timestamp,
     names::{CEILINGS, RECOVER},
@@ -94,6 +94,11 @@ impl Manifest {
             if !rates.tags.contains_key(&tag.id()) {
                 let floor = additions.removed_segments.entry(tag.name.clone()).or_default();
                 *floor = above(ceiling, tag.headroom).max(*floor);
+                // One that starts over has room again in its next period.
+                if *floor >= tag.max_value && tag.cycle.is_none() {
+                    let problem = format!("would start above {floor}, which leaves it no value");
+                    return Err(NoSuccessor::NoRoom(bad(series::describe(&tag.name), problem)));
+                }
             }
         }
         let removed = ceilings.segments.into_iter();
@@ -196,5 +201,9 @@ mod tests {
         assert!(refusal(cluster("{}")).contains("no status.ceilings"));
         let full = refusal(saved("segments: [{tag: order, maxValue: 8500}]"));
         assert!(full.contains("\"order\"") && full.contains("Raise that maxValue"), "{full}");
+        let mut full = manifest("series: [{name: ticket, maxValue: 99}]");
+        full.cluster.status =
+            serde_yaml::from_str("ceilings: {segments: {series/ticket: 95}}").unwrap();
+        assert!(matches!(full.successor(1), Err(NoSuccessor::NoRoom(_))));
     }
 }

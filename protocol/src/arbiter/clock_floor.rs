@@ -61,8 +61,12 @@ pub(super) fn start_new(next: &mut Draft, time: Time) {
     start(&mut floors.sequences, ceilings.sequences, rates.on_sequences(latest));
     start(&mut floors.time, ceilings.time, rates.on_time(latest));
     for tag in settings.tags.iter().filter(|tag| rates.tags.contains_key(&tag.id())) {
-        let floor = floors.tags.entry(tag.name.clone()).or_default();
-        start(floor, ceilings.tag(&tag.name), rates.on_tag(&tag.name, latest));
+        floors.tags.entry(tag.name.clone()).or_default();
+    }
+    // Also a name that is held back: its floor is about to give it a ceiling, and it would then
+    // not pass for new.
+    for (name, floor) in &mut floors.tags {
+        start(floor, ceilings.tag(name), rates.on_tag(name, latest));
     }
 }
 

@@ -17,8 +17,10 @@ impl SectionState {
         if target <= before {
             return Ok(before);
         }
+        if target > self.table.settings.highest_target() {
+            return Err(Miss::Exhausted);
+        }
         let range = self.key_range();
-        range.advance(target, 0)?;
         // Whatever fails: the target is under a stored limit before any caller hears that the key
         // is there, so the next owner starts above it.
         let limit = self.private.get(&counter).map_or(Limit(0), |it| it.reserve.limit());
@@ -74,6 +76,12 @@ fn highest_surplus(mut values: Vec<u64>, negligible: u64) -> Option<u64> {
 }
 
 impl Settings {
+    /// The highest value that a key can be advanced to. A recovery starts every key above the
+    /// highest, and must leave them some values.
+    pub fn highest_target(&self) -> u64 {
+        self.max_value - self.headroom.saturating_mul(3).min(self.max_value / 2)
+    }
+
     /// Where a crash would leave the keys that share a section's limit, at most, once the section's
     /// keys have been advanced to `values` in a new cluster. The keys above it lose only a step.
     pub fn shared_limit_after(&self, mut values: Vec<u64>) -> u64 {

@@ -1,10 +1,7 @@
 //! The bound on a series' keys. None is ever evicted, since it would start over.
 
 use super::*;
-
-/// The most private counters at which a section still takes a series' new key. etcd stores a
-/// section as one value, and these fit in it.
-const MAX_COUNTERS: usize = 32_768;
+use crate::series::MAX_SECTION_COUNTERS;
 
 impl SectionState {
     /// Refuses a counter that the series `tag` does not have yet, if there is no room for it.
@@ -13,7 +10,7 @@ impl SectionState {
         let Some((horizon, period)) = counter.dated() else { return Ok(()) };
         let keys = self.periods_under(horizon).filter(|it| *it == period).count();
         let has_room = keys < series.keys_per_section(&self.table.settings.shape)
-            && self.private.len() < MAX_COUNTERS;
+            && self.private.len() < MAX_SECTION_COUNTERS;
         if has_room || flawed(Flaw::SeriesUnbounded) { Ok(()) } else { Err(Miss::Full) }
     }
 }

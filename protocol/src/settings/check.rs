@@ -141,7 +141,24 @@ impl LaterFields {
         let series = |tag: &Tag| self.series.get(&tag.id());
         let all = Vec::from_iter(settings.tags.iter().filter_map(|it| Some((it, series(it)?))));
         within("the number of series", all.len(), 0..=series::MAX_SERIES)?;
-        all.into_iter().try_for_each(|(tag, it)| of_tag(&tag.name, self.check_series(tag, it)))
+        all.iter().try_for_each(|(tag, it)| of_tag(&tag.name, self.check_series(tag, it)))?;
+
+        // Those retained, the present one, and one more since months differ in length.
+        let periods = |tag: &Tag| tag.cycle.as_ref().map_or(1, |it| usize::from(it.retain) + 2);
+        let (mut in_section, mut in_set) = (0, 0);
+        for (tag, series) in all {
+            in_section += periods(tag) * series.keys_per_section(&settings.shape);
+            in_set += periods(tag) * series.max_keys as usize / usize::from(settings.shape.sets);
+        }
+        let fit = |counters, most, part| {
+            let problem = format!(
+                "could have {counters} counters in one {part}, which holds {most}; lower maxKeys or \
+                 retain, or make a cluster with more {part}s"
+            );
+            require(counters <= most, "series", problem)
+        };
+        fit(in_section, series::MAX_SECTION_COUNTERS, "section")?;
+        fit(in_set, series::MAX_SET_COUNTERS, "set")
     }
 
     fn check_series(&self, tag: &Tag, series: &Series) -> Checked {

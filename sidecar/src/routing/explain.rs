@@ -9,6 +9,11 @@ use crate::error::{Cause, Error};
 /// The error for a call that is still open, whose owner last said `miss`.
 pub fn failure(driver: &MemberDriver, call: &Call, miss: Option<Miss>) -> Error {
     let (cause, message) = match (driver.table(), miss) {
+        (Some(table), Some(Miss::Exhausted)) if call.as_advance().is_some() => {
+            let most = table.settings.highest_target();
+            let room = "which leaves a recovery some room below maxValue";
+            (Cause::OutOfRange, format!("a key can be advanced only up to {most}, {room}"))
+        }
         (Some(table), Some(Miss::Exhausted)) => {
             (Cause::OutOfRange, exhausted(&table, call.counter()))
         }

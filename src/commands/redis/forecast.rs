@@ -30,11 +30,11 @@ impl Heights {
         Self { settings, sections: BTreeMap::new() }
     }
 
-    /// Takes in a page's counters. It returns with those past `maxValue` as refused.
+    /// Takes in a page's counters. It returns with those too near `maxValue` as refused.
     pub fn add(&mut self, mut page: Page) -> Page {
-        let max_value = self.settings.max_value;
-        for (key, _) in page.counters.extract_if(.., |(_, value)| *value > max_value) {
-            page.refused.push(LeftOut::new(&key, format!("it is past maxValue, {max_value}")));
+        let most = self.settings.highest_target();
+        for (key, _) in page.counters.extract_if(.., |(_, value)| *value > most) {
+            page.refused.push(LeftOut::new(&key, format!("it is above {most}, too near maxValue")));
         }
         for (key, value) in &page.counters {
             let Ok(key) = Key::parse(key) else { continue };

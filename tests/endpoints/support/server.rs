@@ -31,6 +31,9 @@ impl Server {
         let mut spec: Value = serde_yaml::from_str(spec).unwrap();
         // It starts sooner with few sections, and a busy machine must not fail a call.
         spec["sections"] = 16.into();
+        for series in spec.get_mut("series").and_then(Value::as_array_mut).into_iter().flatten() {
+            series["maxKeys"] = series["maxKeys"].as_u64().unwrap_or(1000).into();
+        }
         spec["sidecar"]["deadline"] = "40s".into();
         let config =
             json!({"apiVersion": "pawl.dev/v1alpha1", "kind": "SequenceCluster", "spec": spec});

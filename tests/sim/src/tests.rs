@@ -23,8 +23,8 @@ const FIXED_SEEDS: u64 = 180;
 
 /// For each of [`BREAKS`], a seed that catches it. `cargo xtask sim --breaks` lists new ones.
 const CATCHING_SEEDS: [u64; BREAKS.len()] = [
-    77, 13, 466, 5, 6, 277, 38, 0, 193, 193, 43, 8, 1387, 18, 8, 18, 295, 67, 20, 191, 11, 21, 70,
-    0, 61, 228, 543, 851, 3, 112,
+    17, 15, 120, 4, 15, 261, 24, 2, 397, 241, 79, 8, 3390, 66, 8, 222, 4087, 19, 20, 35, 35, 21,
+    166, 0, 55, 193, 15, 9551, 12, 21,
 ];
 /// How many seeds are tried from there, since any change to a run's messages moves the catches.
 const SEARCH: u64 = 5_000;

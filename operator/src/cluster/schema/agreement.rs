@@ -65,7 +65,7 @@ const BOUNDARIES: &[(&str, &str)] = &[
     ("series: [{name: a, maxValue: $}]", "0, 1"),
     ("series: [{name: a, headroom: $}]", "9, 10"),
     ("series: [{name: a, retain: 1, period: $}]", "year, none"),
-    ("series: [{name: a, period: day, retain: $}]", "0, 1, 400, 401"),
+    ("series: [{name: a, period: day, maxKeys: 1, retain: $}]", "0, 1, 400, 401"),
     ("series: [{name: a, stride: 2, offset: $}]", "1, 2"),
     ("series: [{name: a, format: '$'}]", "{key}-{value}, {key}, {value}"),
     ("series: [{name: a, format: '{key}-{value}', period: $}]", "none, day"),
@@ -211,10 +211,12 @@ fn both_refuse_a_table_from_the_same_size() {
 }
 
 #[test]
-fn only_the_operator_knows_time_zones_formats_and_the_range_of_times() {
+fn only_the_operator_knows_time_zones_formats_counters_and_the_range_of_times() {
     for spec in [
         "segments: [{tag: a, period: day, timeZone: Mars}]",
         "series: [{name: a, timeZone: Mars}]",
+        "series: [{name: a, period: day}], sections: 4",
+        "series: [{name: a, period: day, retain: 30}]",
         "series: [{name: a, format: '{key}{value}'}]",
         "series: [{name: a, period: day, format: '{key}-{date:%Y%m}-{value}'}]",
         "snowflakes: [{name: a, epoch: '1969-01-01T00:00:00Z'}]",

@@ -7,8 +7,10 @@ use crate::{
     agenda::{MS, SECOND},
     callers::{Outcome, Want},
     clock::DAY_MILLIS,
+    dice::Dice,
     faults::{Fault, Object, Restore},
     message::Node::Pod,
+    scenario::SERIES_TAG,
     world::World,
 };
 
@@ -30,6 +32,15 @@ impl World {
 
     fn number(&mut self, key: u16) -> Outcome {
         self.outcome_of(self.today(key))
+    }
+
+    /// Restarts every process in this release.
+    fn upgrade(&mut self) {
+        self.io.network.noise.outdated = 0;
+        for node in Vec::from_iter(self.hosts.keys().copied()) {
+            self.inflict(Fault::Kill(node, MS));
+        }
+        self.recover().unwrap();
     }
 
     fn pass_days(&mut self, days: i64) {
@@ -109,12 +120,22 @@ fn a_series_that_the_backup_lacks_gets_its_floor_though_the_last_release_runs() 
         let (ledger, resource) = (Object::Restored, Object::Restored);
         world.inflict(Fault::Restore(Restore { ledger, resource, ..Restore::NOTHING_LEFT }));
         world.pass(30 * SECOND);
-        world.io.network.noise.outdated = 0;
-        for node in Vec::from_iter(world.hosts.keys().copied()) {
-            world.inflict(Fault::Kill(node, MS));
-        }
-        world.recover().unwrap();
+        world.upgrade();
         world.number(1).unwrap() > reached
     });
     assert_eq!(is_above, (true, false));
+}
+
+#[test]
+fn a_series_that_waited_for_the_last_release_still_starts_at_its_clock_floor() {
+    let mut scenario = alone();
+    scenario.add_series(10);
+    scenario.policy.clock_floor.tags.insert(TagId::of(SERIES_TAG), 1000);
+    scenario.policy.earlier_tags.insert(SERIES_TAG.into(), Limit(20));
+    scenario.noise.outdated = 1;
+    let mut world = World::new(scenario, Dice::new(0));
+    world.pass(20 * SECOND);
+    assert!(world.table().tag(TagId::of(SERIES_TAG)).is_none());
+    world.upgrade();
+    assert!(world.number(1).unwrap() > 1_000_000_000);
 }
