@@ -12,7 +12,7 @@ use tokio::{net::TcpListener, task::JoinSet, time::timeout};
 use crate::accept;
 
 const MAX_CONNECTIONS: usize = 256;
-const MAX_HEAD_BYTES: usize = 16 << 10;
+const MAX_HEAD_BYTES: usize = 64 << 10;
 /// A connection carries one request, and ends after this at the latest.
 const CONNECTION_LIFETIME: Duration = Duration::from_secs(15);
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";

@@ -1,5 +1,7 @@
 //! `pawl status`, `pawl route` and the status page. `cargo xtask clients` opens that in a browser.
 
+use std::time::Duration;
+
 use pawl_harness::{PATIENCE, until};
 use serde_json::{Value, json};
 
@@ -67,4 +69,45 @@ async fn users_text_cannot_drive_the_terminal() {
         assert!(text.contains("[2J") && !text.contains('\x1b'), "{text}");
     }
     server.pawl(&["route", ""]).fails_with(&["1 to 1024 bytes"]);
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium"]
+async fn a_browser_sees_two_owners_and_a_move() {
+    let stage = std::env::var("TEST_STAGE").expect("`cargo xtask clients` runs this test");
+    let halves = Halves::start(Duration::from_secs(40)).await;
+    let mut node = tokio::process::Command::new("node");
+    node.arg("owners.mjs").current_dir(stage).env("FAR_KEY", &halves.far_key);
+    node.env("NEAR_ADMIN", halves.ports.admin.to_string());
+    node.env("FAR_PROCESS", halves.far.id().to_string());
+    assert!(node.status().await.unwrap().success());
+}
+
+#[tokio::test]
+async fn an_unused_tag_has_nothing_reserved_and_leafs_pages_say_when() {
+    let server = Server::start("segments: [{tag: order, start: 10000000}]").await;
+    for path in ["/cache", "/db"] {
+        let page = server.http().call(&format!("GET {path}")).await.body;
+        assert!(page.contains(">nothing<") && page.contains("as of <time>"), "{page}");
+    }
+    server.client().segment("order", 1).await.unwrap();
+    assert!(!server.http().call("GET /db").await.body.contains(">nothing<"));
+}
+
+#[tokio::test]
+async fn every_refusal_is_counted_and_few_are_logged() {
+    let server = Server::guarded("{}").await;
+    let (began, mut redis) = (std::time::Instant::now(), server.redis().await);
+    let commands = [&format!("AUTH {}", crate::support::TOKEN), "PAWL.SEGMENT oder"];
+    redis.pipeline(&commands).await;
+    redis.pipeline(&["DEL a"; 500]).await;
+    assert_eq!(server.http().call("GET /v1/sequences/a").await.status, 401);
+    server.client().current("a").await.unwrap_err();
+    for (endpoint, count) in [("resp", 501.0), ("http", 1.0), ("grpc", 1.0)] {
+        let name = format!("pawl_refusals_total{{endpoint=\"{endpoint}\"");
+        assert_eq!(server.process.metric(&name).await, count, "{endpoint}");
+    }
+    let logged = async || Some(server.process.log()).filter(|log| log.contains("oder"));
+    let log = pawl_harness::until("the tag is logged", logged).await;
+    assert!(log.matches("refused").count() as u64 <= began.elapsed().as_secs() + 1, "{log}");
 }

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::{
     dev::Dev,
-    shell::{built, cargo, read, root},
+    shell::{built, cargo, read, root, run},
 };
 
 const PROGRAMS: [&str; 11] = [
@@ -98,7 +98,10 @@ impl Args {
         shell.set("TEST_BIN", bin.display());
         shell.set("TEST_ROOT", root().display());
         shell.run("python -m unittest --verbose")?;
-        shell.run("node --test --test-concurrency=1 --test-reporter=spec *.test.mjs")
+        shell.run("node --test --test-concurrency=1 --test-reporter=spec *.test.mjs")?;
+        let mut cluster = cargo("test");
+        cluster.args(["--locked", "--test", "endpoints", "--", "--ignored"]);
+        run(cluster.env("TEST_STAGE", shell.stage))
     }
 }
 

@@ -25,7 +25,10 @@ pub fn failure(driver: &MemberDriver, call: &Call, miss: Option<Miss>) -> Error 
         }
         _ => driver.why_unserved(call.place.section, miss),
     };
-    Error::caused(cause, message)
+    let table = driver.table().filter(|_| miss != Some(Miss::Exhausted));
+    let tag = table.as_ref().and_then(|table| table.tag_of(call.counter()));
+    let subject = tag.map(|tag| format!(" (for {})", series::describe(&tag.name)));
+    Error::caused(cause, message + &subject.unwrap_or_default())
 }
 
 fn exhausted(table: &Table, counter: Counter) -> String {

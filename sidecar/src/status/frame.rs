@@ -1,6 +1,9 @@
 //! The HTML around every page. The style sheet is the only text that is not escaped.
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use pawl_api::clock;
+
+use crate::ids::timestamp;
 
 pub fn frame(title: &str, body: Markup) -> Markup {
     html! {
@@ -16,4 +19,9 @@ pub fn frame(title: &str, body: Markup) -> Markup {
             body { (body) }
         }
     }
+}
+
+/// When a page was drawn.
+pub fn as_of() -> Markup {
+    html! { span.quiet { "as of " time { (timestamp(clock::now().wall).strftime("%F %T UTC")) } } }
 }

@@ -1,11 +1,13 @@
 //! The status page. `html!` escapes every value.
 
+use std::ops::Add;
+
 use maud::{Markup, html};
 use pawl_protocol::BadKey;
 
 use super::{
     Route, Status,
-    frame::frame,
+    frame::{as_of, frame},
     map,
     report::{Layout, Move, Set},
     tags,
@@ -14,8 +16,10 @@ use super::{
 
 /// The most moves listed for a set.
 const MAX_MOVES: usize = 6;
+/// More than any key, so that a long one is refused and not cut short, yet its URL fits a request.
+const MAX_TYPED: usize = 4096;
 
-/// The parts marked `data-live` are replaced every few seconds. The form is not, so typing is safe.
+/// The parts marked `data-live` are refreshed every few seconds. The form is not, so typing is safe.
 pub fn render(status: &Status, key: Option<&str>, route: Option<&Result<Route, BadKey>>) -> Markup {
     let found = route.and_then(|route| route.as_ref().ok());
     let marked = |set: &Set| found.filter(|it| it.set == set.set).map(|it| it.section.into());
@@ -26,11 +30,12 @@ pub fn render(status: &Status, key: Option<&str>, route: Option<&Result<Route, B
                 (traffic(&status.traffic))
                 @for set in &status.sets { (sections(set, marked(set))) }
             }
-            section.card.finder {
+            section.card.finder #finder {
                 div {
                     h2 { label for="key" { "Where does a key live?" } }
-                    form {
-                        input #key name="key" value=[key] placeholder="42, or inbox:42" required;
+                    // On a small screen the answer would be below the fold.
+                    form action="#finder" {
+                        input #key name="key" value=[key] maxlength=(MAX_TYPED) placeholder="42, or inbox:42" required;
                         button { "Find" }
                     }
                 }
@@ -53,20 +58,24 @@ pub fn render(status: &Status, key: Option<&str>, route: Option<&Result<Route, B
         }
         script type="module" src="page.js" {}
     };
-    frame(&status.cluster, body)
+    frame(&format!("{} · {}", state(status), status.cluster), body)
+}
+
+fn state(status: &Status) -> &'static str {
+    if status.problems.is_empty() { "Serving" } else { "Needs a look" }
 }
 
 fn heading(status: &Status) -> Markup {
     html! {
         header {
             h1 { "Pawl " span { (status.cluster) } }
-            @if let Some(pod) = &status.pod { span.quiet { "seen from " (pod) } }
-            span.state.stale { "No answer: this is out of date" }
-            @if status.problems.is_empty() { span.state.well { "Serving" } }
-            @else { span.state.unwell { "Needs a look" } }
+            span.quiet { @if let Some(pod) = &status.pod { "seen from " (pod) } }
+            (as_of())
+            span.state.well[status.problems.is_empty()] role="status" { (state(status)) }
         }
-        @if !status.problems.is_empty() {
-            ul.card.problems { @for problem in &status.problems { li { (problem) } } }
+        // Always there, so that the parts after it keep their places in a refresh.
+        ul.card.problems hidden[status.problems.is_empty()] {
+            @for problem in &status.problems { li { (problem) } }
         }
     }
 }
@@ -75,20 +84,22 @@ fn traffic(traffic: &Traffic) -> Markup {
     let tile = |name: &str, number: f64, detail: String| {
         html! { div.card.tile { h2 { (name) } strong { (grouped(number)) } p.quiet { (detail) } } }
     };
-    let list = |rates: &[Rate], number: fn(&Rate) -> f64, otherwise: &str| {
+    let list = |rates: &[Rate], number: fn(&Rate) -> f64| {
         let some = rates.iter().filter(|rate| number(rate) >= 0.5);
         let some = some.map(|rate| format!("{}\u{a0}{}", rate.name, grouped(number(rate))));
-        some.reduce(|all, next| format!("{all} · {next}")).unwrap_or_else(|| otherwise.into())
+        some.reduce(|all, next| format!("{all} · {next}")).unwrap_or_else(|| "none".into())
     };
     let Traffic { calls, forwarded, errors, held, window_seconds } = traffic;
-    let window = format!("over the last {} s", grouped(*window_seconds));
+    let all_errors = errors.iter().map(|it| it.total as f64).fold(0.0, f64::add);
     html! {
         div.tiles {
-            (tile("Calls a second", sum(calls), list(calls, |rate| rate.per_second, &window)))
+            (tile("Calls a second", sum(calls), list(calls, |rate| rate.per_second)))
             (tile("Forwarded a second", forwarded.per_second, "answered by another sidecar".into()))
             (tile("Held now", *held as f64, "waiting for an owner".into()))
-            (tile("Errors a second", sum(errors), list(errors, |it| it.total as f64, "none so far")))
+            (tile("Errors a second", sum(errors), list(errors, |rate| rate.per_second)))
+            (tile("Errors since the start", all_errors, list(errors, |rate| rate.total as f64)))
         }
+        p.quiet { "Rates are averages over the last " (grouped(*window_seconds)) " s." }
     }
 }
 

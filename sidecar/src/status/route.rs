@@ -53,6 +53,10 @@ impl Route {
     /// What there is to say, as names and values.
     pub(super) fn input(&self) -> [(&'static str, String); 4] {
         let kind = if self.uid { "a uid" } else { "text" };
+        // Only what would be invisible, or would move a terminal's cursor, is escaped.
+        let shown =
+            |it: char| if it.is_control() { it.escape_debug().to_string() } else { it.into() };
+        let key = String::from_iter(self.key.chars().map(shown));
         let owner = match &self.owner {
             Some(Owner { pod, here: true, .. }) => format!("{pod}, this sidecar"),
             Some(Owner { pod, address, .. }) => format!("{pod} at {address}, one hop away"),
@@ -63,7 +67,7 @@ impl Route {
             (None, millis) => format!("answered in {} ms", millis.unwrap_or_default()),
         };
         [
-            ("key", format!("{:?}, {kind}", self.key)),
+            ("key", format!("\"{key}\", {kind}")),
             ("place", format!("set {}, section {}", self.set, self.section)),
             ("owner", owner),
             ("a read", read),

@@ -3,7 +3,10 @@
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
 
-use super::{frame::frame, overview::TagOverview};
+use super::{
+    frame::{as_of, frame},
+    overview::TagOverview,
+};
 use crate::ids::{IdService, Length};
 
 #[derive(Serialize, Deserialize)]
@@ -16,6 +19,9 @@ pub struct Tag {
     pub in_hand: Vec<[String; 2]>,
     /// No sidecar has been given a higher value.
     pub reserved: Option<String>,
+    /// Whether `reserved` is still below the tag's start.
+    #[serde(default)]
+    pub unused: bool,
     pub max_value: String,
     /// Why the tag's owner did not say what is reserved.
     pub error: Option<String>,
@@ -38,10 +44,16 @@ impl Tag {
             served: served.into(),
             in_hand: in_hand.iter().map(|it| [it.start(), it.end()].map(u64::to_string)).collect(),
             reserved: reserved.as_ref().ok().map(u64::to_string),
+            unused: reserved.as_ref().is_ok_and(|reserved| *reserved < tag.start),
             max_value: tag.max_value.to_string(),
             error: reserved.err().map(|error| error.to_string()),
             tag: tag.name,
         }
+    }
+
+    /// What is reserved, for people.
+    pub fn reach(&self) -> Option<&str> {
+        if self.unused { Some("nothing") } else { self.reserved.as_deref() }
     }
 
     pub fn blocks(&self) -> String {
@@ -53,7 +65,7 @@ impl Tag {
 /// A page of the tags alone.
 pub async fn page(service: &IdService) -> String {
     let tags = Tag::all(service).await;
-    frame("Segment tags", html! { main { (card(&tags)) } }).into_string()
+    frame("Segment tags", html! { main { (card(&tags)) footer { (as_of()) } } }).into_string()
 }
 
 pub fn card(tags: &[Tag]) -> Markup {
@@ -71,7 +83,7 @@ pub fn card(tags: &[Tag]) -> Markup {
                             td.quiet { (tag.served) }
                             td { (tag.blocks()) }
                             td.number {
-                                @if let Some(reserved) = &tag.reserved { (reserved) }
+                                @if let Some(reserved) = tag.reach() { (reserved) }
                                 @if let Some(error) = &tag.error { span.bad title=(error) { "no answer" } }
                             }
                             td.number.quiet { (tag.max_value) }

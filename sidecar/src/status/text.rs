@@ -47,7 +47,7 @@ impl Display for Status {
         });
         headed(f, ["SET", "OWNER", "SECTIONS", "ADDRESS"], owners)?;
         let tags = self.tags.iter().map(|tag| {
-            let reserved = tag.reserved.as_deref().unwrap_or("no answer");
+            let reserved = tag.reach().unwrap_or("no answer");
             [tag.tag.clone(), tag.served.clone(), reserved.into(), tag.blocks()]
         });
         headed(f, ["TAG", "SERVED", "RESERVED", "IN HAND"], tags)?;
