@@ -15,6 +15,10 @@ use prometheus_client::{
 
 use crate::error::{CAUSES, Error};
 
+mod refusals;
+
+use refusals::Refusals;
+
 type Label = [(&'static str, &'static str); 1];
 type Timings = Family<Label, Histogram, fn() -> Histogram>;
 
@@ -36,6 +40,7 @@ const KINDS: [&str; 7] = ["next", "current", "segment", "snowflake", "uuid", "ad
 pub struct Metrics {
     calls: [Counter; KINDS.len()],
     errors: [Counter; CAUSES.len()],
+    pub refusals: Refusals,
     pub forwarded_calls: Counter,
     pub moved_sections: Counter,
     pub held_calls: Gauge,
@@ -59,6 +64,7 @@ impl Metrics {
         Self {
             calls: Default::default(),
             errors: Default::default(),
+            refusals: Refusals::default(),
             forwarded_calls: Counter::default(),
             moved_sections: Counter::default(),
             held_calls: Gauge::default(),
@@ -122,6 +128,7 @@ impl Metrics {
         ] {
             registry.register(name, help, counter.clone());
         }
+        self.refusals.register(registry);
         registry.register("held_calls", "Calls that wait for an owner", self.held_calls.clone());
         let help = "How long batches took that were not answered from memory at once";
         registry.register("wait_seconds", help, self.waits.clone());

@@ -59,3 +59,21 @@ fn completions_know_the_commands() {
         assert!(pawl(&["completions", shell]).text().contains("snowflake"));
     }
 }
+
+#[tokio::test]
+async fn kubernetes_is_reached_through_the_proxy_that_the_environment_names() {
+    use tokio::io::AsyncBufReadExt;
+
+    let proxy = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let config = tempfile::NamedTempFile::new().unwrap();
+    let text = "{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: \
+                [{name: c, cluster: {server: 'https://api.invalid', insecure-skip-tls-verify: true}}]}";
+    std::fs::write(&config, text).unwrap();
+    let mut status = tokio::process::Command::new(crate::support::PAWL);
+    status.args(["status", "ids"]).env_clear().env("KUBECONFIG", config.path());
+    status.env("HTTPS_PROXY", format!("http://{}", proxy.local_addr().unwrap()));
+    let _status = status.kill_on_drop(true).spawn().unwrap();
+    let (socket, _) = crate::support::soon(proxy.accept()).await.unwrap();
+    let request = tokio::io::BufReader::new(socket).lines().next_line().await.unwrap();
+    assert_eq!(request.unwrap(), "CONNECT api.invalid:443 HTTP/1.1");
+}

@@ -105,7 +105,7 @@ impl Server {
         if !self.state.admits_bearer(request.headers())
             && !request.uri().path().starts_with("/grpc.")
         {
-            return Ok(Status::unauthenticated(NEEDS_BEARER).into_http());
+            return Ok(self.refuse(Status::unauthenticated(NEEDS_BEARER)));
         }
         // Both are always ready.
         let response = if request.uri().path().starts_with("/pawl.v1.Sequences/") {
@@ -113,10 +113,15 @@ impl Server {
         } else {
             self.routes.call(request).await?
         };
-        Ok(match Status::from_header_map(response.headers()).as_ref().and_then(bad_message) {
-            Some(status) => status.into_http(),
+        Ok(match Status::from_header_map(response.headers()).filter(|it| it.code() != Code::Ok) {
+            Some(status) => self.refuse(bad_message(&status).unwrap_or(status)),
             None => response,
         })
+    }
+
+    fn refuse(&self, status: Status) -> hyper::Response<Body> {
+        self.state.service.metrics().refusals.note("grpc", 1, status.message());
+        status.into_http()
     }
 }
 

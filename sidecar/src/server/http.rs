@@ -34,7 +34,10 @@ const MAX_PARTS: usize = 5;
 /// Serves one connection.
 pub async fn serve(socket: TcpStream, state: Arc<ServerState>) {
     let service = service_fn(|request| async {
-        Ok::<_, Infallible>(answer(&state, request).await.unwrap_or_else(Refusal::response))
+        Ok::<_, Infallible>(answer(&state, request).await.unwrap_or_else(|refusal| {
+            state.service.metrics().refusals.note("http", 1, &refusal.message);
+            refusal.response()
+        }))
     });
     let mut connection = pin!(
         http1::Builder::new()
@@ -118,8 +121,8 @@ async fn answer(
 
         // Spring, which Leaf runs on, takes a path with or without its last slash.
         _ => match parts[..count].strip_suffix(&[""]).unwrap_or(&parts[..count]) {
-            ["api", "segment", "get", tag] => Ok(leaf::segment(service, tag).await),
-            ["api", "snowflake", "get", _] => Ok(leaf::snowflake(service).await),
+            ["api", "segment", "get", tag] => leaf::segment(service, tag).await,
+            ["api", "snowflake", "get", _] => leaf::snowflake(service).await,
             ["decodeSnowflakeId"] => leaf::decode(service, &head.uri).await,
             ["cache" | "db"] => Ok(leaf::tags(service).await),
             _ => {

@@ -16,24 +16,19 @@ use crate::{
     status::tags_page,
 };
 
-pub async fn segment(service: &IdService, tag: &str) -> Response {
+pub async fn segment(service: &IdService, tag: &str) -> Result<Response, Refusal> {
     bare(service.segment(&params::name(tag), 1, None).await.map(|segment| segment.values))
 }
 
 /// Leaf ignores the key in this route, too.
-pub async fn snowflake(service: &IdService) -> Response {
+pub async fn snowflake(service: &IdService) -> Result<Response, Refusal> {
     bare(service.snowflake(DEFAULT_LAYOUT, 1, None).await)
 }
 
-fn bare(values: Result<Vec<u64>, Error>) -> Response {
-    match values {
-        Ok(values) => {
-            typed("text/plain;charset=UTF-8", values.iter().map(u64::to_string).collect())
-        }
-        Err(error) => {
-            Refusal::from(error).with_status(StatusCode::INTERNAL_SERVER_ERROR).response()
-        }
-    }
+fn bare(values: Result<Vec<u64>, Error>) -> Result<Response, Refusal> {
+    let refuse = |error| Refusal::from(error).with_status(StatusCode::INTERNAL_SERVER_ERROR);
+    let text = values.map_err(refuse)?.iter().map(u64::to_string).collect();
+    Ok(typed("text/plain;charset=UTF-8", text))
 }
 
 pub async fn decode(service: &IdService, uri: &Uri) -> Result<Response, Refusal> {

@@ -29,7 +29,7 @@ pub struct Refusal {
     status: StatusCode,
     /// The name of the gRPC code that means the same.
     code: &'static str,
-    message: String,
+    pub message: String,
     hint: Option<(HeaderName, &'static str)>,
 }
 

@@ -49,7 +49,8 @@ impl Pipeline {
             service.run(&mut self.calls, Some(deadline.left(service))).await;
             self.calls.iter().filter_map(Call::error).for_each(|error| deadline.note(error));
         }
-        let mut to = Writer { bytes: std::mem::take(output), resp3: self.known.resp3 };
+        let (resp3, refused) = (self.known.resp3, self.known.refused.take());
+        let mut to = Writer { bytes: std::mem::take(output), resp3, refused };
         let (mut calls, mut copied) = (&self.calls[..], 0);
         for &(before, form, size) in &self.holes {
             if before > copied {
@@ -62,6 +63,9 @@ impl Pipeline {
         }
         to.bytes.extend_from_slice(&self.known.bytes[copied..]);
         *output = to.bytes;
+        if let Some((count, why)) = to.refused {
+            service.metrics().refusals.note("resp", count, &why);
+        }
 
         empty(&mut self.known.bytes, MAX_IDLE_BYTES);
         empty(&mut self.calls, MAX_IDLE_CALLS);

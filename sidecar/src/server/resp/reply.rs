@@ -10,6 +10,8 @@ pub struct Writer {
     pub bytes: Vec<u8>,
     /// Whether the client has asked for RESP3.
     pub resp3: bool,
+    /// How many errors it has written since this was taken, and the first.
+    pub refused: Option<(u64, String)>,
 }
 
 impl Writer {
@@ -67,7 +69,9 @@ impl Writer {
 
     /// An error. A line break in it would be read as another reply, so there is none.
     pub fn refusal(&mut self, code: &str, message: impl Display) {
-        self.line(b'-', format!("{code} {message}").replace(['\r', '\n'], " ").as_bytes());
+        let line = format!("{code} {message}").replace(['\r', '\n'], " ");
+        self.line(b'-', line.as_bytes());
+        self.refused.get_or_insert((0, line)).0 += 1;
     }
 
     pub fn error(&mut self, error: &Error) {
