@@ -8,6 +8,7 @@ mod drive;
 mod empty;
 mod footprint;
 mod growth;
+mod import;
 mod latency;
 mod ours;
 mod postgres;
@@ -58,6 +59,8 @@ enum Part {
     Footprint,
     /// Ten times the keys, sections and members, and a second core.
     Growth,
+    /// Copying a million counters from Valkey.
+    Import,
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -76,6 +79,7 @@ async fn main() -> Result<()> {
             Part::Latency => latency::run(&options).await?,
             Part::Footprint => footprint::run(&options).await?,
             Part::Growth => growth::run(&options).await?,
+            Part::Import => import::run(&options).await?,
         }
     }
     Ok(())
