@@ -331,6 +331,12 @@ spec:
                 x-kubernetes-validations:
                 - message: must be a duration from 1s to 1h
                   rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1s') && duration(self) <= duration('1h')
+              maxGuestWeight:
+                description: The most weight that a pod of another namespace has, whatever its annotation says.
+                format: int64
+                maximum: 65535
+                minimum: 0
+                type: integer
               maxOwners:
                 default: 64
                 description: The most sidecars that own sections in each set. The others only forward.
@@ -650,6 +656,15 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a duration from 10ms to 5m
                       rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('10ms') && duration(self) <= duration('5m')
+                  env:
+                    additionalProperties:
+                      type: string
+                    description: More variables for sidecars and allocators, such as TZ. No name may begin with PAWL_.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: no name may begin with PAWL_, since the operator sets those
+                      rule: self.all(name, !name.startsWith('PAWL_'))
                   image:
                     description: The container's image; the operator's if unset.
                     type: string

@@ -7,6 +7,12 @@ imagePullSecrets: []
 
 replicas: 2
 
+# The port on which the API server calls the webhook. A private GKE cluster allows 10250.
+webhookPort: 9443
+# Puts the operator on its nodes' network, where the API server cannot reach pods. Its two ports
+# must then be free on those nodes.
+hostNetwork: false
+
 # How long a pod's certificate is good for. Pods renew it after a third of that.
 certificateLifetime: 168h
 

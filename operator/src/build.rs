@@ -1,6 +1,6 @@
 //! From a cluster to the objects that it owns. Nothing here does I/O.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, net::IpAddr};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, OwnerReference};
 use kube::{
@@ -10,7 +10,7 @@ use kube::{
 use pawl_protocol::SetId;
 
 use crate::{
-    cluster::SequenceCluster,
+    cluster::Manifest,
     names::{self, APPLICATION, COMPONENT, INSTANCE, MANAGED_BY, OPERATOR},
 };
 
@@ -20,9 +20,11 @@ mod dynamic;
 mod mesh;
 mod network;
 mod pod;
+mod resources;
 mod store;
 
 pub use container::ETCD_OWNER;
+pub use container::Host;
 pub use mesh::mesh_exclusions;
 
 type Labels = BTreeMap<String, String>;
@@ -37,11 +39,13 @@ pub struct Installation {
     pub authority: String,
     /// Tells this Kubernetes cluster from others that share an etcd with it.
     pub kubernetes_id: String,
+    /// What a pod listens on to be reached: `0.0.0.0`, or `::` where pods have IPv6 first.
+    pub every_address: IpAddr,
 }
 
 /// Builds one cluster's objects.
 pub struct Builder<'a> {
-    pub cluster: &'a SequenceCluster,
+    pub cluster: &'a Manifest,
     pub installation: &'a Installation,
 }
 
@@ -73,8 +77,8 @@ impl Builder<'_> {
         // Blocking the owner's deletion would need a right to its finalizers, where the API server
         // enforces that, and the operator has none.
         let owner = OwnerReference {
-            api_version: SequenceCluster::api_version(&()).into(),
-            kind: SequenceCluster::kind(&()).into(),
+            api_version: Manifest::api_version(&()).into(),
+            kind: Manifest::kind(&()).into(),
             name: self.name(),
             uid: self.cluster.uid().unwrap_or_default(),
             controller: Some(true),
@@ -108,10 +112,10 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::testing::{cluster, installation};
+    use crate::testing::{installation, manifest};
 
     fn objects(spec: &str) -> Vec<Value> {
-        let objects = Builder { cluster: &cluster(spec), installation: &installation() }.objects();
+        let objects = Builder { cluster: &manifest(spec), installation: &installation() }.objects();
         objects.iter().map(|object| json!(object)).collect()
     }
 
@@ -138,10 +142,21 @@ mod tests {
 
     #[test]
     fn the_secret_of_a_plain_http_etcd_is_for_logging_in_and_not_for_tls() {
-        let cluster = cluster("store: {etcd: {endpoints: ['http://etcd:2379'], secretName: a}}");
-        let sidecar = Builder { cluster: &cluster, installation: &installation() }.sidecar(None);
+        let cluster = manifest("store: {etcd: {endpoints: ['http://etcd:2379'], secretName: a}}");
+        let sidecar = Builder { cluster: &cluster, installation: &installation() }
+            .sidecar(&Default::default());
         let env = json!(sidecar.spec.env).to_string();
         assert!(env.contains("PAWL_ETCD_LOGIN") && !env.contains("PAWL_ETCD_TLS"), "{env}");
+    }
+
+    #[test]
+    fn with_ipv6_only_the_sidecars_own_endpoints_stay_on_ipv4() {
+        let installation = Installation { every_address: "::".parse().unwrap(), ..installation() };
+        let cluster = manifest("allocators: {replicas: 1}");
+        let builder = Builder { cluster: &cluster, installation: &installation };
+        let all = json!([builder.objects(), builder.sidecar(&Default::default()).spec]).to_string();
+        assert!(all.contains("[::]:7413") && all.contains("[::]:7412"), "{all}");
+        assert!(all.contains("127.0.0.1:7412") && !all.contains("0.0.0.0"), "{all}");
     }
 
     #[test]

@@ -6,11 +6,12 @@ use kube::{
     core::admission::{AdmissionRequest, AdmissionResponse, AdmissionReview},
 };
 use pawl_api::link::ClusterName;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
     Error,
-    build::{Builder, ETCD_OWNER, Installation, mesh_exclusions},
+    build::{Builder, ETCD_OWNER, Host, Installation, mesh_exclusions},
     cluster::Ports,
     kubernetes,
     names::{self, CLUSTER, CONTAINER, NAMESPACE, PEER_PORT, WEIGHT},
@@ -71,8 +72,11 @@ fn inject(mut pod: Value, namespace: &str, builder: &Builder) -> Result<Value, S
     }
     check_room(&pod, ports)?;
 
+    let resources = |it: &Value| Deserialize::deserialize(&it["resources"]).unwrap_or_default();
+    let resources = containers(&pod).map(resources).collect();
     let spec = &mut pod["spec"];
-    let sidecar = builder.sidecar(spec["securityContext"]["runAsUser"].as_u64());
+    let user = spec["securityContext"]["runAsUser"].as_u64();
+    let sidecar = builder.sidecar(&Host { user, resources });
     // First, so that the application's own init containers can ask for IDs.
     let first = [json!(sidecar.spec)].into_iter();
     spec["initContainers"] = first.chain(items(&spec["initContainers"]).cloned()).collect();
@@ -153,14 +157,14 @@ fn items_mut<'a>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{cluster, installation};
+    use crate::testing::{installation, manifest};
 
     fn yaml(text: &str) -> Value {
         serde_yaml::from_str(text).unwrap()
     }
 
     fn injected(pod: Value, namespace: &str) -> Result<Value, String> {
-        let cluster = cluster("allowedNamespaces: [billing]");
+        let cluster = manifest("allowedNamespaces: [billing]");
         inject(pod, namespace, &Builder { cluster: &cluster, installation: &installation() })
     }
 
@@ -178,7 +182,7 @@ mod tests {
 
     #[test]
     fn a_pod_restored_from_another_kubernetes_cluster_loses_that_clusters_id() {
-        let cluster = cluster("store: {etcd: {endpoints: ['http://etcd:2379']}}");
+        let cluster = manifest("store: {etcd: {endpoints: ['http://etcd:2379']}}");
         let admit = |pod, id: &str| {
             let installation = Installation { kubernetes_id: id.into(), ..installation() };
             inject(pod, "shop", &Builder { cluster: &cluster, installation: &installation })

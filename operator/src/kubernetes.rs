@@ -7,7 +7,7 @@ use kube::{Api, Client};
 use pawl_api::link::ClusterName;
 use pawl_protocol::WallTime;
 
-use crate::{Error, cluster::SequenceCluster};
+use crate::{Error, cluster::Manifest};
 
 const DEADLINE: Duration = Duration::from_secs(4);
 
@@ -36,7 +36,7 @@ pub async fn id(client: &Client) -> Result<String, Error> {
 }
 
 /// Reads a cluster from the API server itself, since a watch may lag behind it.
-pub async fn cluster(client: &Client, id: &ClusterName) -> Result<Option<SequenceCluster>, Error> {
+pub async fn cluster(client: &Client, id: &ClusterName) -> Result<Option<Manifest>, Error> {
     // Both parts come from a pod's author, and go into a URL.
     let plain = |name: &str| {
         !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')

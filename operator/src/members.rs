@@ -7,12 +7,12 @@ use kube::ResourceExt;
 use pawl_protocol::arbiter;
 
 use crate::{
-    cluster::SequenceCluster,
+    cluster::Manifest,
     names::{self, CONTAINER, PEER_PORT, WEIGHT},
 };
 
 /// The pods that have joined `cluster` and have an address, whatever their phase, by name.
-pub fn of(cluster: &SequenceCluster, pods: &[Arc<Pod>]) -> Vec<arbiter::Pod> {
+pub fn of(cluster: &Manifest, pods: &[Arc<Pod>]) -> Vec<arbiter::Pod> {
     let name = names::of(cluster);
     let joined = |pod: &&Arc<Pod>| {
         let namespace = pod.metadata.namespace.as_deref().unwrap_or_default();
@@ -28,7 +28,7 @@ pub fn of(cluster: &SequenceCluster, pods: &[Arc<Pod>]) -> Vec<arbiter::Pod> {
     members
 }
 
-fn member(cluster: &SequenceCluster, pod: &Pod) -> Option<arbiter::Pod> {
+fn member(cluster: &Manifest, pod: &Pod) -> Option<arbiter::Pod> {
     let status = pod.status.as_ref()?;
     // Such a pod keeps its address in its status, though its containers will never run again.
     if matches!(status.phase.as_deref(), Some("Succeeded" | "Failed")) {
@@ -43,10 +43,12 @@ fn member(cluster: &SequenceCluster, pod: &Pod) -> Option<arbiter::Pod> {
     let is_job = pod.owner_references().iter().any(|owner| owner.kind == "Job");
     let usual = if is_job { 0 } else { cluster.spec.sidecar.weight };
     let weight = names::annotation(&pod.metadata, WEIGHT).and_then(|text| text.parse().ok());
+    let is_guest = pod.metadata.namespace != cluster.metadata.namespace;
+    let most = cluster.additions.max_guest_weight.filter(|_| is_guest).unwrap_or(u16::MAX);
     Some(arbiter::Pod {
         name: format!("{}/{}", pod.namespace()?, pod.name_any()),
         address: address.to_string(),
-        weight: weight.unwrap_or(usual).into(),
+        weight: weight.unwrap_or(usual).min(most).into(),
         terminating: pod.metadata.deletion_timestamp.is_some(),
     })
 }
@@ -75,7 +77,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::testing::cluster;
+    use crate::testing::manifest;
 
     fn pod(name: &str, changes: &str) -> Arc<Pod> {
         let mut pod = json!({
@@ -93,8 +95,17 @@ mod tests {
     }
 
     fn listed(changes: &str) -> Option<arbiter::Pod> {
-        of(&cluster("{allowedNamespaces: [billing], sidecar: {weight: 2}}"), &[pod("a", changes)])
-            .pop()
+        let spec = "{allowedNamespaces: [billing], maxGuestWeight: 3, sidecar: {weight: 2}}";
+        of(&manifest(spec), &[pod("a", changes)]).pop()
+    }
+
+    #[test]
+    fn only_a_guests_weight_is_capped() {
+        let annotations = "{pawl.dev/namespace: shop, pawl.dev/weight: '65535'}";
+        let metadata =
+            |namespace| format!("metadata: {{namespace: {namespace}, annotations: {annotations}}}");
+        let weights = ["billing", "shop"].map(|it| listed(&metadata(it)).unwrap().weight);
+        assert_eq!(weights, [3, 65_535]);
     }
 
     #[test]
@@ -132,7 +143,7 @@ mod tests {
     #[test]
     fn a_reused_address_belongs_to_the_pod_that_stays() {
         let old = pod("a", "metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}");
-        let members = of(&cluster("{}"), &[old, pod("b", "{}")]);
+        let members = of(&manifest("{}"), &[old, pod("b", "{}")]);
         assert_eq!(members.iter().map(|pod| &pod.name).collect::<Vec<_>>(), ["shop/b"]);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{
     convert::Infallible,
-    net::{IpAddr, SocketAddr},
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
     sync::{Arc, OnceLock},
     time::Duration,
 };
@@ -55,6 +55,23 @@ pub struct Options {
     pub admin: SocketAddr,
 }
 
+impl Options {
+    /// The wildcard of the family that pods have first, as this one does.
+    fn every_address(&self) -> IpAddr {
+        if self.pod_ip.is_ipv6() {
+            Ipv6Addr::UNSPECIFIED.into()
+        } else {
+            Ipv4Addr::UNSPECIFIED.into()
+        }
+    }
+
+    /// An address to listen on, with a wildcard made one of that family.
+    fn reachable(&self, address: SocketAddr) -> SocketAddr {
+        let is_too_narrow = address.ip() == Ipv4Addr::UNSPECIFIED;
+        if is_too_narrow { SocketAddr::new(self.every_address(), address.port()) } else { address }
+    }
+}
+
 /// What the parts share.
 pub struct Context {
     pub client: Client,
@@ -73,7 +90,7 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(),
     let (metrics, started) = (Arc::<Metrics>::default(), Arc::new(OnceLock::new()));
     let mut registry = Registry::default();
     registry.register_collector(Box::new(metrics.clone()));
-    let admin = Admin::bind(options.admin).await?;
+    let admin = Admin::bind(options.reachable(options.admin)).await?;
     let own_address = SocketAddr::new(options.pod_ip, admin.address().port());
     let seen = started.clone();
     let ready = move || seen.get().copied().ok_or_else(|| "starting".to_owned());
@@ -83,7 +100,7 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(),
     let leases = Api::namespaced(client.clone(), &options.namespace);
     let mut election = Election::new(leases, &options.pod, own_address);
     let work = async {
-        let (listener, _) = accept::bind("--https", options.https).await?;
+        let (listener, _) = accept::bind("--https", options.reachable(options.https)).await?;
         let authority = Authority::load(&client, &options.namespace).await?;
         let kubernetes_id = kubernetes::id(&client).await?;
         // This may take long, and the controller's watches would go stale meanwhile.
@@ -130,6 +147,7 @@ impl Context {
                 log_format: options.log_format.clone(),
                 authority: authority.certificate.clone(),
                 kubernetes_id,
+                every_address: options.every_address(),
             },
             issuer: Issuer {
                 client: client.clone(),

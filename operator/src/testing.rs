@@ -26,5 +26,6 @@ pub fn installation() -> Installation {
         log_format: "json".into(),
         authority: "THE AUTHORITY".into(),
         kubernetes_id: "uid-of-kube-system".into(),
+        every_address: [0; 4].into(),
     }
 }

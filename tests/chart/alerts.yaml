@@ -1,18 +1,18 @@
 rule_files: [../../charts/pawl/files/alerts.yaml]
 evaluation_interval: 1m
 tests:
-  - name: a healthy cluster, a failover, an unused cluster and a mistyped tag raise nothing
+  - name: a healthy cluster, a failover, a cluster that only a CronJob uses and a mistyped tag raise nothing
     interval: 1m
     input_series:
       - {series: 'pawl_operator_leading{pod="a"}', values: 1x30}
       - {series: 'pawl_operator_leading{pod="b"}', values: 0x30}
       - {series: 'pawl_operator_condition{sequence_cluster="shop/ids",condition="StoreLost"}', values: 0x30}
       - {series: 'pawl_operator_condition{sequence_cluster="shop/ids",condition="Degraded"}', values: 0 1 1 0x27}
-      - {series: 'pawl_operator_members{sequence_cluster="shop/ids"}', values: 3x30}
+      - {series: 'pawl_operator_idle{sequence_cluster="shop/ids"}', values: 0x30}
       - {series: 'pawl_operator_unserved_sections{sequence_cluster="shop/ids",set="0"}', values: 0 1365 0x28}
       - {series: 'pawl_operator_missing_replicas{sequence_cluster="shop/ids",set="0"}', values: 0 1 1 0x27}
-      - {series: 'pawl_operator_members{sequence_cluster="shop/unused"}', values: 0x30}
-      - {series: 'pawl_operator_unserved_sections{sequence_cluster="shop/unused",set="0"}', values: 4096x30}
+      - {series: 'pawl_operator_idle{sequence_cluster="shop/cron"}', values: 0 1x29}
+      - {series: 'pawl_operator_unserved_sections{sequence_cluster="shop/cron",set="0"}', values: 0 4096x29}
       - {series: 'pawl_errors_total{namespace="shop",cause="owner_silent"}', values: 0 4x29}
       - {series: 'pawl_errors_total{namespace="shop",cause="undeclared"}', values: 0+9x30}
       - {series: 'pawl_store_seconds_bucket{namespace="shop",le="0.0128"}', values: 0+180x30}
@@ -32,7 +32,7 @@ tests:
       - {series: 'pawl_operator_condition{pod="a",sequence_cluster="shop/ids",condition="StoreLost"}', values: 1x30}
       - {series: 'pawl_operator_condition{pod="b",sequence_cluster="shop/ids",condition="StoreLost"}', values: 1x30}
       - {series: 'pawl_operator_condition{sequence_cluster="shop/ids",condition="Degraded"}', values: 1x30}
-      - {series: 'pawl_operator_members{sequence_cluster="shop/ids"}', values: 3 0x29}
+      - {series: 'pawl_operator_idle{sequence_cluster="shop/ids"}', values: 0x30}
       - {series: 'pawl_operator_unserved_sections{sequence_cluster="shop/ids",set="0"}', values: 0 4096x29}
       - {series: 'pawl_operator_missing_replicas{sequence_cluster="shop/ids",set="0"}', values: 1x30}
       - {series: 'pawl_errors_total{namespace="shop",cause="no_lease"}', values: 0+9x30}
@@ -63,4 +63,15 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, sequence_cluster: shop/ids, kind: segment, tag: order}
             exp_annotations:
-              summary: In shop/ids, order has less than a tenth of its values left. Raise maxValue.
+              summary: In shop/ids, order has less than a tenth of its values left. Widen its columns, and only then raise maxValue.
+
+  - name: a range that lasts two months raises the forecast, and one that lasts a year does not
+    interval: 5m
+    input_series:
+      - {series: 'pawl_operator_room{sequence_cluster="shop/ids",kind="segment",tag="fast"}', values: 17280-1x330}
+      - {series: 'pawl_operator_room{sequence_cluster="shop/ids",kind="segment",tag="slow"}', values: 105120-1x330}
+    promql_expr_test:
+      - {expr: 'ALERTS{alertname="PawlRunningOut"}', eval_time: 23h, exp_samples: []}
+      - expr: 'count by (tag) (ALERTS{alertname="PawlRunningOut",alertstate="firing"})'
+        eval_time: 26h
+        exp_samples: [{labels: '{tag="fast"}', value: 1}]

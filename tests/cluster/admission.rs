@@ -149,3 +149,54 @@ fn nothing_is_written_or_logged_while_nothing_changes() {
         traces() == before
     });
 }
+
+#[test]
+fn an_idle_cluster_is_ready_and_a_sidecar_fits_its_pods_class_and_quota() {
+    let _turn = shared();
+    let spec = format!("{SMALL}, sidecar: {{env: {{TZ: Asia/Shanghai}}}}");
+    let namespace = Namespace::with_cluster("quota", &spec);
+    assert!(namespace.await_condition("Ready", "True").contains("No pod has joined"));
+    let ours = "sidecar: {env: {PAWL_CLUSTER: other}}";
+    assert_refused(namespace.declare("other", ours), "may begin with PAWL_");
+
+    // The pod as the API server would store it.
+    let admitted = |resources: serde_json::Value| {
+        let mut pod = Namespace::idle_pod("app");
+        pod["spec"]["containers"][0]["resources"] = resources;
+        let mut create = kubectl(&namespace.name, "create --dry-run=server -o json -f -");
+        attempt(&mut create, &pod.to_string())
+    };
+    let class = |resources| {
+        let pod: serde_json::Value = serde_json::from_str(&admitted(resources).unwrap()).unwrap();
+        assert_eq!(
+            pod["spec"]["initContainers"][0]["env"].to_string().matches("Shanghai").count(),
+            1
+        );
+        pod["status"]["qosClass"].clone()
+    };
+    assert_eq!(class(json!({})), "BestEffort");
+    namespace.kubectl("create quota limited --hard limits.cpu=8,limits.memory=8Gi");
+    until("the quota is in force", || {
+        admitted(json!({})).is_err_and(|it| it.contains("must specify"))
+    });
+    let limits = json!({"cpu": "1000m", "memory": "1Gi"});
+    assert_eq!(
+        class(json!({"limits": limits, "requests": {"cpu": 1, "memory": "1024Mi"}})),
+        "Guaranteed"
+    );
+    assert_eq!(class(json!({"limits": limits, "requests": {"cpu": "10m"}})), "Burstable");
+}
+
+#[test]
+fn with_no_arguments_the_image_serves_other_pods_as_pawl_dev() {
+    let _turn = shared();
+    let namespace = Namespace::new("dev");
+    let [server, caller] = ["server", "caller"].map(|name| {
+        let mut pod = Namespace::idle_pod(name);
+        pod["metadata"]["labels"] = json!({"app": name});
+        pod["spec"]["containers"][0]["args"].take();
+        namespace.start(&pod)
+    });
+    assert_eq!(caller.number(&format!("next 42 --address {}:7410", server.ip())), 1);
+    assert_eq!(server.number("next 42"), 2);
+}

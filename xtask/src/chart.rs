@@ -33,7 +33,14 @@ impl Args {
 fn check_values() -> Result<()> {
     let values = "--values tests/chart/values.yaml";
     let rendered = output_of(&format!("helm template pawl charts/pawl {EVERY_OPTION} {values}"))?;
-    for wanted in [r#"image: "pawl:20260131""#, "skip-outbound-ports: 2379,7413"] {
+    let wanted = [
+        r#"image: "pawl:20260131""#,
+        "skip-outbound-ports: 2379,7413",
+        "hostNetwork: true",
+        "containerPort: 10250",
+        r#"value: "0.0.0.0:10250""#,
+    ];
+    for wanted in wanted {
         ensure!(rendered.contains(wanted), "with {values}, the chart lacks {wanted}");
     }
     Ok(())

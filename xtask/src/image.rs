@@ -38,6 +38,18 @@ impl Args {
     }
 }
 
+const USER: u64 = 65532;
+/// The working folder, which the user owns, and so does a new volume that is mounted on it.
+const DATA: &str = "data";
+/// With no arguments, the image runs `pawl dev` for its host to call.
+const DEV: [&str; 5] = [
+    "dev",
+    "--grpc=0.0.0.0:7410",
+    "--http=0.0.0.0:7411",
+    "--resp=0.0.0.0:7412",
+    "--admin=0.0.0.0:7414",
+];
+
 /// An image's files, by path. The first is its entry point.
 pub type Files = Vec<(String, Vec<u8>)>;
 
@@ -55,6 +67,9 @@ pub fn binary(profile: &str) -> Result<Files> {
 pub fn write(files: &Files, name: &str, out: &Path) -> Result<()> {
     let mut layer = tar::Builder::new(Vec::new());
     files.iter().try_for_each(|(path, content)| append(&mut layer, path, 0o755, content))?;
+    let mut data = header(0o755, USER, 0);
+    data.set_entry_type(tar::EntryType::Directory);
+    layer.append_data(&mut data, DATA, std::io::empty())?;
     let entry_point = format!("/{}", files.first().context("an image needs a program")?.0);
     let layer = layer.into_inner()?;
 
@@ -64,7 +79,20 @@ pub fn write(files: &Files, name: &str, out: &Path) -> Result<()> {
     let config = json!({
         "os": "linux",
         "architecture": architecture()?,
-        "config": {"Entrypoint": [entry_point], "User": "65532:65532", "Env": ["PATH=/"]},
+        "config": {
+            "Entrypoint": [entry_point],
+            "Cmd": DEV,
+            "User": format!("{USER}:{USER}"),
+            "WorkingDir": format!("/{DATA}"),
+            "Env": ["PATH=/"],
+            "ExposedPorts": {"7410/tcp": {}, "7411/tcp": {}, "7412/tcp": {}, "7414/tcp": {}},
+            "Labels": {
+                "org.opencontainers.image.title": "Pawl",
+                "org.opencontainers.image.description": "An ID service for Kubernetes",
+                "org.opencontainers.image.licenses": env!("CARGO_PKG_LICENSE"),
+                "org.opencontainers.image.version": env!("CARGO_PKG_VERSION"),
+            },
+        },
         "rootfs": {"type": "layers", "diff_ids": [layer["digest"]]},
     });
     let config = blob(&mut image, "config.v1+json", config.to_string().as_bytes())?;
@@ -109,14 +137,18 @@ fn path(descriptor: &Value) -> String {
     format!("blobs/{}", descriptor["digest"].as_str().unwrap_or_default().replace(':', "/"))
 }
 
-// The header has no time and no owner, so that one binary always makes the same image.
 fn append(to: &mut tar::Builder<impl Write>, path: &str, mode: u32, content: &[u8]) -> Result<()> {
+    Ok(to.append_data(&mut header(mode, 0, content.len()), path, content)?)
+}
+
+// It has no time, so that one binary always makes the same image.
+fn header(mode: u32, owner: u64, size: usize) -> tar::Header {
     let mut header = tar::Header::new_ustar();
     header.set_mode(mode);
-    header.set_uid(0);
-    header.set_gid(0);
-    header.set_size(content.len() as u64);
-    Ok(to.append_data(&mut header, path, content)?)
+    header.set_uid(owner);
+    header.set_gid(owner);
+    header.set_size(size as u64);
+    header
 }
 
 fn architecture() -> Result<&'static str> {

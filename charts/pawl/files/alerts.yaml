@@ -8,10 +8,10 @@ groups:
         annotations:
           summary: "{{ $labels.sequence_cluster }} has lost its store. Its StoreLost condition says how to recover."
       - alert: PawlNotServing
-        # A cluster that never had a member, or has had none for an hour, has no callers.
+        # An idle cluster has no callers, as between the runs of a CronJob.
         expr: >-
           min by (sequence_cluster, set) (pawl_operator_unserved_sections) > 0
-          and on (sequence_cluster) max_over_time(pawl_operator_members[1h]) > 0
+          unless on (sequence_cluster) pawl_operator_idle == 1
         for: 1m
         labels: {severity: critical}
         annotations:
@@ -56,7 +56,16 @@ groups:
         expr: min by (sequence_cluster, kind, tag) (pawl_operator_room / pawl_operator_max_value) < 0.1
         labels: {severity: warning}
         annotations:
-          summary: "In {{ $labels.sequence_cluster }}, {{ or $labels.tag \"a sequence\" }} has less than a tenth of its values left. Raise maxValue."
+          summary: "In {{ $labels.sequence_cluster }}, {{ or $labels.tag \"a sequence\" }} has less than a tenth of its values left. Widen its columns, and only then raise maxValue."
+      - alert: PawlRunningOut
+        # A day's history is the least that says anything of the next months.
+        expr: >-
+          min by (sequence_cluster, kind, tag) (predict_linear(pawl_operator_room[7d], 90 * 86400)) < 0
+          and on (sequence_cluster, kind, tag) pawl_operator_room offset 1d
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "In {{ $labels.sequence_cluster }}, {{ or $labels.tag \"a sequence\" }} runs out within 90 days at this week's pace. Widen its columns, and only then raise maxValue."
       - alert: PawlLayoutEnding
         expr: min by (sequence_cluster, layout) (pawl_operator_layout_end_seconds) - time() < 365 * 86400
         labels: {severity: warning}

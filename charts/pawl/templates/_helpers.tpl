@@ -28,13 +28,18 @@ labels: {{- include "pawl.labels" . | nindent 2 }}
 {{- printf "%s:%v" .Values.image.repository $tag | quote }}
 {{- end }}
 
+{{/* With --reuse-values, an earlier release's values lack it. */}}
+{{- define "pawl.webhookPort" -}}
+{{ .Values.webhookPort | default 9443 | int }}
+{{- end }}
+
 {{/* podAnnotations, with the operator's ports added to those that Istio and Linkerd leave alone. */}}
 {{- define "pawl.podAnnotations" -}}
 {{- $annotations := deepCopy (.Values.podAnnotations | default dict) }}
 {{- range $key, $port := dict
-  "traffic.sidecar.istio.io/excludeInboundPorts" "9443"
+  "traffic.sidecar.istio.io/excludeInboundPorts" (include "pawl.webhookPort" .)
   "traffic.sidecar.istio.io/excludeOutboundPorts" "7413"
-  "config.linkerd.io/skip-inbound-ports" "9443"
+  "config.linkerd.io/skip-inbound-ports" (include "pawl.webhookPort" .)
   "config.linkerd.io/skip-outbound-ports" "7413" }}
 {{- $listed := get $annotations $key | nospace | splitList "," }}
 {{- $_ := set $annotations $key (append $listed $port | compact | uniq | join ",") }}

@@ -4,7 +4,12 @@ metadata: {{- include "pawl.metadata" . | nindent 2 }}
 spec:
   replicas: {{ .Values.replicas }}
   strategy:
+    {{- if .Values.hostNetwork }}
+    # A new pod may need the ports of an old one.
+    rollingUpdate: {maxUnavailable: 1, maxSurge: 0}
+    {{- else }}
     rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+    {{- end }}
   selector:
     matchLabels: {{- include "pawl.selector" . | nindent 6 }}
   template:
@@ -13,6 +18,11 @@ spec:
       annotations: {{- include "pawl.podAnnotations" . | nindent 8 }}
     spec:
       serviceAccountName: pawl-operator
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
+      nodeSelector: {{ merge (dict "kubernetes.io/os" "linux") (.Values.nodeSelector | default dict) | toJson }}
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
@@ -29,7 +39,7 @@ spec:
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
             matchLabels: {{- include "pawl.selector" . | nindent 14 }}
-      {{- range $name := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+      {{- range $name := list "imagePullSecrets" "tolerations" "affinity" "priorityClassName" }}
       {{- with get $.Values $name }}
       {{ $name }}: {{ toJson . }}
       {{- end }}
@@ -45,6 +55,8 @@ spec:
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
             - name: PAWL_POD_IP
               valueFrom: {fieldRef: {fieldPath: status.podIP}}
+            - name: PAWL_HTTPS
+              value: "0.0.0.0:{{ include "pawl.webhookPort" . }}"
             - name: PAWL_IMAGE
               value: {{ include "pawl.image" . }}
             - name: PAWL_CERTIFICATE_LIFETIME
@@ -52,7 +64,7 @@ spec:
             - name: PAWL_LOG_FORMAT
               value: {{ .Values.logFormat }}
           ports:
-            - {name: https, containerPort: 9443}
+            - {name: https, containerPort: {{ include "pawl.webhookPort" . }}}
             - {name: pawl-admin, containerPort: 7414}
           startupProbe:
             httpGet: {path: /readyz, port: pawl-admin}

@@ -72,7 +72,7 @@ impl Builder<'_> {
 
     fn allocator_container(&self) -> PawlContainer {
         let ports = self.cluster.spec.sidecar.ports;
-        let mut container = self.member("0.0.0.0");
+        let mut container = self.member(self.installation.every_address);
         container
             .port("grpc", ports.doors.grpc)
             .port("http", ports.doors.http)

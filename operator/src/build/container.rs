@@ -1,5 +1,7 @@
 //! The container that runs Pawl, and its volumes, in each kind of pod.
 
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+
 use k8s_openapi::{
     api::core::v1::{
         Capabilities, Container, ContainerPort, EmptyDirVolumeSource, EnvVar, EnvVarSource,
@@ -7,11 +9,11 @@ use k8s_openapi::{
         SecretVolumeSource, SecurityContext, ServiceAccountTokenProjection, Volume, VolumeMount,
         VolumeProjection,
     },
-    apimachinery::pkg::{api::resource::Quantity, util::intstr::IntOrString},
+    apimachinery::pkg::util::intstr::IntOrString,
 };
 use pawl_protocol::SetId;
 
-use super::Builder;
+use super::{Builder, resources};
 use crate::{
     cluster::Ports,
     identity::AUDIENCE,
@@ -28,6 +30,15 @@ const ETCD_DIR: &str = "/var/run/pawl/etcd";
 
 /// The variable that tells a member on etcd which Kubernetes cluster it is in.
 pub const ETCD_OWNER: &str = "PAWL_ETCD_OWNER";
+
+/// What the sidecar follows in an application's pod.
+#[derive(Default)]
+pub struct Host {
+    /// The pod's own user.
+    pub user: Option<u64>,
+    /// Those of each of its containers.
+    pub resources: Vec<ResourceRequirements>,
+}
 
 /// A container, and the volumes that it needs from its pod.
 pub struct PawlContainer {
@@ -86,35 +97,40 @@ impl PawlContainer {
 }
 
 impl Builder<'_> {
-    /// The native sidecar of an application's pod, whose own user is `pod_user`.
+    /// The native sidecar of an application's pod.
     ///
     /// It has no readiness probe: a store outage must not pull applications from their Services.
-    pub fn sidecar(&self, pod_user: Option<u64>) -> PawlContainer {
+    pub fn sidecar(&self, host: &Host) -> PawlContainer {
         let sidecar = &self.cluster.spec.sidecar;
-        let mut container = self.member("127.0.0.1");
+        let mut container = self.member(Ipv4Addr::LOCALHOST.into());
+        let counters = self.cluster.spec.settings().unwrap_or_default().counter_memory;
+        container.spec.resources = Some(resources::beside(&host.resources, counters));
         container.tune(&sidecar.image, &sidecar.resources);
         container.spec.restart_policy = Some("Always".into());
         // Any other user is left alone, since platforms such as OpenShift choose it.
-        if pod_user == Some(0) {
+        if host.user == Some(0) {
             container.spec.security_context.get_or_insert_default().run_as_user = Some(USER);
         }
         container
     }
 
     /// A member whose servers listen on `host`.
-    pub(super) fn member(&self, host: &str) -> PawlContainer {
+    pub(super) fn member(&self, host: IpAddr) -> PawlContainer {
         let spec = &self.cluster.spec;
         let (shape, ports) = (spec.shape(), spec.sidecar.ports);
         let mut container = self.container("sidecar", ports);
+        for (name, value) in &self.cluster.additions.sidecar.env {
+            container.env(name, value);
+        }
         container
             .env("PAWL_SETS", shape.sets)
             .env("PAWL_SECTIONS", shape.sections)
             .env("PAWL_SECTION_SIZE", shape.section_size)
             .env("PAWL_READ_QUORUM", shape.quorums.read)
             .env("PAWL_WRITE_QUORUM", shape.quorums.write)
-            .env("PAWL_GRPC", format!("{host}:{}", ports.doors.grpc))
-            .env("PAWL_HTTP", format!("{host}:{}", ports.doors.http))
-            .env("PAWL_RESP", format!("{host}:{}", ports.doors.resp));
+            .env("PAWL_GRPC", SocketAddr::new(host, ports.doors.grpc))
+            .env("PAWL_HTTP", SocketAddr::new(host, ports.doors.http))
+            .env("PAWL_RESP", SocketAddr::new(host, ports.doors.resp));
         let Some(etcd) = &spec.store.etcd else {
             let replicas = (0..spec.sets).flat_map(|set| names::replicas(self.cluster, SetId(set)));
             container.env("PAWL_STORE", replicas.collect::<Vec<_>>().join(","));
@@ -134,16 +150,11 @@ impl Builder<'_> {
     /// What every role has: an identity, two ports, and no privileges.
     pub(super) fn container(&self, role: &str, ports: Ports) -> PawlContainer {
         let installation = self.installation;
-        let requests = [("cpu", "20m"), ("memory", "32Mi")];
-        let requests = requests.map(|(name, amount)| (name.into(), Quantity(amount.into())));
         let spec = Container {
             name: CONTAINER.into(),
             image: Some(installation.image.clone()),
             args: Some(vec![role.into(), "--output".into(), installation.log_format.clone()]),
-            resources: Some(ResourceRequirements {
-                requests: Some(requests.into()),
-                ..Default::default()
-            }),
+            resources: Some(resources::usual()),
             startup_probe: Some(probe("/healthz", ports, 120)),
             termination_message_policy: Some("FallbackToLogsOnError".into()),
             security_context: Some(unprivileged()),
@@ -157,8 +168,8 @@ impl Builder<'_> {
             .volume(token_volume(), TOKEN_DIR)
             .volume(tls_volume(), TLS_DIR)
             .env("PAWL_CLUSTER", names::of(self.cluster))
-            .env("PAWL_PEER", format!("0.0.0.0:{}", ports.peer))
-            .env("PAWL_ADMIN", format!("0.0.0.0:{}", ports.admin))
+            .env("PAWL_PEER", SocketAddr::new(installation.every_address, ports.peer))
+            .env("PAWL_ADMIN", SocketAddr::new(installation.every_address, ports.admin))
             .env("PAWL_LOG_FORMAT", &installation.log_format)
             .env("PAWL_TLS_DIR", TLS_DIR)
             .env("PAWL_ISSUER", issuer)

@@ -38,6 +38,7 @@ pub(super) fn template(
         label_selector: Some(matching(selector)),
         ..Default::default()
     };
+    let nodes = settings.node_selector.clone().unwrap_or_default();
     let spec = PodSpec {
         containers: vec![container.spec],
         volumes: Some(container.volumes),
@@ -54,7 +55,7 @@ pub(super) fn template(
             spread("topology.kubernetes.io/zone", "ScheduleAnyway"),
         ]),
         image_pull_secrets: settings.image_pull_secrets.clone(),
-        node_selector: settings.node_selector.clone(),
+        node_selector: Some(with_label(nodes, "kubernetes.io/os", "linux")),
         tolerations: settings.tolerations.clone(),
         priority_class_name: settings.priority_class_name.clone(),
         ..Default::default()

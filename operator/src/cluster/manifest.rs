@@ -57,6 +57,9 @@ pub(crate) struct Additions {
     /// starts above its entry in removedSegments. pawl restore writes this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub served_until: Option<String>,
+    /// The most weight that a pod of another namespace has, whatever its annotation says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_guest_weight: Option<u16>,
     /// Order numbers and the like, which count from 1 for each key and period.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub series: Vec<Series>,
@@ -66,6 +69,18 @@ pub(crate) struct Additions {
     #[serde(skip_serializing)]
     #[schemars(skip)]
     pub snowflakes: Vec<SnowflakeAdditions>,
+    #[serde(skip_serializing)]
+    #[schemars(skip)]
+    pub sidecar: SidecarAdditions,
+}
+
+/// The later fields of the injected container.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct SidecarAdditions {
+    /// More variables for sidecars and allocators, such as TZ. No name may begin with PAWL_.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub env: BTreeMap<String, String>,
 }
 
 /// The later fields of a segment.
@@ -258,6 +273,7 @@ impl Serialize for Manifest {
             Ok::<_, S::Error>(())
         };
         add(&mut object["spec"], json!(self.additions))?;
+        add(&mut object["spec"]["sidecar"], json!(self.additions.sidecar))?;
         for (index, segment) in self.additions.segments.iter().enumerate() {
             add(&mut object["spec"]["segments"][index], json!(segment))?;
         }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     SequenceCluster, SequenceClusterSpec,
-    manifest::{Additions, SnowflakeAdditions, TagOptions},
+    manifest::{Additions, SidecarAdditions, SnowflakeAdditions, TagOptions},
 };
 
 #[cfg(test)]
@@ -23,6 +23,7 @@ pub fn definition() -> Value {
     let schema = &mut version["schema"]["openAPIV3Schema"];
     let spec = &mut schema["properties"]["spec"];
     add_fields::<Additions>(spec);
+    add_fields::<SidecarAdditions>(&mut spec["properties"]["sidecar"]);
     let segment = &mut spec["properties"]["segments"]["items"];
     add_fields::<TagOptions>(segment);
     segment["properties"]["period"]["enum"] = json!(["day", "month", "year"]);

@@ -114,16 +114,11 @@ impl Observed<'_> {
         }
         let all = usize::from(self.cluster.spec.sections) * self.sets.len();
         let served: usize = self.sets.iter().map(|set| set.served).sum();
-        if served == all {
+        if served == all || self.is_idle() {
             return None;
         }
         Some(if self.pods == 0 {
-            let name = self.cluster.name_any();
-            let message = format!(
-                "No pod has joined. Label a pod template {CLUSTER}: {name}, or set \
-                 spec.allocators.replicas."
-            );
-            Finding("NoMembers", message)
+            Finding("NoMembers", "No allocator has started; look at their Deployment.".into())
         } else if self.pods_where(|_| true).is_empty() {
             let message = format!(
                 "No sidecar answers the operator. If this lasts, read the log of the container \
@@ -139,8 +134,22 @@ impl Observed<'_> {
         })
     }
 
+    /// Whether no pod has joined, and none is meant to. That must not hold up a tool which waits
+    /// for the cluster before it adds the pods.
+    pub(super) fn is_idle(&self) -> bool {
+        self.pods == 0 && self.cluster.spec.allocators.replicas == 0
+    }
+
     /// Old sidecars are no fault: they may run for months.
     fn serving(&self) -> Finding {
+        if self.is_idle() {
+            let name = self.cluster.name_any();
+            let message = format!(
+                "No pod has joined. Label a pod template {CLUSTER}: {name}, or set \
+                 spec.allocators.replicas."
+            );
+            return Finding("NoMembers", message);
+        }
         let (mut message, outdated) = ("Every section is served.".to_owned(), self.outdated());
         if !outdated.is_empty() {
             let pods = list(&outdated);

@@ -175,8 +175,10 @@ impl Observed<'_> {
         let reached = self.reached();
         let is_near = |reached: u64, max_value: u64| reached >= max_value - max_value / 10;
         let near = |what: String| {
-            let message =
-                format!("Less than a tenth of {what} is left. Raise it, or calls will fail.");
+            let message = format!(
+                "Less than a tenth of {what} is left, and then calls fail. Widen whatever holds \
+                 its values, such as an int column, and only then raise it."
+            );
             Finding("NearMaxValue", message)
         };
         // A tag with a period starts over, so its past says nothing of its room.

@@ -39,6 +39,7 @@ impl Observed<'_> {
             let holds = u8::from(condition.status == "True");
             samples.add(Metric::Condition, &[("condition", &condition.type_)], holds.into());
         }
+        samples.add(Metric::Idle, &[], u8::from(self.is_idle()).into());
         samples.add(Metric::Members, &[], status.members.into());
         samples.add(Metric::OutdatedMembers, &[], status.outdated_members.into());
         for set in &status.sets {

@@ -179,6 +179,15 @@ fn a_cluster_with_no_pods_says_how_to_join() {
 }
 
 #[test]
+fn an_idle_cluster_is_ready_unless_it_should_have_allocators() {
+    for (spec, ready) in [("{}", "True"), ("allocators: {replicas: 1}", "False")] {
+        let mut scene = Scene::new(spec);
+        (scene.sets[0].served, scene.sets[0].members) = (0, Vec::new());
+        assert_eq!(scene.report().condition("Ready").unwrap().status, ready);
+    }
+}
+
+#[test]
 fn metrics_count_moves_and_keep_a_tags_name_as_text() {
     let mut scene = Scene::new(r#"segments: [{tag: "a\"b", maxValue: 5000}]"#);
     let mut moves = Moves::default();

@@ -125,6 +125,10 @@ fn store(store: &mut Field) {
 }
 
 fn sidecar(sidecar: &mut Field) {
+    sidecar.at("env").set("maxProperties", 64).rule(
+        "self.all(name, !name.startsWith('PAWL_'))",
+        "no name may begin with PAWL_, since the operator sets those",
+    );
     sidecar.at("deadline").duration("10ms", "5m");
     sidecar.at("counterMemory").set("maxLength", 16).rule(
         "self.matches('^[0-9]+(k|M|G|Ki|Mi|Gi)?$') && !quantity(self).isLessThan(quantity('1Mi')) \
