@@ -40,8 +40,7 @@ fn series_and_advanced_keys_go_on_through_a_rolling_restart() {
     let spec = "segments: [{tag: odd, period: year, stride: 2, offset: 1}], \
                 series: [{name: ticket, stride: 2, offset: 0}, {name: receipt, period: year}]";
     let namespace = Namespace::with_cluster("series", &format!("{SMALL}, {spec}"));
-    let load =
-        Load::start(&namespace, 2, "--kind sequence,advance,series --series receipt --keys 9");
+    let load = Load::start(&namespace, 2, "--kind sequence,advance,series --series receipt");
     let pods = load.pods();
     assert_eq!(pods[0].number("advance far 9000000000"), 9_000_000_000);
     assert_eq!(pods[1].pawl("series ticket shop").unwrap().trim(), "shop-2");
