@@ -3,7 +3,7 @@
 //! Its driver works in rounds, and the order within one matters:
 //!
 //! ```text
-//! read the ledger ─▶ inspect the replicas ─▶ rule ─▶ swap the ledger ─▶ admit ─▶ do the task
+//! read the ledger ─▶ route ─▶ inspect the replicas ─▶ rule ─▶ swap the ledger ─▶ admit ─▶ do the task
 //! ```
 //!
 //! The ledger may be read from a cache, since a stale one fails the swap. If the swap fails, the
@@ -29,6 +29,7 @@ mod ejection;
 mod gate;
 mod input;
 mod intake;
+mod moving;
 mod names;
 mod owners;
 mod records;
@@ -48,6 +49,7 @@ use clock::Time;
 use ejection::Conduct;
 pub use ejection::Ejection;
 pub use input::{Doubt, Notice, Policy, RoundInput, RoundOutcome, SetHistory};
+pub use moving::MoveStep;
 use records::{SeenTables, SurvivingRecords};
 use replica_statuses::ReplicaStatuses;
 pub use roster::{Pod, Roster, Suspicion};
@@ -156,7 +158,10 @@ impl Arbiter {
 
     /// Takes in a quorum's answer to the [`RoundOutcome::seal`] of this table.
     pub fn sealed(&mut self, table: &Arc<Table>, answer: &StoreResponse) {
-        if let StoreResponse::Acquired(records) = answer {
+        // The seal of a move reads no limits.
+        if let StoreResponse::Acquired(records) = answer
+            && !records.is_empty()
+        {
             self.pacing.sealed = Some((table.clone(), succession::final_ceilings(table, records)));
         }
     }
@@ -173,6 +178,8 @@ impl Arbiter {
     /// How the store stands, for an arbiter that only watches. It keeps up with the marks, so
     /// that it knows them when it comes to lead.
     pub fn watch(&mut self, input: &RoundInput) -> StoreState {
+        let Some(desired) = &self.locate(input) else { return unasked(input) };
+        let input = &RoundInput { desired, ..*input };
         let audit = self.audit(input);
         let replica_statuses = ReplicaStatuses::new(input.desired, input.table(), &audit.statuses);
         SurvivingRecords::new(input, &self.roster).state(&replica_statuses)
@@ -194,10 +201,12 @@ impl Arbiter {
 
     /// Decides a round.
     pub fn rule(&mut self, input: &RoundInput) -> RoundOutcome {
+        let Some(desired) = &self.locate(input) else { return RoundOutcome::only(unasked(input)) };
+        let input = &RoundInput { desired, ..*input };
         let (audit, now) = (self.audit(input), input.now.moment);
         let replica_statuses = ReplicaStatuses::new(input.desired, input.table(), &audit.statuses);
         // While the store is away, nothing moves, and every owner looks bad.
-        if let Some(table) = input.table().filter(|_| replica_statuses.has_quorum()) {
+        if let Some(table) = input.table().filter(|it| replica_statuses.has_quorum() && !it.is_sealed()) {
             ejection::review(&mut self.roster, input.now, table, &replica_statuses.renewing());
         }
         let records = SurvivingRecords::new(input, &self.roster);
@@ -219,11 +228,8 @@ impl Arbiter {
             fresh: Version(records.highest_version(&audit.marks) + 1),
             pacing: &mut self.pacing,
             outcome: RoundOutcome {
-                decision: Decision::only(records.state(&replica_statuses)),
-                entry: None,
-                admit: Vec::new(),
-                seal: None,
                 notices: distrusted.chain(time.notice()).chain(self.roster.ejected()).collect(),
+                ..RoundOutcome::only(records.state(&replica_statuses))
             },
         };
         let mut outcome = round.decide();
@@ -234,7 +240,9 @@ impl Arbiter {
         // Only a ledger that is current is written for its marks: a copy would then pass for one.
         let due =
             records.current_ledger().filter(|it| self.auditor.wants_save(now, &audit, &it.marks));
-        if let Some(table) = outcome.decision.write.clone().or(due.map(|it| it.table.clone())) {
+        let table = outcome.decision.write.clone().or(due.map(|it| it.table.clone()));
+        // A switch has its entry already, with the marks of another store.
+        if let Some(table) = table.filter(|_| outcome.entry.is_none()) {
             self.auditor.note_save(now);
             (outcome.entry, outcome.admit) =
                 (Some(LedgerEntry::new(table, audit.marks)), audit.admit);
@@ -250,6 +258,11 @@ impl Arbiter {
             SurvivingRecords::new(input, &self.roster).current_ledger().map(|it| &it.marks);
         self.auditor.audit(input, recorded, &self.roster)
     }
+}
+
+/// The state of a store that the round has not asked.
+fn unasked(input: &RoundInput) -> StoreState {
+    ReplicaStatuses::new(input.desired, None, &[]).incomplete()
 }
 
 /// Ends every section and worker id, and gives it back to its owner under a new fence.

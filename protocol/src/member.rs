@@ -57,6 +57,8 @@ pub struct Config {
 /// The state machine.
 pub struct Member {
     config: Config,
+    /// Whether its driver calls whichever store the table names.
+    follows_store: bool,
     owned: Arc<OwnedSections>,
     table: Option<Arc<Table>>,
     /// Whether that gives it any section.
@@ -106,8 +108,14 @@ impl Member {
             demand: Demand::default(),
             leaving: false,
             stopped: false,
+            follows_store: false,
             config,
         }
+    }
+
+    /// Promises that each call goes to the store that [its table](Table::route) names by then.
+    pub fn following_store(self) -> Self {
+        Self { follows_store: true, ..self }
     }
 
     /// Where callers are served.
@@ -224,7 +232,11 @@ impl Member {
     fn adopt(&mut self, now: Moment, table: Arc<Table>) {
         // Tables come from anywhere and in any order. An older one would give back sections that
         // have moved, and another shape would put keys in other sections.
-        if table.version <= self.version() || table.settings.shape != self.config.shape {
+        let suits = match self.follows_store {
+            true => table.fits(self.config.shape),
+            false => table.settings.shape == self.config.shape && table.stage() == 0,
+        };
+        if table.version <= self.version() || !suits {
             return;
         }
         let old = self.table.replace(table.clone());

@@ -17,8 +17,10 @@ use crate::{
     *,
 };
 
+mod donations;
 mod renewals;
 
+pub use donations::{Copying, Recovery};
 use renewals::Renewals;
 
 /// All that a replica stores, or the part of it that has changed.
@@ -41,7 +43,7 @@ impl State {
     /// Takes in another state: the largest of everything.
     pub fn merge(&mut self, other: Self) {
         self.generation = self.generation.max(other.generation);
-        if other.table.version > self.table.version {
+        if other.table.rank() > self.table.rank() {
             self.table = other.table;
         }
         for (id, record) in other.records {
@@ -84,6 +86,9 @@ pub enum Refusal {
     /// It has data, but cannot know whether that is a backup which was put back.
     #[error("the replica has started, and waits for the operator to find its data current")]
     NotAdmitted,
+    /// Its limits have been copied, or are a copy that is not in use yet.
+    #[error("the replica is sealed, because the store is moving")]
+    Sealed,
 }
 
 /// The state machine.
@@ -156,8 +161,10 @@ impl Replica {
         call: &StoreRequest,
     ) -> Result<ReplicaResponse, Refusal> {
         self.check_serving()?;
-        self.renewals.begin(now);
         let table = self.table().ok_or(Refusal::Empty)?.clone();
+        check_seal(&table, call)?;
+        // Ordered: a copy counts the ages of renewals from here, which is after the old store's last.
+        self.renewals.begin(now);
         // Ordered: an `Acquire` stores its table in the same step as its fences. So once a taker
         // has its quorum, every renewal meets the table that ends the old owner's turn. The
         // caller's generation is adopted too, so that a repeated write finds one generation.
@@ -281,12 +288,13 @@ impl Replica {
 
     fn merge(&mut self, other: State) -> Result<(), Refusal> {
         let offered = other.table.settings.shape;
-        let stored = self.table().map_or(offered, |table| table.settings.shape);
-        if stored != offered {
-            return Err(Refusal::Shape { stored, offered });
+        if let Some(table) = self.table()
+            && !table.fits(offered)
+        {
+            return Err(Refusal::Shape { stored: table.settings.shape, offered });
         }
         let news = self.state.as_ref().is_none_or(|state| {
-            other.generation > state.generation || other.table.version > state.table.version
+            other.generation > state.generation || other.table.rank() > state.table.rank()
         });
         if news || !other.records.is_empty() {
             self.unsaved.get_or_insert_default().extend(other.records.keys());
@@ -316,36 +324,17 @@ impl Replica {
     }
 }
 
-/// Gathers other replicas' states until they hold all that an empty one may have promised.
-#[derive(Debug, Default)]
-pub struct Recovery {
-    /// The replica that is being refilled, if it is known.
-    empty: Option<ReplicaId>,
-    donors: BTreeSet<ReplicaId>,
-    merged: Option<State>,
-}
-
-impl Recovery {
-    /// The refill of this replica, whose own donation does not count.
-    pub fn of(empty: ReplicaId) -> Self {
-        Self { empty: Some(empty), ..Self::default() }
-    }
-
-    /// Takes in one [`Replica::donate`]. With enough of them, returns the state to install.
-    pub fn hear(&mut self, donor: ReplicaId, state: State) -> Option<State> {
-        // The donors must meet every quorum that the lost disk was in, and their number is reckoned
-        // among the other replicas. This one can donate too, if another refill has reached it since.
-        if self.empty == Some(donor) {
-            return None;
-        }
-        let needed = state.table.settings.shape.quorums.donors();
-        self.donors.insert(donor);
-        match &mut self.merged {
-            Some(merged) => merged.merge(state),
-            None => self.merged = Some(state),
-        }
-        self.merged.clone().filter(|_| self.donors.len() >= needed)
-    }
+/// Refuses what a replica that holds `stored` must not answer while the store moves.
+fn check_seal(stored: &Table, call: &StoreRequest) -> Result<(), Refusal> {
+    let newest = call.table().map(Arc::as_ref).filter(|it| it.rank() > stored.rank());
+    let newest = newest.unwrap_or(stored);
+    // Unique: a limit that a sealed replica granted would be missing from the copy. Ordered: so
+    // would a lease be from the ages that the next store counts.
+    let grants = newest.is_sealed() && call.grants() && !flawed(Flaw::SealIgnored);
+    // Unique: sealed limits are current for one store only. So a store has one successor, and an
+    // etcd that is used again needs a new copy first.
+    let is_for = |next| newest.sealed_for().unwrap_or_else(|| newest.route().id()) == next;
+    if grants || !stored.sealed_for().is_none_or(is_for) { Err(Refusal::Sealed) } else { Ok(()) }
 }
 
 #[cfg(test)]

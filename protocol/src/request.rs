@@ -59,6 +59,15 @@ impl StoreRequest {
         }
     }
 
+    /// Whether its answer lets a member serve anything.
+    pub(crate) fn grants(&self) -> bool {
+        match self {
+            Self::Publish(_) => false,
+            Self::Acquire { claims, .. } => !claims.is_empty(),
+            Self::Renew { .. } | Self::Raise(_) => true,
+        }
+    }
+
     /// How many replicas must answer.
     pub(crate) fn quorum(&self, quorums: Quorums) -> usize {
         usize::from(match self {

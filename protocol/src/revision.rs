@@ -15,6 +15,11 @@ impl Revision {
         self.0 > 0
     }
 
+    /// Whether a replica of this revision can be sealed.
+    pub fn knows_moves(self) -> bool {
+        self.0 > 0
+    }
+
     /// The shortest lease that a process of this revision accepts in a table.
     pub fn least_lease(self) -> Duration {
         Duration::from_millis(if self.0 == 0 { 500 } else { 100 })

@@ -121,6 +121,12 @@ pub enum Flaw {
     SeriesKeysUninherited,
     /// A name that waits for an earlier release to go gets no floor in a recovery.
     HeldThroughRecovery,
+    /// A sealed replica goes on serving.
+    SealIgnored,
+    /// A store is copied from the first sealed replica that answers.
+    CopyFromOne,
+    /// A ledger that is rebuilt during a move copies the old store again.
+    CopiedAgain,
 }
 
 impl From<Break> for Flaw {

@@ -11,6 +11,7 @@ mod bounds;
 mod codec;
 mod draft;
 mod extension;
+mod placement;
 pub mod size;
 
 pub use bounds::Bounds;
@@ -18,6 +19,7 @@ pub use codec::BadTable;
 pub(crate) use draft::Draft;
 pub(crate) use extension::RemovedTag;
 pub use extension::{ClockFloor, Extension, Heir};
+pub use placement::{Addresses, Placement, Route, Site};
 
 /// What a table says. The arbiter edits a copy and seals it into the next [`Table`].
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -21,6 +21,10 @@ word!(
     SetId(u16), "{}"
 );
 word!(
+    /// One of the stores that a set has had, or was to have. Its first is 0.
+    StoreId(u16), "{}"
+);
+word!(
     /// The unit of ownership within a set. Its keys share one stored limit.
     Section(u16), "{}"
 );

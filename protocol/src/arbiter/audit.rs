@@ -14,6 +14,8 @@ const HEARING: Duration = Duration::from_millis(1500);
 
 #[derive(Debug, Default)]
 pub(super) struct Auditor {
+    /// The store that the rest is about.
+    store: StoreId,
     /// The marks as last seen, which may be ahead of the ledger's.
     seen: Marks,
     /// The run of each replica that was last found waiting to be admitted, and since when.
@@ -45,6 +47,9 @@ impl Auditor {
         recorded: Option<&Marks>,
         roster: &Roster,
     ) -> Audit {
+        if self.store != input.store {
+            *self = Self { store: input.store, ..Self::default() };
+        }
         let mut audit = Audit { marks: recorded.cloned().unwrap_or_default(), ..Audit::default() };
         // Memory only lifts a mark. It vouches for nothing alone: this arbiter may have been away.
         for (replica, mark) in &mut audit.marks {
@@ -98,7 +103,7 @@ impl Auditor {
             return Verdict::Current;
         }
         // Another arbiter may have admitted it since it was inspected, so the next look decides.
-        let acknowledged = roster.acknowledged(replica);
+        let acknowledged = roster.acknowledged(self.store, replica);
         if acknowledged > mark.position && !flawed(Flaw::MemberMarksIgnored) {
             mark.position = acknowledged;
             return Verdict::Undecided;

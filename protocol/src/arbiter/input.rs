@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::*;
-use crate::{settings::LaterFields, table::ClockFloor};
+use crate::{
+    settings::LaterFields,
+    table::{ClockFloor, Site},
+};
 
 /// What people have asked for besides the [`Desired`] settings. The two must be read at one instant.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -31,6 +34,8 @@ pub struct Policy {
     pub extra_headrooms: u32,
     /// A time that a person has said has come.
     pub trusted_time: WallTime,
+    /// The store that each set is to have, in order. With none, a set stays where it is.
+    pub sites: Vec<Site>,
 }
 
 /// All that one round goes by.
@@ -49,6 +54,10 @@ pub struct RoundInput<'a> {
     pub ledger: Option<&'a LedgerEntry>,
     /// The replicas that answer. They must have been asked after the ledger was read.
     pub inspections: &'a [Inspection],
+    /// Which store they are of: the one in the [`Arbiter::route`].
+    pub store: StoreId,
+    /// The same of the route's next store, if it has one.
+    pub next: Option<(StoreId, &'a [Inspection])>,
     /// The [`Arbiter::history`] of each of the cluster's other sets.
     pub siblings: &'a [SetHistory],
 }
@@ -78,7 +87,8 @@ impl<'a> RoundInput<'a> {
         ledger: Option<&'a LedgerEntry>,
         inspections: &'a [Inspection],
     ) -> Self {
-        Self { now, reference: None, desired, policy, ledger, inspections, siblings: &[] }
+        let (reference, store, next) = Default::default();
+        Self { now, reference, desired, policy, ledger, inspections, store, next, siblings: &[] }
     }
 
     pub(super) fn used_siblings(&self) -> impl Iterator<Item = &'a Arc<Table>> + use<'a> {
@@ -108,10 +118,21 @@ pub struct RoundOutcome {
     pub entry: Option<LedgerEntry>,
     /// The runs of replicas whose data is current. Tell them before doing the task.
     pub admit: Vec<(ReplicaId, BootId)>,
-    /// The call that seals a retired cluster's store. Its answer goes to [`Arbiter::sealed`].
+    /// The call that seals a store which is retired or moves. Its answer goes to [`Arbiter::sealed`].
     pub seal: Option<StoreRequest>,
+    /// The runs of the next store's replicas that are then to be [given a copy](replica::Copying),
+    /// with the ledger's table.
+    pub copy: Vec<(ReplicaId, BootId)>,
     /// What people should know.
     pub notices: Vec<Notice>,
+}
+
+impl RoundOutcome {
+    /// An outcome that does nothing.
+    pub(super) fn only(store: StoreState) -> Self {
+        let (entry, admit, seal, copy, notices) = Default::default();
+        Self { decision: Decision::only(store), entry, admit, seal, copy, notices }
+    }
 }
 
 /// Something that holds the arbiter back.
@@ -130,6 +151,8 @@ pub enum Notice {
     LeaseHeld(Duration),
     /// The tag or layout of this name is not declared yet, for the same reason.
     NameHeld(String),
+    /// The store is moving, and this is what comes next.
+    Moving(MoveStep),
 }
 
 /// Why a replica's data is not trusted.

@@ -15,7 +15,7 @@ impl<'a> SurvivingRecords<'a> {
         let records = Self { input, seen_tables: None, roster };
         let shape = input.desired.settings.shape;
         let seen_tables = records.heeded_tables().and_then(|it| it.newest.as_ref());
-        Self { seen_tables: seen_tables.filter(|table| table.settings.shape == shape), ..records }
+        Self { seen_tables: seen_tables.filter(|table| table.fits(shape)), ..records }
     }
 
     fn heeded_tables(&self) -> Option<&'a SeenTables> {
@@ -25,18 +25,19 @@ impl<'a> SurvivingRecords<'a> {
 
     /// With the ledger's last, so that it wins a tie.
     fn tables(&self) -> impl Iterator<Item = &'a Arc<Table>> + use<'a> {
-        self.seen_tables.into_iter().chain(self.input.stored_tables()).chain(self.input.table())
+        let seen = self.seen_tables.into_iter().chain(&self.roster.moved);
+        seen.chain(self.input.stored_tables()).chain(self.input.table())
     }
 
     pub fn newest(&self) -> Option<&'a Arc<Table>> {
-        self.tables().max_by_key(|table| table.version)
+        self.tables().max_by_key(|table| table.rank())
     }
 
     /// The ledger, unless it is a copy, or somebody has a table that it does not know.
     pub fn current_ledger(&self) -> Option<&'a LedgerEntry> {
         let ledger =
             self.input.ledger.filter(|it| !it.is_copy || flawed(Flaw::OldLedgerTrusted))?;
-        let is_known = |it: &Arc<Table>| it.version < ledger.table.version || *it == ledger.table;
+        let is_known = |it: &Arc<Table>| it.rank() < ledger.table.rank() || *it == ledger.table;
         let overtaken = self.roster.newest_version() > ledger.table.version;
         (self.tables().all(is_known) && !overtaken).then_some(ledger)
     }

@@ -13,8 +13,15 @@ pub(super) struct ReplicaStatuses<'a> {
 
 impl<'a> ReplicaStatuses<'a> {
     pub fn new(desired: &Desired, ledger: Option<&'a Arc<Table>>, statuses: &'a [Status]) -> Self {
-        let quorums = desired.settings.shape.quorums;
-        let ours = statuses.iter().filter(|status| status.replica.0 < quorums.replicas);
+        Self::of(desired.settings.shape.quorums, ledger, statuses)
+    }
+
+    pub fn of(
+        quorums: Quorums,
+        ledger: Option<&'a Arc<Table>>,
+        statuses: impl IntoIterator<Item = &'a Status>,
+    ) -> Self {
+        let ours = statuses.into_iter().filter(|status| status.replica.0 < quorums.replicas);
         Self { quorums, ledger, statuses: ours.map(|status| (status.replica, status)).collect() }
     }
 
@@ -97,6 +104,16 @@ impl<'a> ReplicaStatuses<'a> {
     /// One empty replica, if enough others are there to recover it.
     pub fn recoverable(&self) -> Option<(ReplicaId, BootId)> {
         self.empty().next().filter(|_| self.tables().count() >= self.quorums.donors())
+    }
+
+    /// How many replicas hold a table that is like this.
+    pub fn holding(&self, is_so: impl Fn(&Table) -> bool) -> usize {
+        self.tables().filter(|table| is_so(table)).count()
+    }
+
+    /// The runs that have answered.
+    pub fn runs(&self) -> Vec<(ReplicaId, BootId)> {
+        self.statuses.values().map(|it| (it.replica, it.boot)).collect()
     }
 
     pub fn renewing(&self) -> BTreeSet<MemberId> {

@@ -80,8 +80,10 @@ impl Sighting {
 pub struct Roster {
     sightings: BTreeMap<String, Sighting>,
     /// How far each replica had written when it last acknowledged a write to any member.
-    acknowledged: BTreeMap<ReplicaId, Position>,
+    acknowledged: BTreeMap<(StoreId, ReplicaId), Position>,
     pub(super) seen_tables: SeenTables,
+    /// The newest table seen anywhere since a store was first sealed. It says which store to ask.
+    pub(super) moved: Option<Arc<Table>>,
 }
 
 impl Roster {
@@ -162,8 +164,8 @@ impl Roster {
     }
 
     /// Takes in a position that a replica has acknowledged to a member. Call it before [`Self::heard`].
-    pub fn heard_acknowledged(&mut self, replica: ReplicaId, position: Position) {
-        let known = self.acknowledged.entry(replica).or_default();
+    pub fn heard_acknowledged(&mut self, store: StoreId, replica: ReplicaId, position: Position) {
+        let known = self.acknowledged.entry((store, replica)).or_default();
         *known = position.max(*known);
     }
 
@@ -181,8 +183,15 @@ impl Roster {
         self.seen_tables.add(table);
     }
 
-    pub(super) fn acknowledged(&self, replica: ReplicaId) -> Position {
-        self.acknowledged.get(&replica).copied().unwrap_or_default()
+    pub(super) fn acknowledged(&self, store: StoreId, replica: ReplicaId) -> Position {
+        self.acknowledged.get(&(store, replica)).copied().unwrap_or_default()
+    }
+
+    /// The names of the pods that are to stay, and have not said that they reach this store.
+    pub(super) fn cut_off_from(&self, store: StoreId) -> Vec<String> {
+        let staying = self.sightings.values().filter(|it| !it.pod.terminating);
+        let cut_off = staying.filter(|it| it.opinions.reached != Some(store));
+        cut_off.map(|it| it.pod.name.clone()).collect()
     }
 
     /// Each pod's revision, if it has ever answered.

@@ -15,6 +15,7 @@ pub(super) struct Pacing {
     pub lease_published: Option<(Version, Moment)>,
     pub wrote_at: Option<Moment>,
     pub mended_at: Option<Moment>,
+    pub copied_at: Option<Moment>,
     /// The retired table whose store has been sealed, and the ceilings that its limits came to.
     pub sealed: Option<(Arc<Table>, Bounds)>,
 }
@@ -46,6 +47,7 @@ impl Round<'_> {
             (_, Some(known)) if known.settings.shape != desired.shape => {
                 self.outcome.decision.refused = desired.check_follows(&known.settings).err();
             }
+            (Some(ledger), _) if ledger.table.is_sealed() => self.finish_move(&ledger.table),
             (Some(ledger), _) if ledger.table.extension().heir.is_some() => {
                 self.wind_up(&ledger.table)
             }
@@ -68,6 +70,7 @@ impl Round<'_> {
         if remembered.is_none() && is_held || !self.take_up(&mut first, remembered.is_some()) {
             return;
         }
+        self.place(&mut first);
         match remembered {
             // There was a store, so the empty replicas are a loss.
             Some(remembered) => {
@@ -85,14 +88,16 @@ impl Round<'_> {
     }
 
     /// Replaces a ledger that is missing, restored, or behind some other table.
-    fn rebuild(&mut self, newest: &Table) {
+    fn rebuild(&mut self, newest: &Arc<Table>) {
         // With fewer answers, a still newer table could hide behind the jump.
         if !self.replica_statuses.has_quorum() && !self.replica_statuses.is_complete() {
             return;
         }
         let mut next = self.records.merged(newest, Version(self.fresh.0 - 1 + SKIP));
-        let is_sound =
-            self.replica_statuses.has_quorum() && !self.replica_statuses.is_behind(next.settled);
+        let has_left = newest.is_sealed() && !flawed(Flaw::CopiedAgain);
+        let is_sound = self.replica_statuses.has_quorum()
+            && !self.replica_statuses.is_behind(next.settled)
+            && !has_left;
         if !is_sound && self.roster.is_settling(self.input.now.moment) {
             return;
         }
@@ -107,7 +112,8 @@ impl Round<'_> {
             next.formatting = false;
             ceilings::mark_stale(&mut next, self.time);
         }
-        self.write_anew(next);
+        // Unique: the next store may have served since, and been lost. A new copy would hide that.
+        if has_left { self.switch_uncopied(next, newest) } else { self.write_anew(next) }
     }
 
     fn carry_on(&mut self, ledger: &Arc<Table>) {
@@ -159,6 +165,8 @@ impl Round<'_> {
             StoreState::Ready { .. } => {
                 // The limits themselves are known again.
                 desired.extension.stale_ceilings = false;
+                self.place(&mut desired);
+                self.seal_when_ready(&mut desired);
                 let changed = self.plan(ledger, &mut desired);
                 match self.refill() {
                     Some(task) => (Some(desired), Some(task)),
@@ -256,7 +264,7 @@ impl Round<'_> {
     }
 
     /// The refill of an empty replica, if one is due. The fresh version must be written first.
-    fn refill(&mut self) -> Option<Task> {
+    pub(super) fn refill(&mut self) -> Option<Task> {
         let (replica, boot) = self.replica_statuses.recoverable().filter(|_| self.may_mend())?;
         let reused = broken(Break::GenerationReused);
         Some(Task::Recover(replica, boot, if reused { Generation(0) } else { self.fresh.into() }))

@@ -13,7 +13,7 @@ const SLOW: Duration = Duration::from_millis(50);
 const WINDOW: Duration = Duration::from_secs(1);
 const FIRST_RETRY: Duration = Duration::from_millis(20);
 
-/// What a member makes of the peers that it calls.
+/// What a member makes of the peers and the stores that it calls.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Opinions {
@@ -21,6 +21,10 @@ pub struct Opinions {
     pub troubled: BTreeSet<MemberId>,
     /// The rest.
     pub fine: BTreeSet<MemberId>,
+    /// The store that it calls.
+    pub store: StoreId,
+    /// The store that is to take that one's place, if every replica of it has answered.
+    pub reached: Option<StoreId>,
 }
 
 /// From each peer, with whether it is troubled.

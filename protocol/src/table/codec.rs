@@ -12,16 +12,20 @@ use super::{Bounds, Contents, Draft, Extension, Peer, Pool};
 use crate::{settings::BadSetting, time::millis, *};
 
 mod extension;
+mod placement;
 mod settings;
 
 const FORMAT: u8 = 1;
+/// The same message, once a store has been sealed. A process that would skip the placement, and go
+/// on with the old store, cannot read it.
+const MOVED_FORMAT: u8 = 2;
 
 /// Bytes that are not a usable table.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum BadTable {
     /// From a later release.
-    #[error("the table has format {0}, and this release reads only format {FORMAT}")]
+    #[error("the table has format {0}, and this release reads only up to format {MOVED_FORMAT}")]
     Format(u8),
     /// Cut short, changed, or never a table.
     #[error("the table is damaged: {0}")]
@@ -139,13 +143,15 @@ pub(super) fn encode(Draft { contents, extension }: &Draft) -> Bytes {
         extension: (*extension != Extension::default()).then(|| extension.into()),
     }
     .encode_to_vec();
-    [&[FORMAT][..], &xxh3_64(&body).to_le_bytes(), &body].concat().into()
+    let has_moved = extension.placement.as_ref().is_some_and(|it| it.stage() > 0);
+    let format = if has_moved { MOVED_FORMAT } else { FORMAT };
+    [&[format][..], &xxh3_64(&body).to_le_bytes(), &body].concat().into()
 }
 
 pub(super) fn decode(bytes: &[u8]) -> Result<Draft, BadTable> {
     let cut_short = || BadTable::Damaged("it is cut short");
     let (&format, rest) = bytes.split_first().ok_or_else(cut_short)?;
-    if format != FORMAT {
+    if !matches!(format, FORMAT | MOVED_FORMAT) {
         return Err(BadTable::Format(format));
     }
     let (checksum, body) = rest.split_first_chunk().ok_or_else(cut_short)?;

@@ -2,10 +2,12 @@
 //!
 //! Whatever it means for values is put into the floors and the ceilings, which every release obeys.
 //! The rest only spares members a wait, or is about names that they then do not see. So a sidecar
-//! that skips it serves correctly.
+//! that skips it serves correctly. The exception is a store that has moved, whose tables such a
+//! sidecar cannot read at all.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Placement;
 use crate::{
     MemberId, TagId,
     settings::{Cycle, LaterFields},
@@ -36,6 +38,8 @@ pub struct Extension {
     pub(crate) unresponsive: BTreeSet<MemberId>,
     /// Whether every member is leaving, so that none should wait to be relieved.
     pub all_leaving: bool,
+    /// The set's stores, unless every process is told of the only one when it starts.
+    pub placement: Option<Placement>,
 }
 
 /// What binds a tag that is declared again.

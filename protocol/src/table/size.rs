@@ -3,7 +3,7 @@
 use super::Draft;
 use crate::series::MAX_FORMAT_BYTES;
 
-/// A ConfigMap holds 1 MiB. The rest is for the marks and the cluster's description.
+/// A ConfigMap holds 1 MiB. The rest is for the marks, the placement and the cluster's description.
 pub const MAX_BYTES: usize = 1_020_000;
 /// A tag's name is in the settings, the floors and the ceilings.
 pub const NAME_COPIES: usize = 3;

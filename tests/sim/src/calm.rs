@@ -6,6 +6,7 @@ use crate::{
     agenda::{MS, Micros, SECOND},
     callers::{Outcome, Want},
     clock::SOUND_RATES,
+    faults::Fault,
     message::Node,
     network::Network,
     process::{PATIENCE, Process},
@@ -27,6 +28,11 @@ impl World {
         for host in self.hosts.values_mut() {
             host.clock.set_rate(time, SOUND_RATES.start);
             host.clock.error = 0;
+        }
+        // A move waits for the processes of the last release, and leaves out those that join later.
+        let outdated = self.hosts.iter().filter(|it| it.1.process.iter().any(Process::is_outdated));
+        for node in Vec::from_iter(outdated.map(|it| *it.0).filter(|_| self.scenario.moves)) {
+            self.inflict(Fault::Kill(node, MS));
         }
     }
 
@@ -79,6 +85,9 @@ impl World {
                 Some(_) => continue,
             };
             return Err(format!("{node:?} {lack}"));
+        }
+        if ledger.route().site.as_ref() != self.io.kubernetes.objects.policy.sites.first() {
+            return Err("the store has not moved".into());
         }
         let (wanted, lease) = (self.io.kubernetes.settings(), ledger.settings.lease);
         let runs_outdated =

@@ -23,6 +23,10 @@ impl Dice {
     }
 
     /// True once in `times`, or with zero never.
+    pub fn among(&mut self, indices: Range<usize>) -> usize {
+        indices.start + self.below(indices.len())
+    }
+
     pub fn one_in(&mut self, times: u64) -> bool {
         times > 0 && self.within(0..times) == 0
     }

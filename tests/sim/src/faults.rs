@@ -2,9 +2,12 @@
 
 use std::time::Duration;
 
+use pawl_protocol::Quorums;
+
 mod administration;
 mod ambush;
 mod draw;
+mod moves;
 
 #[cfg(test)]
 pub use administration::Object;
@@ -68,6 +71,8 @@ pub enum Fault {
     /// Restarts every node, and so every process.
     RestartAll,
     Wipe(usize, Micros),
+    /// The spec asks for another store.
+    Move(Quorums),
     BackUp,
     Restore(Restore),
     /// A restore while no operator runs.
@@ -172,6 +177,7 @@ impl World {
                     self.inflict(Fault::Kill(node, lasting));
                 }
             }
+            Fault::Move(quorums) => self.add_store(quorums),
             Fault::BackUp => self.back_up(),
             Fault::Restore(restore) => self.restore(restore),
             Fault::RestoreUnwatched => self.restore_unwatched(),

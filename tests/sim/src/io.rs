@@ -1,8 +1,8 @@
 //! All that a simulated process can touch outside its own memory.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, ops::Range, time::Duration};
 
-use pawl_protocol::{Generation, Moment, Now, Revision, evidence::Position, replica::State};
+use pawl_protocol::{evidence::Position, replica::State, *};
 
 use crate::{
     agenda::{Agenda, Micros},
@@ -65,6 +65,8 @@ pub struct Io {
     pub agenda: Agenda<Happening>,
     pub network: Network,
     pub kubernetes: Kubernetes,
+    /// The replicas of each store that there has been. None is ever taken away.
+    pub stores: Vec<Range<usize>>,
     /// By replica.
     pub disks: Vec<Disk>,
     /// By replica: what it has noted in its pod's own folder.
@@ -83,14 +85,15 @@ pub struct Io {
 }
 
 impl Io {
-    pub fn new(dice: Dice, kubernetes: Kubernetes, replicas: usize) -> Self {
+    pub fn new(dice: Dice, kubernetes: Kubernetes) -> Self {
         Self {
             dice,
             agenda: Agenda::new(),
             network: Network::default(),
             kubernetes,
-            disks: vec![Disk::empty(0); replicas],
-            position_files: vec![None; replicas],
+            stores: Vec::new(),
+            disks: Vec::new(),
+            position_files: Vec::new(),
             witness: Witness::default(),
             floors: BTreeMap::new(),
             counts: Counts::default(),
@@ -147,8 +150,27 @@ impl Io {
         }
     }
 
-    pub fn send_to_replicas(&mut self, message: &Message) {
-        (0..self.disks.len()).for_each(|index| self.send(Node::Replica(index), message.clone()));
+    pub fn send_to_replicas(&mut self, store: StoreId, message: &Message) {
+        self.replicas(store).for_each(|index| self.send(Node::Replica(index), message.clone()));
+    }
+
+    pub fn send_to_replica(&mut self, store: StoreId, replica: ReplicaId, message: Message) {
+        self.send(Node::Replica(self.replicas(store).start + usize::from(replica.0)), message);
+    }
+
+    pub fn replicas(&self, store: StoreId) -> Range<usize> {
+        self.stores[usize::from(store.0)].clone()
+    }
+
+    /// The store that a replica is of.
+    pub fn store_of(&self, replica: Node) -> StoreId {
+        let has_it = |all: &Range<_>| matches!(replica, Node::Replica(it) if all.contains(&it));
+        StoreId(self.stores.iter().position(has_it).expect("it is a replica") as u16)
+    }
+
+    /// The replicas of the store that the ledger names.
+    pub fn replicas_in_use(&self) -> Range<usize> {
+        self.replicas(self.kubernetes.past.last().map_or(StoreId(0), |it| it.table.route().id()))
     }
 
     /// Sends the running process a message that no network can lose.

@@ -67,9 +67,19 @@ struct Args {
     /// Break each rule in turn, and say how many of the seeds catch it.
     #[arg(long, conflicts_with_all = ["broken", "lasting", "trace"])]
     breaks: bool,
+    /// Leave out the seeds in which the store does not move.
+    #[arg(long)]
+    moves: bool,
     /// Measure the load of 100 and 1,000 pods instead.
     #[arg(long, exclusive = true)]
     growth: bool,
+}
+
+impl Args {
+    fn seeds(&self) -> impl Iterator<Item = u64> {
+        let all = (0..).map(|index| self.seed.wrapping_add(index));
+        all.filter(|seed| !self.moves || Climate::moves_store(*seed))
+    }
 }
 
 fn rule_parser() -> impl TypedValueParser<Value = Flaw> {
@@ -96,8 +106,10 @@ fn run_seeds(args: &Args) -> bool {
         Some(lasting) => began.elapsed() < lasting,
         None => runs < if args.trace { 1 } else { args.runs },
     };
-    while goes_on(runs) {
-        let seed = args.seed.wrapping_add(runs);
+    for seed in args.seeds() {
+        if !goes_on(runs) {
+            break;
+        }
         match (Run { seed, broken: args.broken, trace: args.trace }).verdict() {
             Ok(passed) => counts.add(&passed.counts),
             Err(failure) => {
@@ -122,7 +134,7 @@ fn break_each_rule(args: &Args) -> bool {
     println!("| broken rule | seeds of {} that catch it | first | what it shows |", args.runs);
     println!("|---|---|---|---|");
     let caught = BREAKS.iter().map(|&(name, rule)| {
-        let seeds = (0..args.runs).map(|index| args.seed.wrapping_add(index));
+        let seeds = args.seeds().take(args.runs as usize);
         let breach = |seed| Some((seed, Run { broken: Some(rule), ..Run::sound(seed) }.breach()?));
         let mut catches = seeds.filter_map(breach);
         let Some((seed, breach)) = catches.next() else {

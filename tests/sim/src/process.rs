@@ -40,7 +40,7 @@ pub enum Fate {
 
 /// Whether a process of this revision can decode the table.
 fn can_read(revision: Revision, table: &Table) -> bool {
-    table.settings.lease >= revision.least_lease()
+    table.settings.lease >= revision.least_lease() && (revision.knows_moves() || table.stage() == 0)
 }
 
 impl Process {
@@ -49,7 +49,7 @@ impl Process {
         match io.me {
             Node::Pod(_) => Self::Sidecar(Sidecar::start(io, scenario).into()),
             Node::Replica(index) => Self::Replica(StoreReplica::start(io, index).into()),
-            Node::Operator(_) => Self::Operator(Operator::start(io).into()),
+            Node::Operator(_) => Self::Operator(Operator::start(io, scenario).into()),
             Node::Kubernetes => unreachable!("the API server never stops"),
         }
     }
@@ -68,7 +68,7 @@ impl Process {
             Self::Sidecar(sidecar) => sidecar.handle(io, from, message),
             Self::Replica(replica) => replica.handle(io, from, message),
             Self::Operator(operator) => {
-                operator.handle(io, message);
+                operator.handle(io, from, message);
                 Fate::Runs
             }
         }

@@ -53,6 +53,8 @@ pub const BREAKS: &[(&str, Flaw)] = &[
     ("missing-age-skipped", Flaw::MissingAgeSkipped),
     ("stored-release-reused", Flaw::StoredReleaseReused),
     ("blocks-returned-blindly", Flaw::BlocksReturnedBlindly),
+    ("seal-ignored", Flaw::SealIgnored),
+    ("copy-from-one", Flaw::CopyFromOne),
 ];
 
 /// A run in which all was well.
@@ -105,7 +107,10 @@ impl Run {
 
     fn simulate(self) -> Result<Passed, Failure> {
         let (mut dice, climate) = (Dice::new(self.seed), Climate::of(self.seed));
-        let scenario = Scenario::draw(&mut dice, climate);
+        let mut scenario = Scenario::draw(&mut dice, climate);
+        if Climate::moves_store(self.seed) {
+            scenario.add_moves();
+        }
         if self.trace {
             println!("{climate:?}: {scenario:?}");
         }

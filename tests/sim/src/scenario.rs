@@ -62,6 +62,11 @@ impl Climate {
         Self::ALL[(seed % Self::ALL.len() as u64) as usize]
     }
 
+    /// Whether the store moves too. It does in one turn of the climates in six.
+    pub fn moves_store(seed: u64) -> bool {
+        seed / Self::ALL.len() as u64 % 6 == 5
+    }
+
     /// Whether it takes away what Ordered and Current rest on.
     pub fn is_wild(self) -> bool {
         matches!(self, Self::WildClocks | Self::ForkedLedger)
@@ -122,6 +127,8 @@ pub struct Scenario {
     pub fault_gap: Micros,
     /// What happens once, early in the storm.
     pub script: Option<Fault>,
+    /// Whether the tables name their store, so that it can move.
+    pub moves: bool,
 }
 
 impl Scenario {
@@ -140,6 +147,7 @@ impl Scenario {
             faults: Vec::new(),
             fault_gap: 0,
             script: None,
+            moves: false,
         }
     }
 
@@ -150,6 +158,12 @@ impl Scenario {
         let format = "{key}-{date:%Y%m%d}-{value}".parse().expect("a format");
         let series = Series::new(format, "UTC".into(), max_keys);
         self.policy.later.series.insert(TagId::of(SERIES_TAG), series);
+    }
+
+    /// Makes about one fault in four a move of the store.
+    pub fn add_moves(&mut self) {
+        self.moves = true;
+        self.faults.extend(vec![Kind::Move; self.faults.len().div_ceil(3)]);
     }
 
     pub fn has_series(&self) -> bool {
@@ -202,10 +216,14 @@ impl Scenario {
     }
 }
 
-fn draw_settings(dice: &mut Dice) -> Settings {
+pub fn draw_quorums(dice: &mut Dice) -> Quorums {
     let unusual = [(1, 1, 1), (2, 2, 2), (3, 2, 3), (3, 3, 2), (4, 3, 3), (5, 3, 3), (5, 2, 4)];
     let (replicas, read, write) = if dice.one_in(4) { dice.pick(&unusual) } else { (3, 2, 2) };
-    let quorums = Quorums { replicas, read, write };
+    Quorums { replicas, read, write }
+}
+
+fn draw_settings(dice: &mut Dice) -> Settings {
+    let quorums = draw_quorums(dice);
     let mut settings = Settings {
         shape: Shape { sections: dice.pick(&[1, 2, 3, 6]), quorums, ..Shape::default() },
         step: dice.pick(&[4, 20, 200]),

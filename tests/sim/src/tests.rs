@@ -15,6 +15,7 @@ use crate::{
 mod advancing;
 mod failover;
 mod later_fields;
+mod moves;
 mod ranges;
 mod series;
 mod stories;
@@ -24,7 +25,7 @@ const FIXED_SEEDS: u64 = 180;
 /// For each of [`BREAKS`], a seed that catches it. `cargo xtask sim --breaks` lists new ones.
 const CATCHING_SEEDS: [u64; BREAKS.len()] = [
     17, 15, 120, 4, 15, 261, 24, 2, 397, 241, 79, 8, 3390, 66, 8, 222, 4087, 19, 20, 35, 35, 21,
-    166, 0, 55, 193, 15, 9551, 12, 21,
+    166, 0, 55, 193, 15, 9551, 12, 21, 60, 60,
 ];
 /// How many seeds are tried from there, since any change to a run's messages moves the catches.
 const SEARCH: u64 = 5_000;
@@ -61,7 +62,7 @@ fn fixed_seeds_meet_every_fault_and_keep_every_guarantee() {
     let owners = ["stored release", "relayed message", "round with an ejected owner"];
     let upgrades = ["process of the last release", "round with the lease held back"];
     let faults = Kind::ALL.iter().map(|kind| kind.name()).chain(restores);
-    let faults = faults.chain(owners).chain(upgrades);
+    let faults = faults.chain(owners).chain(upgrades).chain(["store copied"]);
     for what in faults.chain(calls).chain(crashes).chain(mends).chain(["held at a ceiling"]) {
         assert!(counts.0.contains_key(what), "no run had any {what}");
     }

@@ -46,13 +46,8 @@ pub struct World {
 impl World {
     /// A cluster that is about to start, with empty disks and no ledger.
     pub fn new(scenario: Scenario, dice: Dice) -> Self {
-        let replicas = scenario.settings.shape.quorums.replicas.into();
         let (pods, operators) = (scenario.pods, scenario.operators);
-        let mut io = Io::new(
-            dice,
-            Kubernetes::new(scenario.settings.clone(), scenario.policy.clone()),
-            replicas,
-        );
+        let mut io = Io::new(dice, Kubernetes::new(scenario.settings.clone(), scenario.policy.clone()));
         io.network.noise.outdated = scenario.noise.outdated;
         let mut world = Self {
             scenario,
@@ -64,7 +59,7 @@ impl World {
             rejecting: None,
             trace: false,
         };
-        (0..replicas).for_each(|index| world.add_host(Node::Replica(index)));
+        world.add_store(world.scenario.settings.shape.quorums);
         (0..operators).for_each(|index| world.add_host(Node::Operator(index)));
         (0..pods).for_each(|_| world.inflict(Fault::AddPod { weight: 1 }));
         world

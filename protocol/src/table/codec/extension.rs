@@ -1,6 +1,7 @@
 //! The extension's part of a table's stored form.
 
 use super::{
+    placement::PlacementMessage,
     settings::{CycleMessage, LayoutMessage},
     *,
 };
@@ -40,6 +41,8 @@ pub(super) struct ExtensionMessage {
     yearly: Vec<u64>,
     #[prost(message, repeated, tag = 14)]
     series: Vec<SeriesMessage>,
+    #[prost(message, optional, tag = 15)]
+    placement: Option<PlacementMessage>,
 }
 
 #[derive(Message)]
@@ -121,6 +124,7 @@ impl From<&Extension> for ExtensionMessage {
             stale_ceilings: extension.stale_ceilings,
             unresponsive: extension.unresponsive.iter().map(|member| member.0).collect(),
             all_leaving: extension.all_leaving,
+            placement: extension.placement.as_ref().map(Into::into),
         }
     }
 }
@@ -166,6 +170,7 @@ impl TryFrom<ExtensionMessage> for Extension {
             stale_ceilings: message.stale_ceilings,
             unresponsive: message.unresponsive.into_iter().map(MemberId).collect(),
             all_leaving: message.all_leaving,
+            placement: message.placement.map(TryInto::try_into).transpose()?,
         })
     }
 }

@@ -71,7 +71,7 @@ fn a_release_that_skips_the_later_fields_sees_no_name_that_has_any() {
 
 #[test]
 fn a_later_format_is_refused_by_its_number() {
-    assert_eq!(decode(&[2, 0, 0]), Err(BadTable::Format(2)));
+    assert_eq!(decode(&[3, 0, 0]), Err(BadTable::Format(3)));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! What administrators and their tools do: restores, renames and names that come back.
 
 use pawl_protocol::{
-    WallTime,
+    StoreId, WallTime,
     arbiter::succession::{self, Inheritance},
     evidence::LedgerEntry,
     table::{Bounds, Heir},
@@ -96,7 +96,8 @@ impl World {
 
     /// Whether the operator has looked at each replica since the moment that it goes back to.
     fn marks_show(&self, ledger: &LedgerEntry, disks: &[Disk]) -> bool {
-        (0..).zip(disks.iter().zip(&self.io.disks)).all(|(replica, (then, now))| {
+        let first = self.io.replicas(ledger.table.route().id()).start;
+        (0..).zip(disks.iter().zip(&self.io.disks).skip(first)).all(|(replica, (then, now))| {
             let Some(mark) = ledger.marks.get(&pawl_protocol::ReplicaId(replica)) else {
                 return true;
             };
@@ -110,7 +111,10 @@ impl World {
     /// Whether no value has outrun all that is left by more than the margin. Pods that go on
     /// running may still reach their ceilings.
     fn margin_covers(&self, left: &Backup, restarts: bool) -> bool {
-        let stored = left.disks.iter().filter_map(|disk| Some(&disk.state.as_ref()?.table));
+        // The operator looks only at the store that the ledger names, or else at the spec's.
+        let wanted = StoreId(self.io.stores.len() as u16 - 1);
+        let store = left.ledger.as_ref().map_or(wanted, |it| it.table.route().id());
+        let stored = left.disks[self.io.replicas(store)].iter().filter_map(|disk| Some(&disk.state.as_ref()?.table));
         let tables = stored.chain(left.ledger.iter().map(|ledger| &ledger.table));
         let mut saved = Bounds::default();
         tables.map(|it| &it.ceilings).chain(&left.annotation).for_each(|it| saved.lift(it));
@@ -131,8 +135,9 @@ impl World {
     /// What there would be after a restore, if there is the backup that it needs.
     fn left_by(&mut self, restore: Restore) -> Option<Backup> {
         let mut left = self.present();
-        let backup =
+        let mut backup =
             self.backup.clone().or((restore.volumes == Volumes::Gone).then(Backup::default))?;
+        backup.disks.resize(left.disks.len(), Disk::empty(0));
         match restore.volumes {
             Volumes::Intact => {}
             Volumes::Reverted(count) => {

@@ -16,9 +16,12 @@ pub enum Cue {
     Acquire,
     FirstRaise,
     Release,
+    /// An operator has taken a step of a move.
+    Move,
 }
 
 impl Cue {
+    /// A sidecar's.
     pub const ALL: [Self; 5] =
         [Self::Renew, Self::Raise, Self::Acquire, Self::FirstRaise, Self::Release];
 }
@@ -38,6 +41,7 @@ pub enum Ambush {
 impl World {
     pub fn spring(&mut self, cue: Cue, pod: Node) {
         match self.ambush {
+            _ if cue == Cue::Move && self.stormy => return self.disturb_move(pod),
             Some(Ambush::At(awaited)) if awaited == cue => self.strike(pod),
             Some(Ambush::LateRenewal) if cue == Cue::Renew => self.delay_renewal(pod),
             Some(Ambush::HiddenRenewal) if cue == Cue::Renew => self.hide_renewals(pod),
@@ -72,24 +76,25 @@ impl World {
 
     fn hide_renewals(&mut self, pod: Node) {
         let wait = self.io.kubernetes.settings().wait().as_micros() as Micros;
-        let (replicas, one) = (self.io.disks.len(), End::One(pod));
-        let blind = self.io.dice.below(replicas);
+        let (replicas, one) = (self.io.replicas_in_use(), End::One(pod));
+        let blind = self.io.dice.among(replicas.clone());
         self.inflict(Fault::Cut(one, End::One(Node::Replica(blind)), wait));
         self.io.befall(wait, Fault::Sever(one, End::All, wait + SECOND));
         // So that its sections are taken while much of its lease is left.
         self.io.befall(wait, Fault::Reject { from: Node::Operator(0), to: pod, lasting: wait });
         // Those that did hear the renewals forget them.
         if self.io.dice.one_in(2) {
-            for replica in (0..replicas).filter(|it| *it != blind) {
+            for replica in replicas.filter(|it| *it != blind) {
                 self.io.befall(wait, Fault::Kill(Node::Replica(replica), MS));
             }
         }
     }
 
     fn lose_acknowledgement(&mut self, pod: Node) {
-        let (replicas, write) = (self.io.disks.len(), self.scenario.settings.shape.quorums.write);
-        let first = self.io.dice.below(replicas);
-        let nth = |n| End::One(Node::Replica((first + n) % replicas));
+        let (all, last_table) = (self.io.replicas_in_use(), self.io.kubernetes.past.last());
+        let write = last_table.map_or(1, |it| it.table.settings.shape.quorums.write);
+        let (replicas, first) = (all.len(), self.io.dice.among(all.clone()));
+        let nth = |n| End::One(Node::Replica(all.start + (first - all.start + n) % replicas));
         let (from, last) = (End::One(pod), nth(usize::from(write) - 1));
         let lag = self.io.dice.within(300 * MS..900 * MS);
 

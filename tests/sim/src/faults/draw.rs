@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use pawl_protocol::Quorums;
+
 use super::{Ambush, Cue, Fault, Restore};
 use crate::{
     agenda::{MS, Micros, SECOND},
@@ -9,7 +11,7 @@ use crate::{
     io::Happening,
     message::Node,
     network::End,
-    scenario::LEASE_MILLIS,
+    scenario::{LEASE_MILLIS, draw_quorums},
     world::World,
 };
 
@@ -66,6 +68,7 @@ kinds! {
     DeleteLedger: "lost ledger",
     Fork: "forked ledger",
     RollBack: "ledger rolled back",
+    Move: "another store asked for",
 }
 
 impl Kind {
@@ -104,12 +107,16 @@ impl World {
     pub fn draw_fault(&mut self) {
         let gap = self.io.dice.within(0..self.scenario.fault_gap);
         self.io.agenda.after(gap, Happening::Mischief);
+        self.draw_one_fault();
+    }
 
+    pub(super) fn draw_one_fault(&mut self) {
         let kind = self.io.dice.pick(&self.scenario.faults);
         self.io.counts.note(kind.name());
         let (node, other, lasting) = (self.draw_node(), self.draw_end(), self.draw_span());
         let (from, to) = self.io.dice.pick(&[(End::One(node), other), (other, End::One(node))]);
-        let (dice, replicas) = (&mut self.io.dice, self.io.disks.len());
+        let replicas = self.io.replicas_in_use().start..self.io.disks.len();
+        let dice = &mut self.io.dice;
         let fault = match kind {
             Kind::Kill => Fault::Kill(node, lasting),
             Kind::Pause => Fault::Pause(node, lasting),
@@ -152,7 +159,7 @@ impl World {
                 self.io.befall(SECOND + lasting, Fault::Declare(Duration::ZERO));
                 Fault::Undeclare
             }
-            Kind::Reschedule => Fault::Reschedule(dice.below(replicas), lasting / 4),
+            Kind::Reschedule => Fault::Reschedule(dice.among(replicas), lasting / 4),
             Kind::RestartAll => Fault::RestartAll,
             Kind::Runaway => return self.run_away(node, lasting),
             Kind::BackUp => Fault::BackUp,
@@ -166,12 +173,18 @@ impl World {
             Kind::LateRenewal => return self.ambush = Some(Ambush::LateRenewal),
             Kind::HiddenRenewal => return self.ambush = Some(Ambush::HiddenRenewal),
             Kind::LostAcknowledgement => return self.ambush = Some(Ambush::LostAcknowledgement),
-            Kind::Wipe => Fault::Wipe(dice.below(replicas), lasting / 4),
+            Kind::Wipe => Fault::Wipe(dice.among(replicas), lasting / 4),
             Kind::WipeAll => {
-                return (0..replicas).for_each(|it| self.inflict(Fault::Wipe(it, lasting / 4)));
+                return replicas.for_each(|it| self.inflict(Fault::Wipe(it, lasting / 4)));
             }
             Kind::DeleteLedger => Fault::DeleteLedger,
             Kind::Fork => Fault::Fork,
+            Kind::Move => {
+                // With writes to a minority, the seal needs more replicas than a write does.
+                let (replicas, read, write) = (5, 4, 2);
+                let usual = draw_quorums(dice);
+                Fault::Move(if dice.one_in(8) { Quorums { replicas, read, write } } else { usual })
+            },
             Kind::RollBack => Fault::RollBack(1 + dice.below(6)),
         };
         self.inflict(fault);
@@ -220,9 +233,10 @@ impl World {
     }
 
     fn draw_node(&mut self) -> Node {
+        let replicas = self.io.replicas_in_use().start..self.io.disks.len();
         let (pods, dice) = (self.pods(), &mut self.io.dice);
         match dice.below(6) {
-            0 => Node::Replica(dice.below(self.io.disks.len())),
+            0 => Node::Replica(dice.among(replicas)),
             1 => Node::Operator(dice.below(self.scenario.operators)),
             _ if pods.is_empty() => Node::Operator(0),
             _ => dice.pick(&pods),

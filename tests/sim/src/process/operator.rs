@@ -11,7 +11,8 @@ use pawl_protocol::{
     arbiter::{Arbiter, Notice, RoundInput, RoundOutcome, StoreState, Task},
     driver::{FloorWatch, rounds},
     evidence::{Inspection, LedgerEntry},
-    replica::{Recovery, State},
+    replica::{Copying, Recovery, State},
+    table::Route,
     *,
 };
 
@@ -22,10 +23,11 @@ use super::{
 use crate::{
     agenda::{MS, Micros, SECOND},
     clock::true_wall,
-    faults::Fault,
+    faults::{Cue, Fault},
     io::Io,
     kubernetes::Objects,
     message::{Message, Node, Ticket},
+    scenario::Scenario,
 };
 
 /// How long a round waits for a silent replica.
@@ -41,6 +43,7 @@ pub struct Operator {
     /// Whether this round has written a table.
     wrote: bool,
     floor: FloorWatch,
+    route: Route,
     store: StoreClient<Arc<Table>>,
     pub store_state: StoreState,
     stage: Stage,
@@ -57,13 +60,15 @@ enum Stage {
     /// The least pause, and how long to wait for news after it.
     Pausing(Option<Duration>),
     AwaitingNews,
-    Inspecting(Vec<Inspection>),
+    Inspecting(Vec<(StoreId, Inspection)>),
     Swapping(Box<RoundOutcome>),
     Calling,
+    /// The store is sealed, and then copied to these runs of the next.
+    Moving(Copying, Vec<(ReplicaId, BootId)>),
 }
 
 impl Operator {
-    pub fn start(io: &mut Io) -> Self {
+    pub fn start(io: &mut Io, scenario: &Scenario) -> Self {
         Self {
             arbiter: Arbiter::new(SetId(0)),
             objects: Rc::default(),
@@ -71,7 +76,8 @@ impl Operator {
             to_push: None,
             wrote: false,
             floor: FloorWatch::default(),
-            store: StoreClient::new(io),
+            route: Route::default(),
+            store: StoreClient::new(scenario.settings.shape.quorums),
             store_state: StoreState::Formatting,
             stage: Stage::Pausing(None),
             ticket: io.timer(0),
@@ -81,7 +87,7 @@ impl Operator {
         }
     }
 
-    pub fn handle(&mut self, io: &mut Io, message: Message) {
+    pub fn handle(&mut self, io: &mut Io, from: Node, message: Message) {
         match (message, &mut self.stage) {
             (Message::Timer(ticket) | Message::Refused(ticket), _)
                 if self.probes.awaits(ticket) =>
@@ -113,9 +119,10 @@ impl Operator {
             (Message::Inspection(ticket, found), Stage::Inspecting(all))
                 if ticket == self.ticket =>
             {
-                all.retain(|other| other.status.replica != found.status.replica);
-                all.push(*found);
-                if all.len() == io.disks.len() {
+                let store = io.store_of(from);
+                all.retain(|it| (it.0, it.1.status.replica) != (store, found.status.replica));
+                all.push((store, *found));
+                if all.len() == stores(&self.route).map(|it| io.replicas(it).len()).sum() {
                     self.decide(io);
                 }
             }
@@ -127,6 +134,11 @@ impl Operator {
             (Message::Reply(ticket, reply, _), _) => {
                 if let Some((table, answer)) = self.store.hear(io, ticket, reply) {
                     match answer.map(|(answer, _)| answer) {
+                        Some(_) if matches!(self.stage, Stage::Moving(..)) => {
+                            (self.ticket, io.cue) = (io.timer(DEADLINE), Some(Cue::Move));
+                            let donate = Message::Donate(self.ticket, Generation(0));
+                            return io.send_to_replicas(self.route.id(), &donate);
+                        }
                         Some(StoreResponse::Published) => {
                             self.arbiter.published(io.now().moment, &table);
                             self.floor.published(io.now().moment, &table);
@@ -137,7 +149,19 @@ impl Operator {
                     self.rest(io);
                 }
             }
-            (Message::Donation(ticket, donor, state), _) => self.gather(io, ticket, donor, state),
+            (Message::Donation(ticket, donor, state), Stage::Moving(copying, runs))
+                if ticket == self.ticket =>
+            {
+                if let Some((copy, next)) = copying.hear(donor, state).zip(self.route.next.as_ref()) {
+                    io.counts.note("store copied");
+                    io.cue = Some(Cue::Move);
+                    for (replica, boot) in runs {
+                        io.send_to_replica(next.id, *replica, Message::Install(*boot, copy.clone()));
+                    }
+                    self.rest(io);
+                }
+            }
+            (Message::Donation(ticket, donor, state), _) => self.gather(io, from, ticket, donor, state),
             // Too late for its stage.
             (Message::Inspection(..) | Message::Swapped(..) | Message::Refused(_), _) => {}
             (other, _) => unreachable!("an operator got {other:?}"),
@@ -190,7 +214,10 @@ impl Operator {
             return self.rest(io);
         }
         let ticket = self.enter(io, Stage::Inspecting(Vec::new()), INSPECTION);
-        io.send_to_replicas(&Message::Inspect(ticket));
+        let (Objects { desired, policy, .. }, ledger) = (&*self.objects, self.ledger.as_ref());
+        self.route = self.arbiter.route(&RoundInput::new(io.now(), desired, policy, ledger, &[]));
+        self.store.follow(&self.route);
+        stores(&self.route).for_each(|store| io.send_to_replicas(store, &Message::Inspect(ticket)));
     }
 
     fn decide(&mut self, io: &mut Io) {
@@ -198,7 +225,10 @@ impl Operator {
             return;
         };
         let (Objects { desired, policy, .. }, ledger) = (&*self.objects, self.ledger.as_ref());
+        let of = |id| Vec::from_iter(found.iter().filter(|it| it.0 == id).map(|it| it.1.clone()));
+        let (found, next) = (of(self.route.id()), self.route.next.as_ref().map(|it| (it.id, of(it.id))));
         let mut input = RoundInput::new(io.now(), desired, policy, ledger, &found);
+        (input.store, input.next) = (self.route.id(), next.as_ref().map(|(id, all)| (*id, &all[..])));
         input.reference = Some(true_wall(io.time()) + io.kubernetes.clock_error);
         let began = io.load.is_some().then(Instant::now);
         let outcome = self.arbiter.rule(&input);
@@ -217,7 +247,7 @@ impl Operator {
     fn perform(
         &mut self,
         io: &mut Io,
-        RoundOutcome { decision, entry, admit, seal, notices, .. }: RoundOutcome,
+        RoundOutcome { decision, entry, admit, seal, copy, notices, .. }: RoundOutcome,
     ) {
         for notice in notices {
             match notice {
@@ -227,6 +257,10 @@ impl Operator {
             }
         }
         let may_push = rounds::may_push(self.ledger.as_ref(), &decision);
+        let stage = |entry: &Option<LedgerEntry>| entry.as_ref().map(|it| it.table.stage());
+        if stage(&entry) > stage(&self.ledger).max(Some(0)) {
+            io.cue = Some(Cue::Move);
+        }
         self.ledger = entry.or(self.ledger.take());
         self.wrote = decision.write.is_some();
         if let StoreState::Lost { token } = decision.store
@@ -238,16 +272,20 @@ impl Operator {
         self.store_state = decision.store;
         for (replica, boot) in admit {
             io.counts.note("replica admitted");
-            io.send(Node::Replica(replica.0.into()), Message::Admit(boot));
+            io.send_to_replica(self.route.id(), replica, Message::Admit(boot));
         }
-        let Some(table) = self.ledger.as_ref().map(|it| it.table.clone()) else {
+        let sealing = seal.as_ref().and_then(StoreRequest::table);
+        let Some(table) = self.ledger.as_ref().map(|it| &it.table).or(sealing).cloned() else {
             return self.rest(io);
         };
         self.to_push = may_push.then(|| table.clone());
         match (seal, decision.task) {
             (Some(call), _) => {
                 self.push(io);
-                self.call(io, call, table);
+                self.call(io, call, table.clone());
+                if !copy.is_empty() {
+                    self.stage = Stage::Moving(Copying::of(table), copy);
+                }
             }
             (None, Some(task)) => self.carry_out(io, task, table),
             (None, None) => self.rest(io),
@@ -265,26 +303,30 @@ impl Operator {
             Task::Format(runs) => {
                 for (replica, boot) in runs {
                     let install = Message::Install(boot, State::formatted(table.clone()));
-                    io.send(Node::Replica(replica.0.into()), install);
+                    io.send_to_replica(self.route.id(), replica, install);
                 }
                 self.rest(io);
             }
             Task::Recover(replica, boot, generation) => {
                 let ticket = io.ticket();
                 self.recovery = Some((ticket, replica, boot, Recovery::of(replica)));
-                io.send_to_replicas(&Message::Donate(ticket, generation));
+                io.send_to_replicas(self.route.id(), &Message::Donate(ticket, generation));
                 self.rest(io);
             }
         }
     }
 
-    fn gather(&mut self, io: &mut Io, ticket: Ticket, donor: ReplicaId, state: State) {
+    fn gather(&mut self, io: &mut Io, from: Node, ticket: Ticket, donor: ReplicaId, state: State) {
         if let Some((_, empty, boot, recovery)) = self.recovery.as_mut().filter(|it| it.0 == ticket)
             && let Some(state) = recovery.hear(donor, state)
         {
             io.counts.note("replica recovered");
-            io.send(Node::Replica(empty.0.into()), Message::Install(*boot, state));
+            io.send_to_replica(io.store_of(from), *empty, Message::Install(*boot, state));
             self.recovery = None;
         }
     }
+}
+
+fn stores(route: &Route) -> impl Iterator<Item = StoreId> {
+    [route.id()].into_iter().chain(route.next.as_ref().map(|site| site.id))
 }

@@ -88,7 +88,7 @@ impl Probes {
             return false;
         };
         for (replica, position) in acknowledged {
-            roster.heard_acknowledged(replica, position);
+            roster.heard_acknowledged(opinions.store, replica, position);
         }
         if let Some(table) = table.filter(|_| roster.lacks_table(&task.address, &report)) {
             roster.heard_table(&table);

@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, rc::Rc};
 
 use pawl_protocol::{
     quorum::{Client, Progress, RenewalAges, Round},
+    table::Route,
     *,
 };
 
@@ -18,11 +19,14 @@ pub const DEADLINE: Micros = SECOND;
 
 /// The calls on their way, each with a `T` that says what it is for.
 pub struct StoreClient<T> {
-    client: Client,
+    /// The store that new calls go to.
+    pub store: StoreId,
+    client: Rc<Client>,
     calls: BTreeMap<Ticket, Sending<T>>,
 }
 
 struct Sending<T> {
+    store: (StoreId, Rc<Client>),
     call: Rc<StoreRequest>,
     purpose: T,
     round: Round,
@@ -30,19 +34,26 @@ struct Sending<T> {
 }
 
 impl<T> StoreClient<T> {
-    pub fn new(io: &Io) -> Self {
-        let client = Client::new(io.kubernetes.settings().shape.quorums);
-        Self { client, calls: BTreeMap::new() }
+    /// A client of the first store.
+    pub fn new(quorums: Quorums) -> Self {
+        Self { store: StoreId(0), client: Client::new(quorums).into(), calls: BTreeMap::new() }
+    }
+
+    pub fn follow(&mut self, route: &Route) {
+        if let Some(site) = route.site.as_ref().filter(|site| site.id != self.store) {
+            (self.store, self.client) = (site.id, Client::new(site.quorums).into());
+        }
     }
 
     pub fn call(&mut self, io: &mut Io, call: Rc<StoreRequest>, purpose: T) {
         let (round, generation) = self.client.round(0).expect("every call has a first round");
-        self.send(io, generation, Sending { call, purpose, round, earlier_rounds: 0 });
+        let store = (self.store, self.client.clone());
+        self.send(io, generation, Sending { store, call, purpose, round, earlier_rounds: 0 });
     }
 
     fn send(&mut self, io: &mut Io, generation: Generation, sending: Sending<T>) {
         let ticket = io.timer(DEADLINE);
-        io.send_to_replicas(&Message::Call(ticket, generation, sending.call.clone()));
+        io.send_to_replicas(sending.store.0, &Message::Call(ticket, generation, sending.call.clone()));
         self.calls.insert(ticket, sending);
     }
 
@@ -53,8 +64,8 @@ impl<T> StoreClient<T> {
         ticket: Ticket,
         reply: Option<(ReplicaResponse, RenewalAges)>,
     ) -> Option<(T, Option<(StoreResponse, RenewalAges)>)> {
-        let Sending { call, round, .. } = self.calls.get_mut(&ticket)?;
-        let answer = match self.client.hear(round, call, reply) {
+        let Sending { store: (_, client), call, round, .. } = self.calls.get_mut(&ticket)?;
+        let answer = match client.hear(round, call, reply) {
             Progress::Pending => return None,
             Progress::Done(answer) => Some(answer),
             Progress::Failed => None,
@@ -62,7 +73,7 @@ impl<T> StoreClient<T> {
                 io.counts.note("mixed generations");
                 let last = self.calls.remove(&ticket)?;
                 let earlier_rounds = last.earlier_rounds + 1;
-                let Some((round, generation)) = self.client.round(earlier_rounds) else {
+                let Some((round, generation)) = last.store.1.round(earlier_rounds) else {
                     return Some((last.purpose, None));
                 };
                 self.send(io, generation, Sending { round, earlier_rounds, ..last });

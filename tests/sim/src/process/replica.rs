@@ -35,7 +35,8 @@ struct Commit {
 
 impl StoreReplica {
     pub fn start(io: &mut Io, index: usize) -> Self {
-        let (id, boot) = (ReplicaId(index as u8), BootId(io.dice.id()));
+        let first = io.replicas(io.store_of(io.me)).start;
+        let (id, boot) = (ReplicaId((index - first) as u8), BootId(io.dice.id()));
         let disk = io.disks[index].clone();
         let replica = Replica::resume(id, boot, disk.state, disk.writes, io.position_files[index]);
         Self { index, revision: io.draw_revision(), replica, waiting: Vec::new(), commit: None }

@@ -1,7 +1,7 @@
 //! A sidecar's member, and the messages that it sends and gets.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
@@ -9,7 +9,7 @@ use std::{
 };
 
 use pawl_protocol::{
-    driver::{Departure, DepartureStep},
+    driver::{Departure, DepartureStep, Opinions},
     evidence::Position,
     member::{Action, Config, Event, Member, PendingCall, Release},
     quorum::RenewalAges,
@@ -48,7 +48,9 @@ pub struct Sidecar {
     tick_at: Micros,
     /// The one call that the member does not wait for is its stop's.
     store: StoreClient<Option<PendingCall>>,
-    acknowledged: BTreeMap<ReplicaId, Position>,
+    acknowledged: BTreeMap<(StoreId, ReplicaId), Position>,
+    /// The replicas of a next store that have answered.
+    reached: BTreeSet<Node>,
     asks: BTreeMap<Ticket, Release>,
     pub leaving: bool,
     exit: Exit,
@@ -76,7 +78,7 @@ impl Sidecar {
         io.remind(0, Message::Tick);
         Self {
             id,
-            member: Member::new(config, move || wake.store(true, Relaxed)),
+            member: Member::new(config, move || wake.store(true, Relaxed)).following_store(),
             revision: io.draw_revision(),
             calls: Calls::default(),
             links: Links::default(),
@@ -85,8 +87,9 @@ impl Sidecar {
             squeezed,
             woken,
             tick_at: 0,
-            store: StoreClient::new(io),
+            store: StoreClient::new(scenario.settings.shape.quorums),
             acknowledged: BTreeMap::new(),
+            reached: BTreeSet::new(),
             asks: BTreeMap::new(),
             leaving: false,
             exit: Exit::Unasked,
@@ -107,27 +110,27 @@ impl Sidecar {
                 if let Exit::Staying(departure, ..) = &mut self.exit {
                     departure.probed(true);
                 }
+                let store = self.store.store;
+                let acknowledged = self.acknowledged.iter().filter(|it| it.0.0 == store);
                 let result = ProbeResult {
+                    acknowledged: acknowledged.map(|((_, replica), at)| (*replica, *at)).collect(),
                     report: self.member.report(io.now()),
                     revision: self.revision,
-                    opinions: match self.is_outdated() {
-                        true => Default::default(),
-                        false => self.links.opinions(io.now().moment),
-                    },
-                    acknowledged: self.acknowledged.clone().into_iter().collect(),
+                    opinions: if self.is_outdated() { Default::default() } else { self.opinions(io) },
                     table: self.member.table().cloned(),
                 };
                 io.send(from, Message::ProbeResult(ticket, result.into()));
             }
             Message::Reply(ticket, reply, position) => {
                 if let Some(((reply, _), position)) = reply.as_ref().zip(position) {
-                    let known = self.acknowledged.entry(reply.replica).or_default();
+                    let known = self.acknowledged.entry((io.store_of(from), reply.replica)).or_default();
                     *known = position.max(*known);
                 }
                 if let Some((pending, answer)) = self.store.hear(io, ticket, reply) {
                     self.answered(io, pending, answer);
                 }
             }
+            Message::Inspection(..) => _ = self.reached.insert(from),
             Message::Release(ticket, asked) => {
                 let handovers = self.member.release(io.now().moment, &asked);
                 if !handovers.is_empty() {
@@ -175,6 +178,20 @@ impl Sidecar {
     /// Whether it is of the last release, which lacks what a revision after 0 has.
     pub fn is_outdated(&self) -> bool {
         self.revision == Revision(0)
+    }
+
+    /// Calls the next store too, if there is one that has not answered yet.
+    fn opinions(&self, io: &mut Io) -> Opinions {
+        let mut opinions = self.links.opinions(io.now().moment);
+        opinions.store = self.store.store;
+        if let Some(next) = self.member.table().and_then(|table| table.route().next) {
+            if io.replicas(next.id).all(|it| self.reached.contains(&Node::Replica(it))) {
+                opinions.reached = Some(next.id);
+            } else {
+                io.send_to_replicas(next.id, &Message::Inspect(Ticket::default()));
+            }
+        }
+        opinions
     }
 
     fn stop(&mut self, io: &mut Io) -> Exit {
@@ -249,7 +266,11 @@ impl Sidecar {
         // that it is tried, and simulating that loop would take most of a run's time.
         self.changed |= !matches!(event, Event::Tick);
         let now = io.now();
-        for action in self.member.handle(now, event) {
+        let actions = self.member.handle(now, event);
+        if let Some(table) = self.member.table().filter(|table| table.stage() > 0) {
+            self.store.follow(&table.route());
+        }
+        for action in actions {
             match action {
                 Action::Call(pending) => {
                     io.cue = io.cue.max(Some(self.cue(now, &pending.call)));

@@ -1,0 +1,40 @@
+//! Asking for another store, and striking while the move is under way.
+
+use pawl_protocol::{
+    Quorums, StoreId,
+    table::{Addresses, Site},
+};
+
+use super::Fault;
+use crate::{agenda::MS, io::Disk, message::Node, world::World};
+
+impl World {
+    /// Starts the replicas of a new store, and has the spec ask for it.
+    pub fn add_store(&mut self, quorums: Quorums) {
+        let (id, first) = (StoreId(self.io.stores.len() as u16), self.io.disks.len());
+        let replicas = first..first + usize::from(quorums.replicas);
+        self.io.stores.push(replicas.clone());
+        self.io.disks.resize(replicas.end, Disk::empty(0));
+        self.io.position_files.resize(replicas.end, None);
+        replicas.clone().for_each(|index| self.add_host(Node::Replica(index)));
+        if self.scenario.moves {
+            let addresses = Addresses::Replicas(replicas.map(|it| it.to_string()).collect());
+            let spec = self.io.kubernetes.edit();
+            spec.desired.settings.shape.quorums = quorums;
+            spec.policy.sites = vec![Site::new(id, quorums, addresses, String::new())];
+        }
+    }
+
+    /// A move takes so little time that faults which come by chance would seldom meet it.
+    pub(super) fn disturb_move(&mut self, operator: Node) {
+        let (lasting, old) = (self.draw_span(), self.io.replicas_in_use());
+        let replica = Node::Replica(self.io.dice.among(old.start..self.io.disks.len()));
+        let (victim, delay) = (self.io.dice.pick(&[operator, replica]), self.io.dice.within(0..4 * MS));
+        match self.io.dice.below(8) {
+            0 => self.io.befall(delay, Fault::Kill(victim, lasting / 4)),
+            1 => self.io.befall(delay, Fault::Pause(victim, lasting)),
+            2 | 3 if !self.scenario.faults.is_empty() => self.draw_one_fault(),
+            _ => {}
+        }
+    }
+}
