@@ -2,7 +2,7 @@
 
 use std::{
     io::{self, Write},
-    net::SocketAddr,
+    net::{IpAddr, SocketAddr},
     time::Duration,
 };
 
@@ -13,6 +13,25 @@ use tokio::{
 };
 
 use crate::error::Explained;
+
+tokio::task_local! {
+    static CALLER: Option<IpAddr>;
+}
+
+/// Whose connection the present task serves, if any.
+pub fn caller() -> Option<IpAddr> {
+    CALLER.try_with(|caller| *caller).ok().flatten()
+}
+
+/// Runs the streams of an HTTP/2 connection, each with the connection's [`caller`].
+#[derive(Clone, Copy)]
+pub struct ForCaller;
+
+impl<F: Future<Output: Send> + Send + 'static> hyper::rt::Executor<F> for ForCaller {
+    fn execute(&self, stream: F) {
+        tokio::spawn(CALLER.scope(caller(), stream));
+    }
+}
 
 /// Listens on `address`, which `flag` chose.
 pub async fn bind(flag: &str, address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
@@ -36,8 +55,8 @@ pub async fn each<F: Future<Output = ()> + Send + 'static>(
         let accepted = listener.accept().await;
         while tasks.try_join_next().is_some() {}
         match accepted {
-            Ok((socket, _)) if tasks.len() < most && socket.set_nodelay(true).is_ok() => {
-                tasks.spawn(serve(socket));
+            Ok((socket, from)) if tasks.len() < most && socket.set_nodelay(true).is_ok() => {
+                tasks.spawn(CALLER.scope(Some(from.ip().to_canonical()), serve(socket)));
             }
             Ok((socket, _)) => drop(socket.into_std().and_then(|mut socket| socket.write(full))),
             Err(error) => {

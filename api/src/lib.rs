@@ -12,6 +12,7 @@ pub mod peer;
 pub mod redis;
 #[cfg(test)]
 mod released_paths;
+pub mod spelling;
 pub mod v1;
 
 /// This release of Pawl.

@@ -206,7 +206,9 @@ impl Arbiter {
         let (audit, now) = (self.audit(input), input.now.moment);
         let replica_statuses = ReplicaStatuses::new(input.desired, input.table(), &audit.statuses);
         // While the store is away, nothing moves, and every owner looks bad.
-        if let Some(table) = input.table().filter(|it| replica_statuses.has_quorum() && !it.is_sealed()) {
+        if let Some(table) =
+            input.table().filter(|it| replica_statuses.has_quorum() && !it.is_sealed())
+        {
             ejection::review(&mut self.roster, input.now, table, &replica_statuses.renewing());
         }
         let records = SurvivingRecords::new(input, &self.roster);

@@ -92,6 +92,11 @@ impl Contents {
         Draft::from(self).seal()
     }
 
+    /// The same, with the fields that later releases have added.
+    pub fn seal_with(self, extension: Extension) -> Arc<Table> {
+        Draft { contents: self, extension }.seal()
+    }
+
     /// The fence under which a section is owned.
     #[inline]
     pub fn fence(&self, section: Section) -> Option<Fence> {

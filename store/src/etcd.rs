@@ -18,7 +18,7 @@ use parking_lot::Mutex;
 use pawl_api::{error::Explained, link::ClusterName};
 use pawl_protocol::{
     evidence::Inspection,
-    replica::{Replica, State, Status},
+    replica::{Copying, Replica, State, Status},
     *,
 };
 use prost::Message;
@@ -26,6 +26,7 @@ use tokio::time::timeout;
 
 use crate::{ReplicaHealth, Store, StoreError};
 
+mod copies;
 mod endpoints;
 mod files;
 mod inspection;
@@ -113,8 +114,8 @@ impl EtcdStore {
             let reading = self.read(ids).await?;
             let mut replica = reading.replica();
             let done = step(&reading, &mut replica)?;
-            let Some(write) = replica.changes().and_then(|it| self.keys.write(&reading, &it))
-            else {
+            let write = |it: State| self.keys.write(&reading, Some(&it.table), &it.records);
+            let Some(write) = replica.changes().and_then(write) else {
                 return Ok(Attempt::Done(done));
             };
             if ids.len() > 1 && write.encoded_len() > MAX_BYTES {
@@ -172,12 +173,14 @@ impl Store for EtcdStore {
     }
 
     async fn install(&self, _: ReplicaId, boot: BootId, state: State) -> Result<(), StoreError> {
-        if !state.records.is_empty() {
-            return Err(StoreError::new("an etcd is only formatted, and is given no records"));
-        }
+        // The table comes last, since it says that the copy is whole.
+        self.put_records(boot, &state.records).await?;
+        let state = State::formatted(state.table);
+        // Only a recovery raises the barrier. Without one, the old limits would be trusted. A copy
+        // brings all the limits that count, and what it finds can only lift them.
+        let is_covered = |old: &Table| old.barrier < state.table.barrier || state.table.is_sealed();
         let step = |reading: &Reading, replica: &mut Replica| {
-            // Only a recovery raises the barrier. Without one, the old limits would be trusted.
-            if reading.abandoned.as_ref().is_some_and(|old| old.barrier >= state.table.barrier) {
+            if reading.abandoned.as_ref().is_some_and(|old| !is_covered(old)) {
                 return Err(StoreError::new(format!(
                     "etcd holds restored data, and no ledger says how far it had got; start above \
                      the old ceilings with `pawl restore`, then delete the keys under {}",
@@ -192,6 +195,15 @@ impl Store for EtcdStore {
 
     async fn recover(&self, _: ReplicaId, _: BootId, _: Generation) -> Result<(), StoreError> {
         Err(StoreError::new("an etcd has no other replica to recover from"))
+    }
+
+    async fn reach(&self) -> Result<(), StoreError> {
+        self.inspection().await.map(drop)
+    }
+
+    async fn copy(&self, sealed: Arc<Table>) -> Result<State, StoreError> {
+        let copy = Copying::of(sealed).hear(THE_REPLICA, in_time(self.whole_state()).await?);
+        copy.ok_or_else(|| StoreError::new("the keys in etcd are not sealed"))
     }
 
     fn health(&self) -> Vec<ReplicaHealth> {

@@ -1,19 +1,19 @@
 //! StoreSvr: where a set's fences, limits and newest table are kept.
 //!
 //! ```text
-//! member, arbiter ─▶ QuorumStore ══ N links ══▶ routes ─▶ DiskReplica ─▶ one writer ─▶ redb
-//!              or ─▶ EtcdStore ═══════════════▶ etcd
+//! member, arbiter ─▶ Stores ─▶ QuorumStore ══ N links ══▶ routes ─▶ DiskReplica ─▶ one writer ─▶ redb
+//!                        or ─▶ EtcdStore ═══════════════▶ etcd
 //! ```
 //!
 //! A write that a [`Store`] has answered is on the disks of a write quorum. One that failed may
 //! still have happened, which is harmless, since everything stored only grows.
 
-use std::{error::Error, fmt::Display, time::Duration};
+use std::{error::Error, fmt::Display, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use pawl_api::error::Explained;
 use pawl_protocol::{
-    BootId, Generation, ReplicaId, StoreRequest, StoreResponse,
+    BootId, Generation, ReplicaId, StoreRequest, StoreResponse, Table,
     evidence::{Inspection, Position},
     quorum::RenewalAges,
     replica::{State, Status},
@@ -23,10 +23,12 @@ mod disk;
 pub mod etcd;
 mod quorum;
 mod service;
+mod stores;
 
 pub use disk::{DiskError, DiskReplica, Owner};
 pub use quorum::QuorumStore;
-pub use service::routes;
+pub use service::{routes, routes_of};
+pub use stores::{Stores, site_client};
 
 /// One set's store. Every method ends within a deadline of its own.
 #[async_trait]
@@ -78,6 +80,16 @@ pub trait Store: Send + Sync {
         boot: BootId,
         generation: Generation,
     ) -> Result<(), StoreError>;
+
+    /// Checks that every replica answers, though it may be empty.
+    async fn reach(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
+
+    /// All that it has promised, as the next store's state, once this table has sealed it.
+    async fn copy(&self, _sealed: Arc<Table>) -> Result<State, StoreError> {
+        Err(StoreError::new("this kind of store cannot be moved"))
+    }
 
     /// How each replica did when it was last called.
     fn health(&self) -> Vec<ReplicaHealth> {

@@ -8,7 +8,7 @@ use pawl_api::{link::Links, peer::wire::store_call};
 use pawl_protocol::{
     evidence::{Inspection, Position},
     quorum::{Client, Progress, RenewalAges, Round},
-    replica::{Recovery, State, Status},
+    replica::{Copying, Recovery, State, Status},
     *,
 };
 use tokio::time::{Instant, timeout_at};
@@ -29,7 +29,18 @@ pub struct QuorumStore {
 impl QuorumStore {
     /// A client of the replicas at `addresses`, which are in the order of their ids.
     pub fn new(links: &Links, set: SetId, quorums: Quorums, addresses: &[String]) -> Self {
-        let replicas = addresses.iter().map(|address| Remote::new(links, set, address).into());
+        Self::of(links, set, StoreId(0), quorums, addresses)
+    }
+
+    /// The same for any of the set's stores, and not only its first.
+    pub fn of(
+        links: &Links,
+        set: SetId,
+        store: StoreId,
+        quorums: Quorums,
+        addresses: &[String],
+    ) -> Self {
+        let replicas = addresses.iter().map(|at| Remote::new(links, set, store, at).into());
         Self { quorums, replicas: replicas.collect(), client: Client::new(quorums) }
     }
 
@@ -67,6 +78,25 @@ impl QuorumStore {
             }
         }
         Err(too_few("a quorum", failures))
+    }
+
+    /// Asks every replica for its state, until `hear` has put enough of them together.
+    async fn gather(
+        &self,
+        purpose: &str,
+        generation: Generation,
+        mut hear: impl FnMut(ReplicaId, State) -> Option<State>,
+    ) -> Result<State, StoreError> {
+        let mut donations = self.ask_all(|replica| replica.donate(generation));
+        let mut failures = Vec::new();
+        while let Some((index, donation)) = donations.next().await {
+            match donation.map(|(donor, state)| hear(donor, state)) {
+                Ok(Some(whole)) => return Ok(whole),
+                Ok(None) => {}
+                Err(error) => failures.push((index, error)),
+            }
+        }
+        Err(too_few(purpose, failures))
     }
 
     fn replica(&self, id: ReplicaId) -> Result<&Remote, StoreError> {
@@ -143,19 +173,21 @@ impl Store for QuorumStore {
         boot: BootId,
         generation: Generation,
     ) -> Result<(), StoreError> {
-        let mut donations = self.ask_all(|replica| replica.donate(generation));
-        let (mut recovery, mut failures) = (Recovery::of(id), Vec::new());
-        while let Some((index, donation)) = donations.next().await {
-            match donation {
-                Ok((donor, state)) => {
-                    if let Some(state) = recovery.hear(donor, state) {
-                        return self.install(id, boot, state).await;
-                    }
-                }
-                Err(error) => failures.push((index, error)),
-            }
-        }
-        Err(too_few("a recovery", failures))
+        let mut recovery = Recovery::of(id, self.quorums);
+        let hear = |donor, state| recovery.hear(donor, state);
+        self.install(id, boot, self.gather("a recovery", generation, hear).await?).await
+    }
+
+    async fn reach(&self) -> Result<(), StoreError> {
+        let replies: Vec<_> = self.ask_all(Remote::ping).collect().await;
+        let failures = replies.into_iter().filter_map(|(index, it)| Some((index, it.err()?)));
+        let failures = Vec::from_iter(failures);
+        if failures.is_empty() { Ok(()) } else { Err(too_few("a move", failures)) }
+    }
+
+    async fn copy(&self, sealed: Arc<Table>) -> Result<State, StoreError> {
+        let mut copying = Copying::of(sealed);
+        self.gather("a copy", Generation(0), |donor, state| copying.hear(donor, state)).await
     }
 
     fn health(&self) -> Vec<ReplicaHealth> {

@@ -12,12 +12,11 @@ use std::{
 use arc_swap::ArcSwapOption;
 use http::HeaderValue;
 use hyper_util::rt::TokioIo;
-use rustls::{ClientConfig, pki_types::ServerName};
+use rustls::pki_types::ServerName;
 use tokio::{
     net::{TcpStream, lookup_host},
     time::timeout,
 };
-use tokio_rustls::TlsConnector;
 use tonic::{
     Status,
     body::Body,
@@ -54,11 +53,7 @@ impl Links {
     ///
     /// It connects when it is first used, and again after each failure.
     pub fn link(&self, role: Role, address: &str) -> Link {
-        let tls = match &self.security {
-            Security::Plaintext => None,
-            Security::Mutual(identity) => Some(identity.client.clone()),
-        };
-        let dialer = Arc::new(self.dialer(role, address, tls));
+        let dialer = Arc::new(self.dialer(role, address));
         let connector = service_fn(move |_| {
             let dialer = dialer.clone();
             async move { dialer.connect().await.map(|connection| TokioIo::new(connection.wire)) }
@@ -77,16 +72,21 @@ impl Links {
 
     /// A pipe to the pod at `host:port`, unless there is no TLS or the pod answers only gRPC.
     pub async fn pipe(&self, role: Role, address: &str) -> io::Result<Option<Pipe>> {
-        let Security::Mutual(identity) = &self.security else { return Ok(None) };
-        let mut tls = ClientConfig::clone(&identity.client);
-        tls.alpn_protocols.insert(0, pipe::PROTOCOL.into());
-        let connection = self.dialer(role, address, Some(tls.into())).connect().await?;
+        let Security::Mutual(_) = &self.security else { return Ok(None) };
+        let dialer = Dialer { offers_pipe: true, ..self.dialer(role, address) };
+        let connection = dialer.connect().await?;
         Ok(connection.is_pipe.then(|| Pipe::new(connection.wire)))
     }
 
-    fn dialer(&self, role: Role, address: &str, tls: Option<Arc<ClientConfig>>) -> Dialer {
-        let name = role.name_in(&self.cluster);
-        Dialer { address: address.into(), name, tls, last_good: ArcSwapOption::empty() }
+    fn dialer(&self, role: Role, address: &str) -> Dialer {
+        let (name, security) = (role.name_in(&self.cluster), self.security.clone());
+        Dialer {
+            address: address.into(),
+            name,
+            security,
+            offers_pipe: false,
+            last_good: ArcSwapOption::empty(),
+        }
     }
 }
 
@@ -121,7 +121,8 @@ pub fn cause(status: &Status) -> String {
 struct Dialer {
     address: String,
     name: String,
-    tls: Option<Arc<ClientConfig>>,
+    security: Security,
+    offers_pipe: bool,
     last_good: ArcSwapOption<SocketAddr>,
 }
 
@@ -151,9 +152,13 @@ impl Dialer {
         let connected = timeout(CONNECT_TIMEOUT, async {
             let socket = TcpStream::connect(address).await?;
             socket.set_nodelay(true)?;
-            let Some(tls) = self.tls.clone() else { return Ok(Connection::plain(socket)) };
+            let Security::Mutual(identity) = &self.security else {
+                return Ok(Connection::plain(socket));
+            };
             let name = ServerName::try_from(self.name.clone()).map_err(io::Error::other)?;
-            Ok(Connection::secure(TlsConnector::from(tls).connect(name, socket).await?))
+            Ok(Connection::secure(
+                identity.connector(self.offers_pipe).connect(name, socket).await?,
+            ))
         });
         connected.await?
     }

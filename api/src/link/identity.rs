@@ -1,8 +1,8 @@
-//! A certificate that can be replaced while links are up.
+//! A certificate and its authorities, which can be replaced while links are up.
 
 use std::{error::Error, sync::Arc};
 
-use arc_swap::ArcSwapOption;
+use arc_swap::{ArcSwap, ArcSwapOption};
 use rustls::{
     ClientConfig, RootCertStore, ServerConfig, SignatureScheme,
     client::{ResolvesClientCert, Resumption},
@@ -11,7 +11,9 @@ use rustls::{
     sign::CertifiedKey,
     version::TLS13,
 };
+use tokio_rustls::{TlsAcceptor, TlsConnector};
 
+use super::pipe;
 use crate::error::Explained;
 
 /// A certificate, a key or an authority that cannot be used.
@@ -26,16 +28,20 @@ fn bad<E: Error + Send + Sync + 'static>(what: &str) -> impl Fn(E) -> BadIdentit
 /// Whom a pod trusts, and what it shows.
 pub struct Identity {
     shown: Arc<Shown>,
-    pub(super) client: Arc<ClientConfig>,
-    pub(super) server: Arc<ServerConfig>,
+    configs: ArcSwap<Configs>,
+}
+
+/// What each end of a new connection goes by.
+struct Configs {
+    client: ClientConfig,
+    server: ServerConfig,
 }
 
 #[derive(Debug, Default)]
 struct Shown(ArcSwapOption<CertifiedKey>);
 
-impl Identity {
-    /// An identity that trusts the certificates in `authority`, and has none of its own yet.
-    pub fn new(authority: &[u8]) -> Result<Self, BadIdentity> {
+impl Configs {
+    fn new(authority: &[u8], shown: &Arc<Shown>) -> Result<Self, BadIdentity> {
         let what = "the authority's certificate";
         let mut roots = RootCertStore::empty();
         for certificate in CertificateDer::pem_slice_iter(authority) {
@@ -45,7 +51,6 @@ impl Identity {
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let roots = Arc::new(roots);
         let callers = WebPkiClientVerifier::builder_with_provider(roots.clone(), provider.clone());
-        let shown = Arc::<Shown>::default();
         let mut server = ServerConfig::builder_with_provider(provider.clone())
             .with_protocol_versions(&[&TLS13])
             .map_err(bad("TLS 1.3"))?
@@ -59,9 +64,33 @@ impl Identity {
         // A resumed session would skip the check that a certificate has not expired.
         client.resumption = Resumption::disabled();
         server.send_tls13_tickets = 0;
-        client.alpn_protocols = vec![b"h2".into()];
-        server.alpn_protocols = vec![b"h2".into()];
-        Ok(Self { shown, client: client.into(), server: server.into() })
+        Ok(Self { client, server })
+    }
+}
+
+impl Identity {
+    /// An identity that trusts the certificates in `authority`, and has none of its own yet.
+    pub fn new(authority: &[u8]) -> Result<Self, BadIdentity> {
+        let shown = Arc::default();
+        Ok(Self { configs: ArcSwap::from_pointee(Configs::new(authority, &shown)?), shown })
+    }
+
+    /// Trusts the certificates in `authority`, and no others, on every new connection.
+    pub fn set_authority(&self, authority: &[u8]) -> Result<(), BadIdentity> {
+        self.configs.store(Configs::new(authority, &self.shown)?.into());
+        Ok(())
+    }
+
+    pub(super) fn connector(&self, offers_pipe: bool) -> TlsConnector {
+        let mut client = self.configs.load().client.clone();
+        client.alpn_protocols = protocols(offers_pipe);
+        Arc::new(client).into()
+    }
+
+    pub(super) fn acceptor(&self, offers_pipe: bool) -> TlsAcceptor {
+        let mut server = self.configs.load().server.clone();
+        server.alpn_protocols = protocols(offers_pipe);
+        Arc::new(server).into()
     }
 
     /// Shows this certificate on every new connection. Both arguments are PEM, and may be one text.
@@ -69,10 +98,15 @@ impl Identity {
         let chain = CertificateDer::pem_slice_iter(certificate).collect::<Result<_, _>>();
         let key = PrivateKeyDer::from_pem_slice(key).map_err(bad("the key"))?;
         let chain = chain.map_err(bad("the certificate"))?;
-        let certified = CertifiedKey::from_der(chain, key, self.client.crypto_provider());
+        let certified =
+            CertifiedKey::from_der(chain, key, self.configs.load().client.crypto_provider());
         self.shown.0.store(Some(certified.map_err(bad("the certificate"))?.into()));
         Ok(())
     }
+}
+
+fn protocols(offers_pipe: bool) -> Vec<Vec<u8>> {
+    offers_pipe.then(|| pipe::PROTOCOL.into()).into_iter().chain([b"h2".into()]).collect()
 }
 
 impl ResolvesServerCert for Shown {

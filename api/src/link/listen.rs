@@ -3,17 +3,14 @@
 use std::{convert::Infallible, io, net::SocketAddr, pin::pin, time::Duration};
 
 use hyper::{body::Incoming, server::conn::http2, service::service_fn};
-use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::rt::{TokioIo, TokioTimer};
 use prost::Message;
-use rustls::{
-    ServerConfig, client::verify_server_name, pki_types::ServerName, server::ParsedCertificate,
-};
+use rustls::{client::verify_server_name, pki_types::ServerName, server::ParsedCertificate};
 use tokio::{
     net::{TcpListener, TcpStream},
     task::JoinSet,
     time::timeout,
 };
-use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use tonic::{Status, body::Body, service::Routes};
 use tower::ServiceExt;
@@ -63,7 +60,7 @@ impl Listener {
     pub async fn serve(self, routes: Routes, links: Links, shutdown: CancellationToken) {
         let port = Arc::new(Port {
             routes: routes.prepare(),
-            tls: self.acceptor(&links.security),
+            security: links.security,
             pipes: self.pipes,
             cluster: links.cluster,
             shutdown: shutdown.clone(),
@@ -74,15 +71,6 @@ impl Listener {
         shutdown.run_until_cancelled(accepting).await;
         drop(self.listener);
         drop(timeout(GRACE, connections.join_all()).await);
-    }
-
-    fn acceptor(&self, security: &Security) -> Option<TlsAcceptor> {
-        let Security::Mutual(identity) = security else { return None };
-        let mut tls = ServerConfig::clone(&identity.server);
-        if self.pipes.is_some() {
-            tls.alpn_protocols.insert(0, pipe::PROTOCOL.into());
-        }
-        Some(Arc::new(tls).into())
     }
 }
 
@@ -97,7 +85,7 @@ pub fn only_arbiter<T>(request: &tonic::Request<T>) -> Result<(), Status> {
 struct Port {
     routes: Routes,
     pipes: Option<Box<pipe::Answer>>,
-    tls: Option<TlsAcceptor>,
+    security: Security,
     cluster: ClusterName,
     shutdown: CancellationToken,
 }
@@ -124,7 +112,7 @@ impl Port {
         let port = self.clone();
         let service = service_fn(move |request| port.clone().answer(request, caller));
         let mut connection = pin!(
-            http2::Builder::new(TokioExecutor::new())
+            http2::Builder::new(accept::ForCaller)
                 .timer(TokioTimer::new())
                 .max_concurrent_streams(MAX_STREAMS)
                 .initial_stream_window_size(WINDOW)
@@ -140,7 +128,10 @@ impl Port {
     }
 
     async fn admit(&self, socket: TcpStream) -> io::Result<(Connection, Role)> {
-        let Some(tls) = &self.tls else { return Ok((Connection::plain(socket), Role::Arbiter)) };
+        let Security::Mutual(identity) = &self.security else {
+            return Ok((Connection::plain(socket), Role::Arbiter));
+        };
+        let tls = identity.acceptor(self.pipes.is_some());
         let wire = timeout(HANDSHAKE_TIMEOUT, tls.accept(socket)).await??;
         let shown = wire.get_ref().1.peer_certificates().and_then(<[_]>::first);
         let shown = shown.and_then(|certificate| ParsedCertificate::try_from(certificate).ok());

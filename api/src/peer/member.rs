@@ -57,14 +57,21 @@ impl From<Opinions> for wire::Opinions {
     fn from(opinions: Opinions) -> Self {
         let [troubled, fine] =
             [opinions.troubled, opinions.fine].map(|all| all.iter().map(|it| it.0).collect());
-        Self { troubled, fine }
+        let reached = opinions.reached.map(|store| store.0.into());
+        Self { troubled, fine, store: opinions.store.0.into(), reached }
     }
 }
 
-impl From<wire::Opinions> for Opinions {
-    fn from(opinions: wire::Opinions) -> Self {
+impl TryFrom<wire::Opinions> for Opinions {
+    type Error = BadMessage;
+
+    fn try_from(opinions: wire::Opinions) -> Result<Self, BadMessage> {
         let troubled = opinions.troubled.into_iter().map(|member| (MemberId(member), true));
-        troubled.chain(opinions.fine.into_iter().map(|member| (MemberId(member), false))).collect()
+        let fine = opinions.fine.into_iter().map(|member| (MemberId(member), false));
+        let mut read = Self::from_iter(troubled.chain(fine));
+        read.store = StoreId(narrow(opinions.store)?);
+        read.reached = opinions.reached.map(narrow).transpose()?.map(StoreId);
+        Ok(read)
     }
 }
 

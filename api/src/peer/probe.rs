@@ -104,7 +104,7 @@ impl MemberLink {
             probed: Probed { release: reply.release, reports },
             acknowledged,
             revision: Revision(reply.revision),
-            opinions: reply.opinions.into_iter().map(Into::into).collect(),
+            opinions: each(reply.opinions, TryInto::try_into)?,
         })
     }
 

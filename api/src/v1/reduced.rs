@@ -10,6 +10,7 @@ use prost::{
 };
 
 use super::MAX_KEYS;
+use crate::spelling;
 
 #[allow(missing_docs, reason = "the generator leaves its own helpers bare")]
 mod generated {
@@ -49,18 +50,18 @@ impl<M: Message, const BINARY: bool> Message for Reduced<M, BINARY> {
         }
         let key = match short_ascii(input.chunk()) {
             Some(text) if wire_type == WireType::LengthDelimited => {
-                let (key, length) = (Key::parse(text), text.len());
+                let (key, length) = (spelling::parse(text), text.len());
                 input.advance(1 + length);
                 key
             }
             _ if BINARY => {
                 let mut key = Vec::new();
                 binary::merge(wire_type, &mut key, input, context)?;
-                Key::parse(&key)
+                spelling::parse(&key)
             }
             _ => {
                 string::merge(wire_type, &mut self.text, input, context)?;
-                Key::parse(self.text.as_bytes())
+                spelling::parse(self.text.as_bytes())
             }
         };
         if self.keys.len() <= MAX_KEYS {

@@ -40,10 +40,11 @@ impl Arbiter {
         let wanted = input.policy.sites.get(usize::from(self.set.0));
         let newest = SurvivingRecords::new(input, &self.roster).newest();
         let mut route = newest.map(|table| table.route()).unwrap_or_default();
-        let is_in_use = |wanted: &&Site| match (&route.site, newest) {
-            (Some(site), _) => site.is_same_store(wanted),
-            (None, Some(table)) => table.settings.shape.quorums == wanted.quorums,
-            (None, None) => true,
+        let is_in_use = |wanted: &&Site| {
+            newest.is_none_or(|table| match &table.extension().placement {
+                Some(placement) => placement.is_on(wanted),
+                None => table.settings.shape.quorums == wanted.quorums,
+            })
         };
         route.site = wanted.filter(is_in_use).cloned().or(route.site);
         route
@@ -77,7 +78,7 @@ impl<'a> Round<'a> {
             None if wanted.quorums == next.contents.settings.shape.quorums => {
                 next.extension.placement = Some(wanted.clone().into());
             }
-            Some(placement) if placement.site.is_same_store(wanted) => {
+            Some(placement) if placement.is_on(wanted) => {
                 (placement.site, placement.next) = (wanted.clone(), None);
             }
             Some(placement) if wanted.id > placement.last_id => {
@@ -134,7 +135,8 @@ impl<'a> Round<'a> {
         if store.as_ref().is_some_and(|it| it.holding(|it| it == &**ledger) == it.runs().len()) {
             // Nothing has been written since the copy, so wherever a replica stands now is current.
             let inspections = self.input.next.into_iter().flat_map(|it| it.1);
-            let mark = |it: &Inspection| it.disk.as_ref().map_or_else(Mark::default, |it| it.mark.clone());
+            let mark =
+                |it: &Inspection| it.disk.as_ref().map_or_else(Mark::default, |it| it.mark.clone());
             let marks = inspections.map(|it| (it.status.replica, mark(it))).collect();
             return self.switch(next, ledger, marks);
         }
@@ -143,7 +145,8 @@ impl<'a> Round<'a> {
             self.switch_uncopied(next, ledger);
         } else if let Some(task) = self.refill() {
             // The seal may need every replica.
-            (self.outcome.decision.write, self.outcome.decision.task) = (Some(next.seal()), Some(task));
+            (self.outcome.decision.write, self.outcome.decision.task) =
+                (Some(next.seal()), Some(task));
         } else if let Some(store) = store
             && self.replica_statuses.holding(|_| true) >= ledger.settings.shape.quorums.donors()
             && self.pacing.copied_at.is_none_or(|at| now.since(at) >= COPY_EVERY)
@@ -159,7 +162,8 @@ impl<'a> Round<'a> {
 
     /// Switches with no further copy. The next store is then judged by what it holds, like any other.
     pub(super) fn switch_uncopied(&mut self, next: Draft, sealed: &Arc<Table>) {
-        let (Quorums { replicas, read, .. }, old) = (sealed.settings.shape.quorums, self.replica_statuses);
+        let (Quorums { replicas, read, .. }, old) =
+            (sealed.settings.shape.quorums, self.replica_statuses);
         let is_lost = matches!(old.against(sealed).state(), StoreState::Lost { .. });
         let gone = if is_lost { old.runs().len() - old.holding(|_| true) } else { 0 };
         if old.holding(Table::is_sealed) + gone <= usize::from(replicas - read) {

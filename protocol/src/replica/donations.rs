@@ -7,14 +7,16 @@ use super::*;
 pub struct Recovery {
     /// The replica that is being refilled, if it is known.
     empty: Option<ReplicaId>,
+    /// Its store's, if they are known. A donor that holds only a copy has another store's table.
+    quorums: Option<Quorums>,
     donors: BTreeSet<ReplicaId>,
     merged: Option<State>,
 }
 
 impl Recovery {
-    /// The refill of this replica, whose own donation does not count.
-    pub fn of(empty: ReplicaId) -> Self {
-        Self { empty: Some(empty), ..Self::default() }
+    /// The refill of this replica of a store with these quorums. Its own donation does not count.
+    pub fn of(empty: ReplicaId, quorums: Quorums) -> Self {
+        Self { empty: Some(empty), quorums: Some(quorums), ..Self::default() }
     }
 
     /// Takes in one [`Replica::donate`]. With enough of them, returns the state to install.
@@ -24,7 +26,7 @@ impl Recovery {
         if self.empty == Some(donor) {
             return None;
         }
-        let needed = state.table.settings.shape.quorums.donors();
+        let needed = self.quorums.unwrap_or(state.table.settings.shape.quorums).donors();
         self.donors.insert(donor);
         match &mut self.merged {
             Some(merged) => merged.merge(state),
@@ -50,8 +52,10 @@ impl Copying {
     /// Takes in one [`Replica::donate`]. With enough of them, returns the next store's state.
     pub fn hear(&mut self, donor: ReplicaId, state: State) -> Option<State> {
         // Unique: the donors meet every write quorum, and a sealed one joins no later quorum.
-        let state = Some(state).filter(|state| state.table.sealed_for() == self.sealed.sealed_for())?;
-        let whole = if flawed(Flaw::CopyFromOne) { state } else { self.donations.hear(donor, state)? };
+        let state =
+            Some(state).filter(|state| state.table.sealed_for() == self.sealed.sealed_for())?;
+        let whole =
+            if flawed(Flaw::CopyFromOne) { state } else { self.donations.hear(donor, state)? };
         Some(State { records: whole.records, ..State::formatted(self.sealed.clone()) })
     }
 }

@@ -74,3 +74,11 @@ fn recovery_needs_distinct_donors_and_keeps_the_largest_of_each() {
     );
     assert_eq!(behind.changes().unwrap().generation, Generation(5));
 }
+
+#[test]
+fn donors_are_counted_by_the_stores_own_quorums_and_not_by_a_copied_tables() {
+    let mut recovery = Recovery::of(ReplicaId(0), Quorums::majority(5));
+    let state = |id| formatted(id).donate(Generation(5)).unwrap().1;
+    let heard = [0, 1, 2, 3].map(|id| recovery.hear(ReplicaId(id), state(id)).is_some());
+    assert_eq!(heard, [false, false, false, true]);
+}

@@ -19,7 +19,6 @@ pub struct Site {
 
 /// Where a store is.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Addresses {
     /// Each replica's `host:port`, in the order of their ids.
     Replicas(Vec<String>),
@@ -33,10 +32,9 @@ impl Site {
         Self { id, quorums, addresses, description }
     }
 
-    /// Whether `other` is this store too. An etcd's members come and go while its data stays.
-    pub fn is_same_store(&self, other: &Self) -> bool {
-        let is_etcd = |site: &Self| matches!(site.addresses, Addresses::Etcd(_));
-        self == other || self.id == other.id && is_etcd(self) && is_etcd(other)
+    /// Whether it is an etcd.
+    pub fn is_etcd(&self) -> bool {
+        matches!(self.addresses, Addresses::Etcd(_))
     }
 }
 
@@ -61,6 +59,13 @@ impl From<Site> for Placement {
 }
 
 impl Placement {
+    /// Whether `other` is the store in use. An etcd's members come and go while its data stays, but
+    /// other endpoints that are named during a move are the goal of another.
+    pub fn is_on(&self, other: &Site) -> bool {
+        let is_same_etcd = self.site.id == other.id && self.site.is_etcd() && other.is_etcd();
+        self.site == *other || is_same_etcd && self.next.is_none()
+    }
+
     /// Rises at each seal and each switch, from 0 for a first store that serves.
     pub fn stage(&self) -> u32 {
         2 * u32::from(self.site.id.0) + u32::from(self.sealed)
@@ -81,6 +86,11 @@ impl Route {
     /// The id of the store to call.
     pub fn id(&self) -> StoreId {
         self.site.as_ref().map_or(StoreId(0), |site| site.id)
+    }
+
+    /// Each store that it names.
+    pub fn sites(&self) -> impl Iterator<Item = &Site> {
+        self.site.iter().chain(&self.next)
     }
 }
 

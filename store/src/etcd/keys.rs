@@ -8,6 +8,8 @@
 //! | `sections/N`, `workers/LAYOUT/N` | A record. |
 //! | `../owner` | The id of the Kubernetes cluster that owns every set, as text. It may be absent. |
 
+use std::collections::BTreeMap;
+
 use bytes::{Buf, BufMut, Bytes};
 use pawl_api::peer::encode_record;
 
@@ -17,6 +19,8 @@ use super::{
 };
 
 const FORMAT: u8 = 1;
+/// With the stage, once that is above 0. A release that knows nothing of seals cannot read it.
+const MOVED_FORMAT: u8 = 2;
 
 /// Says which data this is. It is a format byte, and these fields as big-endian numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,24 +31,32 @@ pub struct Marker {
     pub cluster_id: u64,
     /// The table's, so that a write which was worked out before a recovery fails after it.
     pub barrier: Epoch,
+    /// The table's, so that a write which was worked out before a seal fails after it.
+    pub stage: u32,
 }
 
 impl Marker {
     pub fn decode(bytes: &[u8]) -> Result<Self, StoreError> {
         let mut fields = match bytes {
             [FORMAT, fields @ ..] if fields.len() == 24 => fields,
+            [MOVED_FORMAT, fields @ ..] if fields.len() == 28 => fields,
             _ => {
                 let problem = "is damaged, or from a later release";
                 return Err(StoreError::new(format!("the format marker in etcd {problem}")));
             }
         };
         let (boot, cluster_id) = (BootId(fields.get_u64()), fields.get_u64());
-        Ok(Self { boot, cluster_id, barrier: Epoch(fields.get_u64()) })
+        let (barrier, stage) = (Epoch(fields.get_u64()), fields.try_get_u32().unwrap_or(0));
+        Ok(Self { boot, cluster_id, barrier, stage })
     }
 
     fn encode(self) -> Bytes {
         let mut bytes = vec![FORMAT];
         [self.boot.0, self.cluster_id, self.barrier.0].into_iter().for_each(|it| bytes.put_u64(it));
+        if self.stage > 0 {
+            bytes[0] = MOVED_FORMAT;
+            bytes.put_u32(self.stage);
+        }
         bytes.into()
     }
 }
@@ -79,6 +91,28 @@ impl Keys {
         }
     }
 
+    /// The record that has this key.
+    pub fn record_at(&self, key: &[u8]) -> Option<RecordId> {
+        let path = str::from_utf8(key).ok()?.strip_prefix(&self.prefix)?;
+        match Vec::from_iter(path.split('/'))[..] {
+            ["sections", section] => Some(RecordId::Section(Section(section.parse().ok()?))),
+            ["workers", layout, worker] => {
+                let layout = LayoutId(u64::from_str_radix(layout, 16).ok()?);
+                Some(RecordId::Worker(layout, WorkerId(worker.parse().ok()?)))
+            }
+            _ => None,
+        }
+    }
+
+    /// Gets every record, if the marker is still this one.
+    pub fn read_all(&self, marker: Marker) -> Txn {
+        Txn {
+            conditions: vec![Condition::holds(self.key("marker"), marker.encode())],
+            then: ["sections", "workers"].map(|folder| Op::list(&self.key(folder))).into(),
+            otherwise: Vec::new(),
+        }
+    }
+
     /// Gets the owner, the marker, the digest and the records, then the table unless it is `known`.
     pub fn read(&self, ids: &BTreeSet<RecordId>, known: Option<&Arc<Table>>) -> Txn {
         let keys = [self.owner.clone(), self.key("marker"), self.key("digest")].into_iter();
@@ -92,9 +126,14 @@ impl Keys {
     }
 
     /// Puts what differs from `reading`, if anything does, and gets the marker as it is then.
-    pub fn write(&self, reading: &Reading, changes: &State) -> Option<Txn> {
-        let mut txn = Txn::default();
-        for (id, record) in &changes.records {
+    pub fn write(
+        &self,
+        reading: &Reading,
+        table: Option<&Arc<Table>>,
+        records: &BTreeMap<RecordId, Record>,
+    ) -> Option<Txn> {
+        let (mut txn, mut marker) = (Txn::default(), reading.marker);
+        for (id, record) in records {
             let stored = reading.records.get(id);
             if stored.map(|(_, stored)| stored) != Some(record) {
                 let revision = stored.map_or(0, |(revision, _)| *revision);
@@ -102,15 +141,15 @@ impl Keys {
                 txn.then.push(Op::put(self.record(*id), encode_record(record).into()));
             }
         }
-        if reading.table.as_ref() != Some(&changes.table) {
+        if let Some(table) = table.filter(|table| reading.table.as_ref() != Some(table)) {
             txn.conditions.push(Condition::unchanged(self.key("digest"), reading.digest_revision));
-            txn.then.push(Op::put(self.key("digest"), digest(&changes.table)));
-            txn.then.push(Op::put(self.key("table"), changes.table.bytes()));
+            txn.then.push(Op::put(self.key("digest"), digest(table)));
+            txn.then.push(Op::put(self.key("table"), table.bytes()));
+            (marker.barrier, marker.stage) = (table.barrier, table.stage());
         }
         if txn.then.is_empty() {
             return None;
         }
-        let marker = Marker { barrier: changes.table.barrier, ..reading.marker };
         txn.conditions.push(Condition::holds(self.key("marker"), reading.marker.encode()));
         txn.then
             .extend([Op::put(self.key("marker"), marker.encode()), Op::get(self.key("marker"))]);
@@ -121,7 +160,8 @@ impl Keys {
     ///
     /// The records stay, since limits that are too low do no harm under a recovery's floors.
     pub fn abandon(&self, old: Option<Marker>, cluster_id: u64) -> Txn {
-        let marker = Marker { boot: BootId(rand::random()), cluster_id, barrier: Epoch(0) };
+        let marker =
+            Marker { boot: BootId(rand::random()), cluster_id, barrier: Epoch(0), stage: 0 };
         let condition = match old {
             Some(old) => Condition::holds(self.key("marker"), old.encode()),
             None => Condition::unchanged(self.key("marker"), 0),
@@ -149,10 +189,15 @@ mod tests {
             ids.map(|id| keys.record(id)),
             expected.map(|it| format!("/pawl/shop/ids/1/{it}"))
         );
+        assert_eq!(ids.map(|id| keys.record_at(keys.record(id).as_bytes())), ids.map(Some));
 
-        let marker = Marker { boot: BootId(2), cluster_id: 3, barrier: Epoch(4) };
+        let marker = Marker { boot: BootId(2), cluster_id: 3, barrier: Epoch(4), stage: 0 };
         let bytes = b"\x01\0\0\0\0\0\0\0\x02\0\0\0\0\0\0\0\x03\0\0\0\0\0\0\0\x04";
         assert_eq!((&marker.encode()[..], Marker::decode(bytes)), (&bytes[..], Ok(marker)));
+
+        let (marker, bytes) =
+            (Marker { stage: 5, ..marker }, [b"\x02", &bytes[1..], b"\0\0\0\x05"].concat());
+        assert_eq!((&marker.encode()[..], Marker::decode(&bytes)), (&bytes[..], Ok(marker)));
     }
 
     #[test]

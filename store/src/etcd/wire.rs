@@ -100,6 +100,9 @@ pub struct Op {
 struct Key {
     #[prost(string, tag = 1)]
     key: String,
+    /// If it is not empty, every key from that one up to this.
+    #[prost(string, tag = 2)]
+    before: String,
 }
 
 #[derive(Clone, Message)]
@@ -112,7 +115,14 @@ struct Put {
 
 impl Op {
     pub fn get(key: String) -> Self {
-        Self { get: Some(Key { key }), ..Self::default() }
+        Self { get: Some(Key { key, ..Key::default() }), ..Self::default() }
+    }
+
+    /// Gets every key that begins with `folder` and a slash.
+    pub fn list(folder: &str) -> Self {
+        // The character after a slash is a zero.
+        let keys = Key { key: format!("{folder}/"), before: format!("{folder}0") };
+        Self { get: Some(keys), ..Self::default() }
     }
 
     pub fn put(key: String, value: Bytes) -> Self {
@@ -120,7 +130,7 @@ impl Op {
     }
 
     pub fn delete(key: String) -> Self {
-        Self { delete: Some(Key { key }), ..Self::default() }
+        Self { delete: Some(Key { key, ..Key::default() }), ..Self::default() }
     }
 }
 
@@ -155,6 +165,8 @@ struct Got {
 
 #[derive(Message)]
 pub struct Entry {
+    #[prost(bytes = "bytes", tag = 1)]
+    pub key: Bytes,
     /// The revision at which the key was last written.
     #[prost(int64, tag = 3)]
     pub revision: i64,
@@ -169,5 +181,10 @@ impl TxnReply {
     /// What each [`Op::get`] found, in order.
     pub fn found(self) -> Vec<Option<Entry>> {
         self.results.into_iter().filter_map(|it| it.got).map(|mut got| got.entries.pop()).collect()
+    }
+
+    /// All that every [`Op::list`] found.
+    pub fn listed(self) -> impl Iterator<Item = Entry> {
+        self.results.into_iter().filter_map(|it| it.got).flat_map(|got| got.entries)
     }
 }

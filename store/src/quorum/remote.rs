@@ -50,6 +50,7 @@ impl Lane {
 pub struct Remote {
     client: StoreClient<Link>,
     set: u32,
+    store: u32,
     reads: Lane,
     writes: Lane,
     transfers: Lane,
@@ -63,12 +64,13 @@ pub struct Remote {
 }
 
 impl Remote {
-    pub fn new(links: &Links, set: SetId, address: &str) -> Self {
+    pub fn new(links: &Links, set: SetId, store: StoreId, address: &str) -> Self {
         let client = StoreClient::new(links.link(Role::Store, address));
         let outcome = Err(StoreError::new("it has not answered yet"));
         Self {
             client: client.max_decoding_message_size(MAX_MESSAGE_BYTES),
             set: set.0.into(),
+            store: store.0.into(),
             reads: Lane::new(64, 2),
             writes: Lane::new(256, 5),
             transfers: Lane::new(4, 30),
@@ -98,7 +100,8 @@ impl Remote {
         call: store_call::Call,
         writes: bool,
     ) -> Result<(ReplicaResponse, RenewalAges), StoreError> {
-        let request = wire::StoreCall { set: self.set, generation: generation.0, call: Some(call) };
+        let (set, store) = (self.set, self.store);
+        let request = wire::StoreCall { set, store, generation: generation.0, call: Some(call) };
         let lane = if writes { &self.writes } else { &self.reads };
         let began = Instant::now();
         let read = |reply: wire::StoreReply| {
@@ -112,10 +115,18 @@ impl Remote {
         self.note(began, reply)
     }
 
+    pub async fn ping(self: Arc<Self>) -> Result<(), StoreError> {
+        let request = wire::PingRequest { set: self.set, store: self.store };
+        self.reads.run(self.client.clone().ping(request), |_| Ok(())).await
+    }
+
     pub async fn inspect(self: Arc<Self>) -> Result<Inspection, StoreError> {
         let known = self.known.lock().clone();
-        let request =
-            wire::InspectRequest { set: self.set, known: known.as_ref().map(|it| it.digest()) };
+        let request = wire::InspectRequest {
+            set: self.set,
+            store: self.store,
+            known: known.as_ref().map(|it| it.digest()),
+        };
         let read = |reply: wire::InspectReply| {
             let table = reply.table.map(Table::decode).transpose()?.or(known);
             let holds = |generation| required(table).map(|table| (Generation(generation), table));
@@ -143,7 +154,8 @@ impl Remote {
         self: Arc<Self>,
         generation: Generation,
     ) -> Result<(ReplicaId, State), StoreError> {
-        let request = wire::DonateRequest { set: self.set, generation: generation.0 };
+        let request =
+            wire::DonateRequest { set: self.set, store: self.store, generation: generation.0 };
         let read = |donation: wire::Donation| {
             Ok((ReplicaId(narrow(donation.replica)?), required(donation.state)?.try_into()?))
         };

@@ -47,7 +47,8 @@ impl World {
     /// A cluster that is about to start, with empty disks and no ledger.
     pub fn new(scenario: Scenario, dice: Dice) -> Self {
         let (pods, operators) = (scenario.pods, scenario.operators);
-        let mut io = Io::new(dice, Kubernetes::new(scenario.settings.clone(), scenario.policy.clone()));
+        let mut io =
+            Io::new(dice, Kubernetes::new(scenario.settings.clone(), scenario.policy.clone()));
         io.network.noise.outdated = scenario.noise.outdated;
         let mut world = Self {
             scenario,

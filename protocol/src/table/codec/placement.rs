@@ -59,7 +59,7 @@ impl From<&Site> for SiteMessage {
             read: site.quorums.read.into(),
             write: site.quorums.write.into(),
             addresses: addresses.clone(),
-            is_etcd: matches!(site.addresses, Addresses::Etcd(_)),
+            is_etcd: site.is_etcd(),
             description: site.description.clone(),
         }
     }

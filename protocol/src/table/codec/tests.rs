@@ -1,6 +1,7 @@
 use proptest::{collection::vec, prelude::*};
 
 use super::*;
+use crate::table::{Addresses, Placement, Site};
 use crate::{
     settings::{Cycle, Every, LaterFields, Stride, Tag},
     table::{ClockFloor, Heir, RemovedTag},
@@ -31,6 +32,9 @@ fn contents(owners: &[(u64, u64)]) -> Draft {
     contents.pools.insert(LayoutId::of("default"), Pool { holders, resting: vec![WorkerId(1)] });
     contents.ceilings.tags.insert("收据".into(), Limit(9));
     let removed = RemovedTag { start: 5, ordered: true, cycle: Some(cycle), headroom: 7 };
+    let site = |id, addresses| Site::new(StoreId(id), Quorums::majority(1), addresses, "{}".into());
+    let replica = site(0, Addresses::Replicas(vec!["a:1".into()]));
+    let etcd = site(3, Addresses::Etcd(vec!["http://a".into(), "http://b".into()]));
     let extension = Extension {
         unresponsive: [MemberId(2)].into(),
         all_leaving: true,
@@ -42,6 +46,7 @@ fn contents(owners: &[(u64, u64)]) -> Draft {
         heir: Some(Heir::new("shop/new".into(), "uid".into())),
         closed: true,
         stale_ceilings: true,
+        placement: Some(Placement { next: Some(etcd), last_id: StoreId(4), ..replica.into() }),
     };
     let (barrier, settled) = (Epoch(1), Version(1));
     Draft { contents: Contents { barrier, settled, formatting: true, ..contents }, extension }

@@ -114,7 +114,9 @@ impl World {
         // The operator looks only at the store that the ledger names, or else at the spec's.
         let wanted = StoreId(self.io.stores.len() as u16 - 1);
         let store = left.ledger.as_ref().map_or(wanted, |it| it.table.route().id());
-        let stored = left.disks[self.io.replicas(store)].iter().filter_map(|disk| Some(&disk.state.as_ref()?.table));
+        let stored = left.disks[self.io.replicas(store)]
+            .iter()
+            .filter_map(|disk| Some(&disk.state.as_ref()?.table));
         let tables = stored.chain(left.ledger.iter().map(|ledger| &ledger.table));
         let mut saved = Bounds::default();
         tables.map(|it| &it.ceilings).chain(&left.annotation).for_each(|it| saved.lift(it));

@@ -184,7 +184,7 @@ impl World {
                 let (replicas, read, write) = (5, 4, 2);
                 let usual = draw_quorums(dice);
                 Fault::Move(if dice.one_in(8) { Quorums { replicas, read, write } } else { usual })
-            },
+            }
             Kind::RollBack => Fault::RollBack(1 + dice.below(6)),
         };
         self.inflict(fault);

@@ -29,7 +29,8 @@ impl World {
     pub(super) fn disturb_move(&mut self, operator: Node) {
         let (lasting, old) = (self.draw_span(), self.io.replicas_in_use());
         let replica = Node::Replica(self.io.dice.among(old.start..self.io.disks.len()));
-        let (victim, delay) = (self.io.dice.pick(&[operator, replica]), self.io.dice.within(0..4 * MS));
+        let (victim, delay) =
+            (self.io.dice.pick(&[operator, replica]), self.io.dice.within(0..4 * MS));
         match self.io.dice.below(8) {
             0 => self.io.befall(delay, Fault::Kill(victim, lasting / 4)),
             1 => self.io.befall(delay, Fault::Pause(victim, lasting)),

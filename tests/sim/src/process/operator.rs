@@ -152,16 +152,23 @@ impl Operator {
             (Message::Donation(ticket, donor, state), Stage::Moving(copying, runs))
                 if ticket == self.ticket =>
             {
-                if let Some((copy, next)) = copying.hear(donor, state).zip(self.route.next.as_ref()) {
+                if let Some((copy, next)) = copying.hear(donor, state).zip(self.route.next.as_ref())
+                {
                     io.counts.note("store copied");
                     io.cue = Some(Cue::Move);
                     for (replica, boot) in runs {
-                        io.send_to_replica(next.id, *replica, Message::Install(*boot, copy.clone()));
+                        io.send_to_replica(
+                            next.id,
+                            *replica,
+                            Message::Install(*boot, copy.clone()),
+                        );
                     }
                     self.rest(io);
                 }
             }
-            (Message::Donation(ticket, donor, state), _) => self.gather(io, from, ticket, donor, state),
+            (Message::Donation(ticket, donor, state), _) => {
+                self.gather(io, from, ticket, donor, state)
+            }
             // Too late for its stage.
             (Message::Inspection(..) | Message::Swapped(..) | Message::Refused(_), _) => {}
             (other, _) => unreachable!("an operator got {other:?}"),
@@ -226,9 +233,11 @@ impl Operator {
         };
         let (Objects { desired, policy, .. }, ledger) = (&*self.objects, self.ledger.as_ref());
         let of = |id| Vec::from_iter(found.iter().filter(|it| it.0 == id).map(|it| it.1.clone()));
-        let (found, next) = (of(self.route.id()), self.route.next.as_ref().map(|it| (it.id, of(it.id))));
+        let (found, next) =
+            (of(self.route.id()), self.route.next.as_ref().map(|it| (it.id, of(it.id))));
         let mut input = RoundInput::new(io.now(), desired, policy, ledger, &found);
-        (input.store, input.next) = (self.route.id(), next.as_ref().map(|(id, all)| (*id, &all[..])));
+        (input.store, input.next) =
+            (self.route.id(), next.as_ref().map(|(id, all)| (*id, &all[..])));
         input.reference = Some(true_wall(io.time()) + io.kubernetes.clock_error);
         let began = io.load.is_some().then(Instant::now);
         let outcome = self.arbiter.rule(&input);
@@ -309,7 +318,12 @@ impl Operator {
             }
             Task::Recover(replica, boot, generation) => {
                 let ticket = io.ticket();
-                self.recovery = Some((ticket, replica, boot, Recovery::of(replica)));
+                self.recovery = Some((
+                    ticket,
+                    replica,
+                    boot,
+                    Recovery::of(replica, table.settings.shape.quorums),
+                ));
                 io.send_to_replicas(self.route.id(), &Message::Donate(ticket, generation));
                 self.rest(io);
             }

@@ -53,7 +53,10 @@ impl<T> StoreClient<T> {
 
     fn send(&mut self, io: &mut Io, generation: Generation, sending: Sending<T>) {
         let ticket = io.timer(DEADLINE);
-        io.send_to_replicas(sending.store.0, &Message::Call(ticket, generation, sending.call.clone()));
+        io.send_to_replicas(
+            sending.store.0,
+            &Message::Call(ticket, generation, sending.call.clone()),
+        );
         self.calls.insert(ticket, sending);
     }
 

@@ -116,14 +116,19 @@ impl Sidecar {
                     acknowledged: acknowledged.map(|((_, replica), at)| (*replica, *at)).collect(),
                     report: self.member.report(io.now()),
                     revision: self.revision,
-                    opinions: if self.is_outdated() { Default::default() } else { self.opinions(io) },
+                    opinions: if self.is_outdated() {
+                        Default::default()
+                    } else {
+                        self.opinions(io)
+                    },
                     table: self.member.table().cloned(),
                 };
                 io.send(from, Message::ProbeResult(ticket, result.into()));
             }
             Message::Reply(ticket, reply, position) => {
                 if let Some(((reply, _), position)) = reply.as_ref().zip(position) {
-                    let known = self.acknowledged.entry((io.store_of(from), reply.replica)).or_default();
+                    let known =
+                        self.acknowledged.entry((io.store_of(from), reply.replica)).or_default();
                     *known = position.max(*known);
                 }
                 if let Some((pending, answer)) = self.store.hear(io, ticket, reply) {
