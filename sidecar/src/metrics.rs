@@ -15,8 +15,10 @@ use prometheus_client::{
 
 use crate::error::{CAUSES, Error};
 
+mod hottest;
 mod refusals;
 
+pub use hottest::{Hottest, Subject};
 use refusals::Refusals;
 
 type Label = [(&'static str, &'static str); 1];
@@ -41,6 +43,7 @@ pub struct Metrics {
     calls: [Counter; KINDS.len()],
     errors: [Counter; CAUSES.len()],
     pub refusals: Refusals,
+    pub hottest: Hottest,
     pub forwarded_calls: Counter,
     pub moved_sections: Counter,
     pub held_calls: Gauge,
@@ -65,6 +68,7 @@ impl Metrics {
             calls: Default::default(),
             errors: Default::default(),
             refusals: Refusals::default(),
+            hottest: Hottest::default(),
             forwarded_calls: Counter::default(),
             moved_sections: Counter::default(),
             held_calls: Gauge::default(),

@@ -103,6 +103,8 @@ fn answer(service: &IdService, batch: &Batch) -> Result<BatchReply, Status> {
     if batch.sections.is_empty() && batch.counts.is_empty() {
         return Ok(BatchReply { table: newer, ..BatchReply::default() });
     }
+    // Only the caller counts here. That sidecar counts the keys.
+    service.metrics().hottest.note(batch.counts.len(), |_| None);
     let mut local = LocalBatch::new(&driver.owned, &table, clock::moment());
     let (mut calls, mut outcomes) = (batch.calls()?, Vec::with_capacity(batch.counts.len()));
     let mut advances = batch.advances.iter();

@@ -17,6 +17,7 @@ mod moves;
 mod peer;
 mod router;
 mod routes;
+mod scout;
 mod transport;
 
 pub(crate) use call::check_count;

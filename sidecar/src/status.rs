@@ -16,17 +16,20 @@ use pawl_protocol::BadKey;
 
 use crate::ids::IdService;
 
+mod busiest;
 mod collector;
 mod frame;
 mod map;
 mod overview;
 mod page;
+mod ranges;
 mod report;
 mod route;
 mod tags;
 mod text;
 mod traffic;
 
+use ranges::FirstLooks;
 pub use report::Status;
 pub use route::Route;
 pub(crate) use tags::page as tags_page;
@@ -39,9 +42,10 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; connect-src 'self';
 struct Pages {
     service: Arc<IdService>,
     meter: Meter,
+    first_looks: FirstLooks,
 }
 
-/// `/`, `/status.json` and `/route.json?key=KEY`.
+/// `/`, `/status.json`, `/route.json?key=KEY` and `/servingz`.
 pub fn pages(service: Arc<IdService>) -> Router {
     let script = ([(header::CONTENT_TYPE, "text/javascript")], include_str!("status/page.js"));
     Router::new()
@@ -49,8 +53,13 @@ pub fn pages(service: Arc<IdService>) -> Router {
         .route("/page.js", get(script))
         .route("/status.json", get(status))
         .route("/route.json", get(route))
+        .route("/servingz", get(serving))
         .layer(map_response(guarded))
-        .with_state(Arc::new(Pages { service, meter: Meter::new() }))
+        .with_state(Arc::new(Pages {
+            service,
+            meter: Meter::new(),
+            first_looks: FirstLooks::default(),
+        }))
 }
 
 async fn page(pages: State<Arc<Pages>>, RawQuery(query): RawQuery) -> Html<String> {
@@ -61,7 +70,7 @@ async fn page(pages: State<Arc<Pages>>, RawQuery(query): RawQuery) -> Html<Strin
 }
 
 async fn status(pages: State<Arc<Pages>>) -> Json<Status> {
-    Json(Status::of(&pages.service, &pages.meter).await)
+    Json(Status::of(&pages.service, &pages.meter, &pages.first_looks).await)
 }
 
 async fn route(
@@ -70,6 +79,11 @@ async fn route(
 ) -> Result<Json<Route>, (StatusCode, String)> {
     let route = Route::of(&pages.service, &key(query).unwrap_or_default()).await;
     route.map(Json).map_err(|bad: BadKey| (StatusCode::BAD_REQUEST, bad.to_string()))
+}
+
+async fn serving(pages: State<Arc<Pages>>) -> Result<&'static str, (StatusCode, String)> {
+    let serving = pages.service.serving();
+    serving.map(|()| "ok\n").map_err(|why| (StatusCode::SERVICE_UNAVAILABLE, why + "\n"))
 }
 
 fn key(query: Option<String>) -> Option<String> {

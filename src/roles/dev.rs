@@ -128,7 +128,7 @@ async fn arbitrate_alone(
     input.policy = policy;
     let (member, input) = (Arc::new(Here(service.clone())), watch::Sender::new(input));
     let (noted, notices) = watch::channel(Notices::default());
-    let arbiter = arbitrate_on(vec![set], member, input.subscribe(), arbiter_status, noted);
+    let arbiter = arbitrate_on(vec![set.into()], member, input.subscribe(), arbiter_status, noted);
     tokio::join!(arbiter, warn_of_clock(notices));
 }
 

@@ -25,19 +25,23 @@ pub struct Args {
     /// A token that callers must show.
     #[arg(long, env = "PAWL_TOKEN", hide_env_values = true)]
     token: Option<String>,
+    /// Show the text of the hottest keys on the admin port, which asks for no token.
+    #[arg(long, env = "PAWL_SHOW_KEYS")]
+    show_keys: bool,
 }
 
 /// The callers' three endpoints and the admin port, bound.
 pub struct Listeners {
     servers: Servers,
     admin: Admin,
+    show_keys: bool,
 }
 
 impl Args {
     pub async fn bind(&self, admin: SocketAddr) -> Result<Listeners> {
         let addresses = Addresses { grpc: self.grpc, http: self.http, resp: self.resp };
         let servers = Servers::bind(addresses, self.token.clone()).await?;
-        Ok(Listeners { servers, admin: Admin::bind(admin).await? })
+        Ok(Listeners { servers, admin: Admin::bind(admin).await?, show_keys: self.show_keys })
     }
 }
 
@@ -54,6 +58,9 @@ impl Listeners {
 
     /// Serves until `shutdown`, and then until the calls in flight are done.
     pub async fn serve(self, service: Arc<IdService>, shutdown: CancellationToken) {
+        if self.show_keys {
+            service.show_keys();
+        }
         let mut metrics = Registry::default();
         service.register(&mut metrics);
         let probed = service.clone();

@@ -1,14 +1,18 @@
 //! `pawl sidecar`.
 
-use std::{path::PathBuf, sync::Arc};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use pawl_api::link::{Links, Listener};
-use pawl_protocol::{Quorums, SetId, Shape};
-use pawl_sidecar::{Config, IdService};
+use pawl_protocol::{
+    Quorums, SetId, Shape, StoreId,
+    table::{Addresses, Site},
+};
+use pawl_sidecar::IdService;
 use pawl_store::{
-    QuorumStore, Store,
+    StoreError, Stores,
     etcd::{Etcd, EtcdLogin, EtcdStore, EtcdTls},
+    site_client,
 };
 use tokio_util::sync::CancellationToken;
 
@@ -17,7 +21,7 @@ use crate::{output::Output, stop::Stop};
 
 /// Run a member of a cluster. The operator adds this to labelled pods.
 ///
-/// Only the fixed settings are flags. The rest come in the routing table.
+/// Only the fixed settings and the first store are flags. The rest come in the routing table.
 #[derive(clap::Args)]
 pub struct Args {
     /// The cluster's spec.sets.
@@ -53,21 +57,31 @@ pub struct Args {
         conflicts_with = "store"
     )]
     etcd: Vec<String>,
-    /// A folder with that etcd's ca.crt, and a tls.crt and tls.key if it asks for them.
-    #[arg(long, env = "PAWL_ETCD_TLS", value_name = "DIR", conflicts_with = "store")]
-    etcd_tls: Option<PathBuf>,
-    /// A folder with the files username and password, if that etcd asks for them.
-    #[arg(long, env = "PAWL_ETCD_LOGIN", value_name = "DIR", conflicts_with = "store")]
-    etcd_login: Option<PathBuf>,
-    /// Use that etcd only while the cluster's keys belong to the Kubernetes cluster with this id.
-    #[arg(long, env = "PAWL_ETCD_OWNER", value_name = "UID", conflicts_with = "store")]
-    etcd_owner: Option<String>,
+    /// Which of each set's stores that is. Each move makes a new one.
+    #[arg(long, env = "PAWL_STORE_ID", default_value_t = 0)]
+    store_id: u16,
+    #[command(flatten)]
+    etcd_access: EtcdAccess,
     #[command(flatten)]
     membership: Membership,
     #[command(flatten)]
     listeners: listeners::Args,
     #[command(flatten)]
     process: Process,
+}
+
+/// How to use an etcd, whether a flag names it or a later table.
+#[derive(Clone, clap::Args)]
+struct EtcdAccess {
+    /// A folder with an etcd's ca.crt, and a tls.crt and tls.key if it asks for them.
+    #[arg(long, env = "PAWL_ETCD_TLS", value_name = "DIR")]
+    etcd_tls: Option<PathBuf>,
+    /// A folder with the files username and password, if the etcd asks for them.
+    #[arg(long, env = "PAWL_ETCD_LOGIN", value_name = "DIR")]
+    etcd_login: Option<PathBuf>,
+    /// Use an etcd only while the cluster's keys belong to the Kubernetes cluster with this id.
+    #[arg(long, env = "PAWL_ETCD_OWNER", value_name = "UID")]
+    etcd_owner: Option<String>,
 }
 
 impl Args {
@@ -82,9 +96,9 @@ impl Args {
         let Some(links) = stop.unless_asked(self.membership.links()).await.transpose()? else {
             return Ok(());
         };
-        let stores = self.stores(shape, &links)?;
+        let stores = (0..shape.sets).map(|set| self.stores(SetId(set), shape.quorums, &links));
         let service =
-            IdService::start(Config { shape, stores, links: links.clone(), alone: false });
+            IdService::start_following(shape, stores.collect::<Result<_>>()?, links.clone());
         let peer = service.with_pipes(peer);
         let mut listening = listeners.listening();
         listening.0.push(("peer", peer.address()));
@@ -124,20 +138,31 @@ impl Args {
         Ok(shape)
     }
 
-    fn stores(&self, shape: Shape, links: &Links) -> Result<Vec<Arc<dyn Store>>> {
-        if !self.etcd.is_empty() {
-            return (0..shape.sets).map(|set| self.etcd_store(SetId(set), links)).collect();
-        }
-        let sets = (0..).map(SetId).zip(self.store.chunks(shape.quorums.replicas.into()));
-        let store = |(set, addresses)| -> Arc<dyn Store> {
-            Arc::new(QuorumStore::new(links, set, shape.quorums, addresses))
+    fn stores(&self, set: SetId, quorums: Quorums, links: &Links) -> Result<Stores> {
+        let addresses = match self.store.chunks(quorums.replicas.into()).nth(set.0.into()) {
+            Some(replicas) => Addresses::Replicas(replicas.into()),
+            None => Addresses::Etcd(self.etcd.clone()),
         };
-        Ok(sets.map(store).collect())
+        let first = Site::new(StoreId(self.store_id), quorums, addresses, String::new());
+        let (etcd_access, links) = (self.etcd_access.clone(), links.clone());
+        let stores = Stores::new(first, move |site| {
+            site_client(site, &links, set, |endpoints| etcd_access.open(endpoints, set, &links))
+        });
+        // A mistake in the flags ends the process, where one in a table only holds up a move.
+        stores.current().1?;
+        Ok(stores)
     }
+}
 
-    fn etcd_store(&self, set: SetId, links: &Links) -> Result<Arc<dyn Store>> {
+impl EtcdAccess {
+    fn open(
+        &self,
+        endpoints: &[String],
+        set: SetId,
+        links: &Links,
+    ) -> Result<EtcdStore, StoreError> {
         let tls = self.etcd_tls.as_deref().map(EtcdTls::from_files).transpose()?;
-        let etcd = Etcd { endpoints: self.etcd.clone(), tls };
+        let etcd = Etcd { endpoints: endpoints.into(), tls };
         let mut store = EtcdStore::new(&etcd, links.cluster(), set)?;
         if let Some(folder) = &self.etcd_login {
             store = store.with_login(&EtcdLogin::from_files(folder)?);
@@ -145,6 +170,6 @@ impl Args {
         if let Some(id) = &self.etcd_owner {
             store = store.owned_by(id);
         }
-        Ok(Arc::new(store))
+        Ok(store)
     }
 }

@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Result;
 use pawl_api::{admin::Admin, link::Listener};
-use pawl_protocol::{ReplicaId, SetId};
+use pawl_protocol::{ReplicaId, SetId, StoreId};
 use pawl_store::{DiskReplica, Owner};
 use prometheus_client::registry::Registry;
 use tokio_util::sync::CancellationToken;
@@ -25,6 +25,9 @@ pub struct Args {
     /// The set that it stores.
     #[arg(long, env = "PAWL_SET", default_value_t = 0)]
     set: u16,
+    /// Which of that set's stores it belongs to. Each move makes a new one.
+    #[arg(long, env = "PAWL_STORE_ID", default_value_t = 0)]
+    store_id: u16,
     /// Its number, or a pod's name that ends in it.
     #[arg(long, env = "PAWL_REPLICA", value_parser = ordinal)]
     replica: ReplicaId,
@@ -61,7 +64,7 @@ impl Args {
         replica.register(&mut metrics);
         let probed = replica.clone();
         let ready = move || probed.readiness().map_err(|refusal| refusal.to_string());
-        let routes = pawl_store::routes(replica.clone());
+        let routes = pawl_store::routes_of(StoreId(self.store_id), replica.clone());
         // Clients count a replica that goes as a failure, which costs them nothing.
         tokio::select! {
             () = peer.serve(routes, links, CancellationToken::new()) => Ok(()),

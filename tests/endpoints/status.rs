@@ -111,3 +111,26 @@ async fn every_refusal_is_counted_and_few_are_logged() {
     let log = pawl_harness::until("the tag is logged", logged).await;
     assert!(log.matches("refused").count() as u64 <= began.elapsed().as_secs() + 1, "{log}");
 }
+
+#[tokio::test]
+async fn the_hottest_key_is_spelled_out_only_where_that_is_allowed() {
+    for (flags, name) in [(&[][..], "(one in section"), (&["--show-keys"], "room:hot")] {
+        let server = Server::with(KINDS, flags).await;
+        let mut redis = server.process.redis().await;
+        for batch in 0..20 {
+            let key = |at| if at % 2 == 0 { "room:hot".into() } else { format!("{batch}:{at}") };
+            redis
+                .send(&Vec::from_iter((0..1000).map(|at| format!("INCR {}", key(at)))))
+                .await
+                .unwrap();
+            for _ in 0..1000 {
+                redis.receive().await.unwrap().unwrap();
+            }
+        }
+        let status = server.pawl(&["status", "-o", "json"]).json();
+        let [key, caller] = &status["hottest"].as_array().unwrap()[..] else { panic!("{status}") };
+        assert!(key["name"].as_str().unwrap().starts_with(name), "{key}");
+        assert!((45..=55).contains(&key["percent"].as_u64().unwrap()), "{key}");
+        assert_eq!(caller, &json!({"kind": "caller", "name": "this pod", "percent": 100}));
+    }
+}

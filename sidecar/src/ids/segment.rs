@@ -7,7 +7,7 @@ use pawl_protocol::{Period, Table, TagId, settings::Tag};
 use super::{IdService, MAX_LISTED, period};
 use crate::{
     error::{Cause, Error, quoted},
-    metrics::Kind,
+    metrics::{Kind, Subject},
     routing::{Call, check_count},
 };
 
@@ -30,6 +30,7 @@ impl IdService {
     ) -> Result<Segment, Error> {
         let count = check_count(count, MAX_LISTED)?;
         self.metrics().note_calls(Kind::Segment, 1);
+        self.metrics().hottest.note(1, |_| Some(Subject::Tag(name)));
         let segment = self.take_while_declared(name, count, deadline).await;
         segment.inspect_err(|error| self.metrics().note_error(error))
     }

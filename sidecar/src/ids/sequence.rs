@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use super::IdService;
-use crate::{metrics::Kind, routing::Call};
+use crate::{
+    metrics::{Kind, Subject},
+    routing::Call,
+};
 
 impl IdService {
     /// Answers each call, or fails it within `deadline` or else the cluster's.
@@ -16,6 +19,7 @@ impl IdService {
         self.metrics().note_calls(Kind::Next, takes);
         self.metrics().note_calls(Kind::Advance, advances);
         self.metrics().note_calls(Kind::Current, calls.len() - takes - advances);
+        self.metrics().hottest.note(calls.len(), |at| calls[at].as_key().map(Subject::Key));
         self.router.run(calls, deadline).await;
         calls.iter().filter_map(Call::error).for_each(|error| self.metrics().note_error(error));
     }

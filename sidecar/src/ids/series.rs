@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     error::{Cause, Error, quoted},
-    metrics::Kind,
+    metrics::{Kind, Subject},
     routing::Call,
 };
 
@@ -40,6 +40,7 @@ impl IdService {
     ) -> Result<Numbered, Error> {
         Key::parse(key.as_bytes())?;
         self.metrics().note_calls(Kind::Series, 1);
+        self.metrics().hottest.note(1, |_| Some(Subject::Tag(name)));
         let numbered = self.number_while_declared(name, key, deadline).await;
         numbered.inspect_err(|error| self.metrics().note_error(error))
     }

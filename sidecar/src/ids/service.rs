@@ -1,6 +1,9 @@
 //! The one object behind every server: how it starts, follows the arbiter, and leaves.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
 
 use futures::future::join_all;
 use parking_lot::Mutex;
@@ -14,7 +17,7 @@ use pawl_protocol::{
     driver::{Departure, DepartureStep},
     member::{self, Event, Report},
 };
-use pawl_store::{Store, StoreError};
+use pawl_store::{Store, StoreError, Stores};
 use tokio::{
     sync::Notify,
     task::JoinSet,
@@ -58,6 +61,15 @@ impl IdService {
     /// Starts a new member. It works on the present runtime until it is dropped.
     pub fn start(config: Config) -> Arc<Self> {
         let Config { shape, stores, links, alone } = config;
+        Self::start_with(shape, stores.into_iter().map(Stores::from).collect(), links, alone)
+    }
+
+    /// Starts a member that follows each set's store when it moves.
+    pub fn start_following(shape: Shape, stores: Vec<Stores>, links: Links) -> Arc<Self> {
+        Self::start_with(shape, stores, links, false)
+    }
+
+    fn start_with(shape: Shape, stores: Vec<Stores>, links: Links, alone: bool) -> Arc<Self> {
         let (id, memory) =
             (MemberId(rand::random_range(1..=u64::MAX)), Memory::new(rand::random()));
         let (metrics, led_at) = (Metrics::new(), Mutex::new(clock::moment()));
@@ -99,10 +111,10 @@ impl IdService {
         let mut result = ProbeResult::from(Probed { release: pawl_api::RELEASE.into(), reports });
         result.revision = Revision::CURRENT;
         for driver in &self.router.drivers {
-            let positions = driver.store.acknowledged().into_iter();
-            result.acknowledged.extend(positions.map(|(replica, at)| (driver.set, replica, at)));
-            let opinions = driver.routes.load().as_ref().map(|it| it.opinions(clock::moment()));
-            result.opinions.push(opinions.unwrap_or_default());
+            let (opinions, positions) = driver.findings();
+            let positions = positions.into_iter().map(|(replica, at)| (driver.set, replica, at));
+            result.acknowledged.extend(positions);
+            result.opinions.push(opinions);
         }
         result
     }
@@ -114,6 +126,22 @@ impl IdService {
         }
         match self.router.drivers.iter().find(|driver| driver.table().is_none()) {
             Some(driver) => Err(driver.lack_of_table().1),
+            None => Ok(()),
+        }
+    }
+
+    /// Lets the status show the text of the hottest keys, to whoever reaches the admin port.
+    pub fn show_keys(&self) {
+        self.metrics().hottest.shows_keys.store(true, Relaxed);
+    }
+
+    /// Whether it has heard from each set's store and every section has an owner, and if not, why.
+    pub(crate) fn serving(&self) -> Result<(), String> {
+        self.readiness()?;
+        let is_owned = |table: Arc<Table>| table.sections.iter().all(Option::is_some);
+        let mut drivers = self.router.drivers.iter();
+        match drivers.find(|it| !it.report().leased || !it.table().is_some_and(is_owned)) {
+            Some(driver) => Err(format!("set {} is not served yet", driver.set)),
             None => Ok(()),
         }
     }

@@ -139,6 +139,12 @@ impl Call {
         }
     }
 
+    /// The key that it is for, if it is for one.
+    pub(crate) fn as_key(&self) -> Option<Key> {
+        let (Subject::Key(key) | Subject::Advance(key, _)) = self.subject else { return None };
+        Some(key)
+    }
+
     /// The key's id and its target, if this is an advance.
     #[inline]
     pub(crate) fn as_advance(&self) -> Option<(u64, u64)> {

@@ -10,17 +10,22 @@ use arc_swap::ArcSwapOption;
 use parking_lot::Mutex;
 use pawl_api::{clock, link::Links};
 use pawl_protocol::{
+    driver::Opinions,
+    evidence::Position,
     member::{Action, Config, Event, Member, PendingCall, Release, Report},
     *,
 };
-use pawl_store::{Store, StoreError};
+use pawl_store::{Store, StoreError, Stores};
 use rand::seq::IteratorRandom;
 use tokio::{
     sync::Notify,
     time::{Instant, timeout},
 };
 
-use super::{forwarder::Home, moves::Moves, peer::Peer, routes::Routes, transport::PeerTransport};
+use super::{
+    forwarder::Home, moves::Moves, peer::Peer, routes::Routes, scout::Scout,
+    transport::PeerTransport,
+};
 use crate::metrics::Metrics;
 
 /// How long the store may fail before that is logged.
@@ -49,29 +54,32 @@ pub struct MemberDriver {
     pub owned: Arc<OwnedSections>,
     /// The member's table, arranged for the request path.
     pub routes: ArcSwapOption<Routes>,
-    pub store: Arc<dyn Store>,
+    pub stores: Arc<Stores>,
     pub moves: Mutex<Moves>,
     id: MemberId,
     member: Mutex<Member>,
     outage: Mutex<Option<StoreOutage>>,
+    scout: Mutex<Option<Scout>>,
     wake: Arc<Notify>,
     pub(super) shared: Arc<Shared>,
 }
 
 impl MemberDriver {
-    pub fn new(set: SetId, config: Config, store: Arc<dyn Store>, shared: Arc<Shared>) -> Self {
+    pub fn new(set: SetId, config: Config, stores: Stores, shared: Arc<Shared>) -> Self {
         let (id, wake) = (config.id, Arc::new(Notify::new()));
         let woken = wake.clone();
         let member = Member::new(config, move || woken.notify_one());
+        let member = if stores.is_movable() { member.following_store() } else { member };
         Self {
             set,
             owned: member.owned_sections().clone(),
             routes: ArcSwapOption::empty(),
-            store,
+            stores: stores.into(),
             moves: Mutex::default(),
             id,
             member: Mutex::new(member),
             outage: Mutex::default(),
+            scout: Mutex::default(),
             wake,
             shared,
         }
@@ -131,7 +139,21 @@ impl MemberDriver {
     /// Stops serving for good, and leaves the releases in the store. No `unused` block may be served.
     pub async fn stop(&self, unused: &[(TagId, RangeInclusive<u64>)]) -> Result<(), StoreError> {
         let Some(call) = self.member.lock().stop(clock::moment(), unused) else { return Ok(()) };
-        self.store.call(&call).await.map(drop)
+        self.store()?.call(&call).await.map(drop)
+    }
+
+    pub fn store(&self) -> Result<Arc<dyn Store>, StoreError> {
+        self.stores.current().1
+    }
+
+    /// What it makes of its peers and stores, and how far each replica had written when it last
+    /// acknowledged a write.
+    pub fn findings(&self) -> (Opinions, Vec<(ReplicaId, Position)>) {
+        let opinions = self.routes.load().as_ref().map(|it| it.opinions(clock::moment()));
+        let (mut opinions, (id, store)) = (opinions.unwrap_or_default(), self.stores.current());
+        (opinions.store, opinions.reached) =
+            (id, self.scout.lock().as_ref().and_then(Scout::reached));
+        (opinions, store.map(|store| store.acknowledged()).unwrap_or_default())
     }
 
     pub fn has_handed_over(&self) -> bool {
@@ -156,6 +178,7 @@ impl MemberDriver {
             let moved = self.moves.lock().note(clock::now().wall, &old.table, table);
             self.shared.metrics.moved_sections.inc_by(moved);
         }
+        self.follow_store(table);
         let home = Arc::new(Arc::downgrade(self));
         let connect =
             |address: &str| Peer::new(&self.shared.links, address, self.set, home.clone());
@@ -163,9 +186,19 @@ impl MemberDriver {
         self.routes.store(Some(routes.into()));
     }
 
+    /// Under the member's lock, so that no call which a table leads to goes to an earlier store.
+    fn follow_store(&self, table: &Table) {
+        let mut scout = self.scout.lock();
+        scout.take_if(|scout| table.route().next.as_ref() != Some(&scout.site));
+        self.stores.follow(table.route());
+        if let Some(next) = self.stores.route().next {
+            scout.get_or_insert_with(|| Scout::send(next, self.stores.clone()));
+        }
+    }
+
     async fn call(self: Arc<Self>, pending: PendingCall) {
         let began = Instant::now();
-        let answer = self.store.call_with_ages(&pending.call).await;
+        let answer = async { self.store()?.call_with_ages(&pending.call).await }.await;
         self.shared.metrics.note_store_call(&pending.call, answer.is_ok().then(|| began.elapsed()));
         self.note_outage(answer.as_ref().err().cloned());
         let (answer, ages) = answer.ok().unzip();

@@ -3,7 +3,7 @@
 use std::{convert::Infallible, pin::pin, sync::Arc, time::Duration};
 
 use hyper::{body::Incoming, server::conn::http2, service::service_fn};
-use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::rt::{TokioIo, TokioTimer};
 use pawl_api::v1::{
     DESCRIPTORS, MAX_REQUEST_BYTES,
     ids_server::IdsServer,
@@ -84,7 +84,7 @@ impl Server {
             self.clone().answer(request.map(|body| Bounded::new(body, Arc::clone(&unfinished))))
         });
         let mut connection = pin!(
-            http2::Builder::new(TokioExecutor::new())
+            http2::Builder::new(pawl_api::accept::ForCaller)
                 .timer(TokioTimer::new())
                 .max_concurrent_streams(MAX_STREAMS)
                 .keep_alive_interval(MAX_STALL)

@@ -72,7 +72,7 @@ impl IdService {
             lease_left: driver.lease_left(),
             leased: driver.report().leased,
             taking: driver.report().taking.len(),
-            replicas: driver.store.health(),
+            replicas: driver.store().map(|store| store.health()).unwrap_or_default(),
             moves: driver.moves.lock().0.clone().into(),
         };
         let sets: Vec<_> = self.router.drivers.iter().map(set).collect();

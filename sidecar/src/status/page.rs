@@ -6,9 +6,9 @@ use maud::{Markup, html};
 use pawl_protocol::BadKey;
 
 use super::{
-    Route, Status,
+    Route, Status, busiest,
     frame::{as_of, frame},
-    map,
+    map, ranges,
     report::{Layout, Move, Set},
     tags,
     traffic::{Rate, Traffic, sum},
@@ -48,6 +48,7 @@ pub fn render(status: &Status, key: Option<&str>, route: Option<&Result<Route, B
             }
             div #bottom data-live {
                 (tags::card(&status.tags))
+                div.pair { (busiest::card(&status.hottest)) (ranges::card(&status.ranges)) }
                 div.pair { (layouts(&status.layouts)) (moves(&status.sets)) }
                 footer {
                     "Pawl " (status.release) " · member " (status.member) " · counters use "

@@ -7,7 +7,9 @@ use pawl_protocol::{MemberId, Table, time::millis};
 use serde::{Deserialize, Serialize};
 
 use super::{
+    busiest::Busy,
     overview::SetOverview,
+    ranges::{FirstLooks, Range},
     tags::Tag,
     traffic::{Meter, Traffic},
 };
@@ -31,6 +33,8 @@ pub struct Status {
     pub(super) sets: Vec<Set>,
     pub(super) tags: Vec<Tag>,
     pub(super) layouts: Vec<Layout>,
+    pub(super) hottest: Vec<Busy>,
+    pub(super) ranges: Vec<Range>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -92,16 +96,16 @@ pub struct Layout {
 }
 
 impl Status {
-    pub(super) async fn of(service: &IdService, meter: &Meter) -> Self {
+    pub(super) async fn of(service: &IdService, meter: &Meter, first_looks: &FirstLooks) -> Self {
         let tags = Tag::all(service).await;
         let overview = service.overview();
         let member = overview.member;
-        let mut tables = overview.sets.iter().flat_map(|set| &set.table);
+        let tables = Vec::from_iter(overview.sets.iter().filter_map(|set| set.table.as_deref()));
         let mut status = Self {
             cluster: overview.cluster.clone(),
             member: member.to_string(),
-            layouts: tables.clone().take(1).flat_map(|table| Layout::all(table, member)).collect(),
-            pod: tables.find_map(|table| Some(table.peers.get(&member)?.name.clone())),
+            layouts: tables.iter().take(1).flat_map(|table| Layout::all(table, member)).collect(),
+            pod: tables.iter().find_map(|table| Some(table.peers.get(&member)?.name.clone())),
             release: pawl_api::RELEASE.into(),
             problems: overview
                 .leaving
@@ -111,6 +115,8 @@ impl Status {
             traffic: meter.read(&overview),
             counter_bytes: overview.counter_memory,
             sets: overview.sets.iter().map(|set| Set::of(set, member)).collect(),
+            hottest: Busy::all(service, &tables),
+            ranges: first_looks.ranges(clock::now().wall, reached(&tables, &tags)),
             tags,
         };
         status
@@ -120,14 +126,25 @@ impl Status {
         status.problems.extend(ending.map(|Layout { name, ends, .. }| {
             format!("the layout {name:?} has time bits only until {ends}. Add another layout")
         }));
-        let layouts = overview.sets.iter().flat_map(|set| &set.table).take(1);
-        let layouts = layouts.flat_map(|table| &table.settings.layouts);
+        let layouts = tables.iter().take(1).flat_map(|table| &table.settings.layouts);
         status.problems.extend(layouts.filter(|it| it.epoch > clock::now().wall).map(|layout| {
             let (name, epoch) = (&layout.name, timestamp(layout.epoch));
             format!("the layout {name:?} gives no IDs until its epoch, {epoch}")
         }));
         status
     }
+}
+
+/// How far the sequences and each tag that never starts over have got, with their ends.
+fn reached(tables: &[&Table], tags: &[Tag]) -> Vec<(String, u64, u64)> {
+    let sequences = tables.iter().map(|it| (it.ceilings.sequences.0, it.settings.max_value)).max();
+    let sequences =
+        sequences.map(|(ceiling, end)| ("(the sequences' ceiling)".into(), ceiling, end));
+    let lasting = tags.iter().filter(|tag| matches!(&*tag.served, "blocks" | "ordered"));
+    let tags = lasting.filter_map(|tag| {
+        Some((tag.tag.clone(), tag.reserved.as_ref()?.parse().ok()?, tag.max_value.parse().ok()?))
+    });
+    sequences.into_iter().chain(tags).collect()
 }
 
 impl Set {

@@ -36,8 +36,9 @@ impl Kubernetes {
         let sets = self.report(&client, name).await?.status.sets;
         let mut outcome = Err(anyhow!("no pod owns a section; `pawl status {name}` says why"));
         for owner in sets.iter().flat_map(|set| set.owners.keys()).take(MAX_ASKED) {
-            outcome =
-                ask(&client, owner, path).await.with_context(|| format!("cannot ask {owner}"));
+            outcome = ask(&client, name, owner, path)
+                .await
+                .with_context(|| format!("cannot ask {owner}"));
             if outcome.is_ok() {
                 break;
             }
@@ -72,12 +73,15 @@ impl Kubernetes {
     }
 }
 
-async fn ask(client: &Client, owner: &str, path: &str) -> Result<String> {
+async fn ask(client: &Client, cluster: &str, owner: &str, path: &str) -> Result<String> {
     let (namespace, name) = owner.split_once('/').context("it is not a pod")?;
     let pod = call(Api::<Pod>::namespaced(client.clone(), namespace).get(name)).await?;
     let spec = pod.spec.unwrap_or_default();
     let containers = spec.init_containers.iter().flatten().chain(&spec.containers);
-    let mut ports = containers.flat_map(|container| container.ports.iter().flatten());
+    // A pod's first sidecar is not named after its cluster, and any other is.
+    let named = |name: String| containers.clone().find(|container| container.name == name);
+    let sidecar = named(format!("pawl-{cluster}")).or_else(|| named("pawl".into()));
+    let mut ports = sidecar.into_iter().flat_map(|container| container.ports.iter().flatten());
     let port = ports.find(|port| port.name.as_deref() == Some("pawl-admin"));
     let port = port.context("it has no sidecar")?.container_port;
     let url = format!("/api/v1/namespaces/{namespace}/pods/{name}:{port}/proxy{path}");

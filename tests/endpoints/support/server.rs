@@ -27,7 +27,8 @@ impl Server {
         Self::with(spec, &["--token", TOKEN]).await
     }
 
-    async fn with(spec: &str, flags: &[&str]) -> Self {
+    /// The same, with these further flags.
+    pub async fn with(spec: &str, flags: &[&str]) -> Self {
         let mut spec: Value = serde_yaml::from_str(spec).unwrap();
         // It starts sooner with few sections, and a busy machine must not fail a call.
         spec["sections"] = 16.into();

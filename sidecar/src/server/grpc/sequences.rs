@@ -111,5 +111,5 @@ impl Api {
 }
 
 fn parse(key: &str) -> Result<Key, Error> {
-    Ok(Key::parse(key.as_bytes())?)
+    Ok(pawl_api::spelling::parse(key.as_bytes())?)
 }

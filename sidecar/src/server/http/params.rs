@@ -104,7 +104,7 @@ pub fn query(uri: &Uri) -> impl Iterator<Item = (Cow<'_, str>, Cow<'_, str>)> {
 
 /// A key in a path, which may be any bytes.
 pub fn key(part: &str) -> Result<Key, Refusal> {
-    Ok(Key::parse(&bytes(part))?)
+    Ok(pawl_api::spelling::parse(&bytes(part))?)
 }
 
 /// What a part of a path spells.

@@ -40,6 +40,6 @@ impl<'a> Words<'a> {
 
     #[inline]
     pub fn key(self, index: usize) -> Result<Key, Error> {
-        Ok(Key::parse(self.get(index).unwrap_or_default())?)
+        Ok(pawl_api::spelling::parse(self.get(index).unwrap_or_default())?)
     }
 }
