@@ -747,6 +747,9 @@ spec:
                         description: 'Requests describes the minimum amount of compute resources required. If Requests is omitted for a container, it defaults to Limits if that is explicitly specified, otherwise to an implementation-defined value. Requests cannot exceed Limits. More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/'
                         type: object
                     type: object
+                  showKeys:
+                    description: Shows the text of the hottest keys to whoever reaches a new pod's admin port.
+                    type: boolean
                   weight:
                     default: 1
                     description: A pod's share of the sections. The pod annotation pawl.dev/weight overrides it, and a Job's pods default to 0.
@@ -890,7 +893,7 @@ spec:
                     description: More annotations for the pods.
                     type: object
                   etcd:
-                    description: Keeps the limits in this etcd, and runs no store pods. Cannot be added or removed later.
+                    description: Keeps the limits in this etcd, and runs no store pods.
                     properties:
                       endpoints:
                         description: The members' client URLs. Fixed.
@@ -911,7 +914,7 @@ spec:
                     - endpoints
                     type: object
                     x-kubernetes-validations:
-                    - message: is fixed, because running sidecars would keep using the old one
+                    - message: is fixed, because the limits would stay behind; move to replicas first, and from them to another etcd
                       rule: self == oldSelf
                   image:
                     description: The container's image; the operator's if unset.
@@ -942,21 +945,18 @@ spec:
                     description: The pods' PriorityClass.
                     type: string
                   readQuorum:
-                    description: How many replicas answer a read; a majority if unset. Fixed.
+                    description: How many replicas answer a read; a majority if unset.
                     format: int64
                     maximum: 255
                     minimum: 0
                     type: integer
                   replicas:
                     default: 3
-                    description: Replicas in each set's store. Fixed.
+                    description: Replicas in each set's store.
                     format: int64
                     maximum: 7
                     minimum: 1
                     type: integer
-                    x-kubernetes-validations:
-                    - message: is fixed, because the stored limits rest on quorums that overlap
-                      rule: self == oldSelf
                   resources:
                     description: The container's requests and limits.
                     properties:
@@ -992,7 +992,7 @@ spec:
                     default:
                       retain: true
                       size: 1Gi
-                    description: Each replica's volume. Fixed.
+                    description: Each replica's volume.
                     properties:
                       className:
                         description: The StorageClass; the Kubernetes cluster's default if unset.
@@ -1000,8 +1000,11 @@ spec:
                         type: string
                       retain:
                         default: true
-                        description: If false, deleting the SequenceCluster deletes its volumes and its ledger, and a new one of the same name starts from 1 again.
+                        description: If false, deleting the SequenceCluster deletes its volumes and its ledger, and a new one of the same name starts from 1 again. Fixed.
                         type: boolean
+                        x-kubernetes-validations:
+                        - message: is fixed, because it decides where the ledger is kept
+                          rule: self == oldSelf
                       size:
                         default: 1Gi
                         description: The size to claim.
@@ -1011,9 +1014,6 @@ spec:
                         - message: must be a size like 1Gi
                           rule: isQuantity(self)
                     type: object
-                    x-kubernetes-validations:
-                    - message: is fixed, because a StatefulSet's claims cannot change
-                      rule: self == oldSelf
                   tolerations:
                     description: Taints that the pods tolerate.
                     items:
@@ -1038,25 +1038,21 @@ spec:
                       type: object
                     type: array
                   writeQuorum:
-                    description: How many replicas acknowledge a write; a majority if unset. Fixed.
+                    description: How many replicas acknowledge a write; a majority if unset.
                     format: int64
                     maximum: 255
                     minimum: 0
                     type: integer
                 type: object
                 x-kubernetes-validations:
-                - message: readQuorum is fixed, because the stored limits rest on quorums that overlap
-                  rule: '(has(self.readQuorum) ? self.readQuorum : self.replicas / 2 + 1) == (has(oldSelf.readQuorum) ? oldSelf.readQuorum : oldSelf.replicas / 2 + 1)'
                 - message: readQuorum must be from 2 to replicas, or 1 with one replica
                   rule: '(has(self.readQuorum) ? self.readQuorum : self.replicas / 2 + 1) <= self.replicas && (has(self.readQuorum) ? self.readQuorum : self.replicas / 2 + 1) >= (self.replicas == 1 ? 1 : 2)'
-                - message: writeQuorum is fixed, because the stored limits rest on quorums that overlap
-                  rule: '(has(self.writeQuorum) ? self.writeQuorum : self.replicas / 2 + 1) == (has(oldSelf.writeQuorum) ? oldSelf.writeQuorum : oldSelf.replicas / 2 + 1)'
                 - message: writeQuorum must be from 2 to replicas, or 1 with one replica
                   rule: '(has(self.writeQuorum) ? self.writeQuorum : self.replicas / 2 + 1) <= self.replicas && (has(self.writeQuorum) ? self.writeQuorum : self.replicas / 2 + 1) >= (self.replicas == 1 ? 1 : 2)'
                 - message: readQuorum plus writeQuorum must exceed replicas
                   rule: '(has(self.readQuorum) ? self.readQuorum : self.replicas / 2 + 1) + (has(self.writeQuorum) ? self.writeQuorum : self.replicas / 2 + 1) > self.replicas'
-                - message: etcd cannot be added or removed, because the limits would stay behind
-                  rule: has(self.etcd) == has(oldSelf.etcd)
+                - message: etcd cannot be added or removed without storage.retain, because its data is never deleted
+                  rule: self.storage.retain || has(self.etcd) == has(oldSelf.etcd)
             type: object
             x-kubernetes-validations:
             - message: floor must be below maxValue
@@ -1094,7 +1090,7 @@ spec:
                     type: integer
                 type: object
               conditions:
-                description: StoreReady, Ready, Degraded and StoreLost, each with a message that says what to do.
+                description: StoreReady, Ready, Degraded, StoreLost and StoreMoving, each with a message that says what to do.
                 items:
                   description: Condition contains details for one aspect of the current state of this API Resource.
                   properties:

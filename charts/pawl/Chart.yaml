@@ -4,8 +4,8 @@ description: "IDs from a localhost sidecar: per-key sequences, segments, Snowfla
 type: application
 version: 0.1.0
 appVersion: 0.1.0
-# Native sidecar containers are stable from 1.33.
-kubeVersion: ">=1.33.0-0"
+# Native sidecar containers are on by default from 1.29, and the preStop hook's sleep from 1.30.
+kubeVersion: ">=1.30.0-0"
 keywords: [ids, sequences, snowflake, operator]
 annotations:
   artifacthub.io/license: Apache-2.0

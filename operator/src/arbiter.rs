@@ -18,7 +18,7 @@ use pawl_protocol::{
     arbiter::{Arbiter, Notice, Pod, Policy, SetAssignment},
     table::Bounds,
 };
-use pawl_store::Store;
+use pawl_store::{Store, Stores};
 use tokio::sync::{Notify, watch};
 
 mod arbiter_status;
@@ -44,6 +44,29 @@ pub struct Set {
     pub store: Arc<dyn Store>,
     /// Its ledger.
     pub ledger: Arc<dyn Ledger>,
+}
+
+/// The same for a set whose store may move.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct MovableSet {
+    /// Its stores, which the arbiter points at the route that it has found.
+    pub stores: Arc<Stores>,
+    /// Its ledger.
+    pub ledger: Arc<dyn Ledger>,
+}
+
+impl MovableSet {
+    /// The set that has these stores and this ledger.
+    pub fn new(stores: Stores, ledger: Arc<dyn Ledger>) -> Self {
+        Self { stores: stores.into(), ledger }
+    }
+}
+
+impl From<Set> for MovableSet {
+    fn from(Set { store, ledger }: Set) -> Self {
+        Self::new(store.into(), ledger)
+    }
 }
 
 /// What the arbiter is told from outside.
@@ -123,6 +146,7 @@ pub async fn arbitrate(
             input_sender.send_replace(inputs.borrow_and_update().clone().into());
         }
     };
+    let sets = sets.into_iter().map(MovableSet::from).collect();
     tokio::join!(
         relay,
         arbitrate_on(sets, members, input, arbiter_status, watch::Sender::default())
@@ -131,7 +155,7 @@ pub async fn arbitrate(
 
 /// Arbitrates until it is dropped, or `input` is closed.
 pub async fn arbitrate_on(
-    sets: Vec<Set>,
+    sets: Vec<MovableSet>,
     members: Arc<dyn Members>,
     input: watch::Receiver<ArbiterInput>,
     arbiter_status: watch::Sender<ArbiterStatus>,
@@ -180,7 +204,7 @@ struct PodTracker {
 }
 
 impl PodTracker {
-    async fn update(&mut self, shared: &Arc<SharedState>, sets: &[Set]) {
+    async fn update(&mut self, shared: &Arc<SharedState>, sets: &[MovableSet]) {
         // The tables first, so that a new arbiter leaves each pod in the set where it owns sections.
         for (id, set) in (0..).map(SetId).zip(sets) {
             if let Ok(Some(table)) = set.ledger.read().await {

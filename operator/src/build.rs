@@ -7,11 +7,15 @@ use kube::{
     Resource, ResourceExt,
     api::{DynamicObject, ObjectMeta},
 };
-use pawl_protocol::SetId;
+use pawl_protocol::{
+    SetId, StoreId,
+    table::{Route, Site},
+};
 
 use crate::{
     cluster::Manifest,
     names::{self, APPLICATION, COMPONENT, INSTANCE, MANAGED_BY, OPERATOR},
+    sites,
 };
 
 mod allocators;
@@ -35,8 +39,8 @@ pub struct Installation {
     pub namespace: String,
     pub image: String,
     pub log_format: String,
-    /// The authority's certificate, in PEM.
-    pub authority: String,
+    /// Whether the platform chooses each pod's user, groups and seccomp profile, and refuses others.
+    pub is_openshift: bool,
     /// Tells this Kubernetes cluster from others that share an etcd with it.
     pub kubernetes_id: String,
     /// What a pod listens on to be reached: `0.0.0.0`, or `::` where pods have IPv6 first.
@@ -47,6 +51,10 @@ pub struct Installation {
 pub struct Builder<'a> {
     pub cluster: &'a Manifest,
     pub installation: &'a Installation,
+    /// The authority's certificate, in PEM.
+    pub authority: &'a str,
+    /// Each set's stores. Where none is named, it is the first, as the spec describes it.
+    pub routes: &'a [Route],
 }
 
 impl Builder<'_> {
@@ -54,15 +62,26 @@ impl Builder<'_> {
     pub fn objects(&self) -> Vec<DynamicObject> {
         let spec = &self.cluster.spec;
         let mut objects = Vec::new();
-        if spec.store.etcd.is_none() {
-            objects.push(dynamic::object(self.store_policy()));
-            objects.extend((0..spec.sets).flat_map(|set| self.store(SetId(set))));
+        for set in (0..spec.sets).map(SetId) {
+            let next = self.routes.get(usize::from(set.0)).and_then(|route| route.next.clone());
+            for site in [self.site(set)].into_iter().chain(next).filter(|site| !site.is_etcd()) {
+                objects.extend(self.store(set, &site));
+            }
+        }
+        if !objects.is_empty() {
+            objects.insert(0, dynamic::object(self.store_policy()));
         }
         if spec.allocators.replicas > 0 {
             objects.push(dynamic::object(self.allocator_policy()));
             objects.extend(self.allocators());
         }
         objects
+    }
+
+    /// The store that a set uses.
+    fn site(&self, set: SetId) -> Site {
+        let named = self.routes.get(usize::from(set.0)).and_then(|route| route.site.clone());
+        named.unwrap_or_else(|| sites::described(self.cluster, set, StoreId(0)))
     }
 
     fn name(&self) -> String {
@@ -112,10 +131,10 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::testing::{installation, manifest};
+    use crate::testing::{builder, installation, manifest, moving};
 
     fn objects(spec: &str) -> Vec<Value> {
-        let objects = Builder { cluster: &manifest(spec), installation: &installation() }.objects();
+        let objects = builder(&manifest(spec), &installation()).objects();
         objects.iter().map(|object| json!(object)).collect()
     }
 
@@ -143,8 +162,7 @@ mod tests {
     #[test]
     fn the_secret_of_a_plain_http_etcd_is_for_logging_in_and_not_for_tls() {
         let cluster = manifest("store: {etcd: {endpoints: ['http://etcd:2379'], secretName: a}}");
-        let sidecar = Builder { cluster: &cluster, installation: &installation() }
-            .sidecar(&Default::default());
+        let sidecar = builder(&cluster, &installation()).sidecar(&Default::default());
         let env = json!(sidecar.spec.env).to_string();
         assert!(env.contains("PAWL_ETCD_LOGIN") && !env.contains("PAWL_ETCD_TLS"), "{env}");
     }
@@ -153,7 +171,7 @@ mod tests {
     fn with_ipv6_only_the_sidecars_own_endpoints_stay_on_ipv4() {
         let installation = Installation { every_address: "::".parse().unwrap(), ..installation() };
         let cluster = manifest("allocators: {replicas: 1}");
-        let builder = Builder { cluster: &cluster, installation: &installation };
+        let builder = builder(&cluster, &installation);
         let all = json!([builder.objects(), builder.sidecar(&Default::default()).spec]).to_string();
         assert!(all.contains("[::]:7413") && all.contains("[::]:7412"), "{all}");
         assert!(all.contains("127.0.0.1:7412") && !all.contains("0.0.0.0"), "{all}");
@@ -169,6 +187,51 @@ mod tests {
             "StatefulSet/ids-store-1",
         ];
         assert_eq!(listed("{sets: 2, store: {replicas: 1}}"), expected);
+    }
+
+    #[test]
+    fn during_a_move_each_store_is_built_as_the_table_says_and_selects_only_its_own_pods() {
+        let spec = "store: {replicas: 1, storage: {size: 5Gi}}";
+        let (cluster, installation, routes) =
+            (manifest(spec), installation(), [moving("{}", spec).route()]);
+        let objects = Builder { routes: &routes, ..builder(&cluster, &installation) }.objects();
+        let stores = objects.iter().map(|it| json!(it)).filter(|it| it["kind"] == "StatefulSet");
+        let facts = |it: Value| {
+            let size = &it["spec"]["volumeClaimTemplates"][0]["spec"]["resources"]["requests"];
+            let set = &it["spec"]["selector"]["matchLabels"][names::SET];
+            json!([it["metadata"]["name"], it["spec"]["replicas"], size["storage"], set])
+        };
+        assert_eq!(
+            Value::from_iter(stores.map(facts)),
+            json!([["ids-store-0", 3, "1Gi", "0"], ["ids-store1-0", 1, "5Gi", "0-store1"]])
+        );
+    }
+
+    #[test]
+    fn a_new_sidecar_starts_on_the_store_in_use_and_can_reach_an_etcd_on_either_side() {
+        let etcd = "store: {etcd: {endpoints: ['https://etcd:2379'], secretName: a}}";
+        for (from, to, flag) in [("{}", etcd, "PAWL_STORE\""), (etcd, "{}", "PAWL_ETCD\"")] {
+            let (cluster, installation, routes) =
+                (manifest(to), installation(), [moving(from, to).route()]);
+            let builder = Builder { routes: &routes, ..builder(&cluster, &installation) };
+            let env = json!(builder.sidecar(&Host::default()).spec.env).to_string();
+            assert!(env.contains(flag) && env.contains("PAWL_ETCD_TLS"), "{env}");
+        }
+    }
+
+    #[test]
+    fn on_openshift_no_user_group_or_seccomp_profile_is_chosen() {
+        let cluster = manifest("allocators: {replicas: 1}");
+        for is_openshift in [false, true] {
+            let installation = Installation { is_openshift, ..installation() };
+            let (builder, root) =
+                (builder(&cluster, &installation), Host { user: Some(0), ..Host::default() });
+            let all = json!([builder.objects(), builder.sidecar(&root).spec]).to_string();
+            for field in ["\"fsGroup\"", "seccompProfile"] {
+                assert_eq!(all.contains(field), !is_openshift, "{field}");
+            }
+            assert!(!json!(builder.objects()).to_string().contains("runAsUser"));
+        }
     }
 
     #[test]

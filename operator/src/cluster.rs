@@ -21,6 +21,7 @@ pub use kinds::*;
 pub use manifest::Manifest;
 pub use remembered::BadCeilings;
 pub use schema::definition;
+pub(crate) use settings::bytes;
 pub use status::*;
 pub use successor::NoSuccessor;
 pub use workloads::*;

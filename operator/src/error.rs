@@ -63,6 +63,11 @@ impl Error {
         self.code() == Some(404)
     }
 
+    /// Whether it may be allowed later, as an eviction is once its budget has room.
+    pub(crate) fn is_throttled(&self) -> bool {
+        self.code() == Some(429)
+    }
+
     fn code(&self) -> Option<u16> {
         let Self::Kubernetes(error) = self else { return None };
         let kube::Error::Api(status) = &**error else { return None };

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) mod authority;
 mod enrolment;
 pub(crate) mod issuer;
+pub(crate) mod rotation;
 
 pub use enrolment::Enrolment;
 
@@ -28,5 +29,7 @@ pub(crate) const ISSUER_PATH: &str = "/v1/certificates";
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Issued {
     pub certificate: String,
+    /// The authorities to trust from now on, in PEM. The first release neither sends nor reads it.
+    pub trusted: Option<String>,
     pub renew_after_millis: u64,
 }

@@ -1,7 +1,8 @@
 //! The webhook that gives labelled pods their sidecar.
 
+use std::net::SocketAddr;
+
 use kube::{
-    Client,
     api::DynamicObject,
     core::admission::{AdmissionRequest, AdmissionResponse, AdmissionReview},
 };
@@ -10,23 +11,26 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    Error,
-    build::{Builder, ETCD_OWNER, Host, Installation, mesh_exclusions},
+    Context, Error,
+    build::{Builder, ETCD_OWNER, Host, mesh_exclusions},
     cluster::Ports,
-    kubernetes,
-    names::{self, CLUSTER, CONTAINER, NAMESPACE, PEER_PORT, WEIGHT},
+    kubernetes, ledger,
+    names::{self, ALSO, CLUSTER, CONTAINER, Membership, NAMESPACE, PEER_PORT, WAIT, WEIGHT},
 };
+
+/// The most that one pod joins. Each is read within the time that the API server gives the webhook.
+const MAX_CLUSTERS: usize = 8;
 
 type Review = AdmissionReview<DynamicObject>;
 
 /// Answers the API server with a patch, or with the reason for refusing the pod.
-pub async fn review(review: Review, client: &Client, installation: &Installation) -> Review {
+pub async fn review(review: Review, context: &Context) -> Review {
     let request: AdmissionRequest<DynamicObject> = match review.try_into() {
         Ok(request) => request,
         Err(error) => return AdmissionResponse::invalid(error).into_review(),
     };
     let response = AdmissionResponse::from(&request);
-    let answer = match patch(&request, client, installation).await {
+    let answer = match patch(&request, context).await {
         Ok(patch) => response.with_patch(patch).unwrap_or_else(AdmissionResponse::invalid),
         Err(reason) => response.deny(reason),
     };
@@ -35,29 +39,48 @@ pub async fn review(review: Review, client: &Client, installation: &Installation
 
 async fn patch(
     request: &AdmissionRequest<DynamicObject>,
-    client: &Client,
-    installation: &Installation,
+    context: &Context,
 ) -> Result<json_patch::Patch, Error> {
     let namespace = request.namespace.as_deref().unwrap_or_default();
     let pod = request.object.as_ref();
-    let Some(wanted) = pod.and_then(|pod| names::joined_by(&pod.metadata, namespace)) else {
-        return Ok(json_patch::Patch::default());
-    };
-    let Some(cluster) = kubernetes::cluster(client, &wanted).await? else {
-        let ClusterName { namespace, name } = wanted;
-        return Err(Error::Refused(format!(
-            "the label {CLUSTER} names {name:?}, but the namespace {namespace:?} has no such \
-             SequenceCluster; create it, or name its namespace in the annotation {NAMESPACE}"
-        )));
-    };
+    let memberships = pod.map(|pod| names::joined_by(&pod.metadata, namespace)).unwrap_or_default();
+    if memberships.len() > MAX_CLUSTERS {
+        return Err(Error::Refused(format!("a pod can join at most {MAX_CLUSTERS} clusters")));
+    }
     // The pod stays plain JSON, so that fields from a newer Kubernetes survive.
     let pod = serde_json::to_value(pod)?;
-    let builder = Builder { cluster: &cluster, installation };
-    let injected = inject(pod.clone(), namespace, &builder).map_err(Error::Refused)?;
+    let mut injected = pod.clone();
+    // Each goes in front, and the first is to end up there.
+    for membership in memberships.iter().rev() {
+        let cluster = kubernetes::cluster(&context.client, &membership.cluster).await?;
+        let cluster = cluster.ok_or_else(|| missing(membership))?;
+        let (authority, routes) = (context.issuer.authority(), ledger::routes(&cluster, context));
+        let (installation, authority) = (&context.installation, &authority.certificate);
+        let builder = Builder { cluster: &cluster, installation, authority, routes: &routes };
+        injected =
+            inject(injected, namespace, &membership.suffix, &builder).map_err(Error::Refused)?;
+    }
     Ok(json_patch::diff(&pod, &injected))
 }
 
-fn inject(mut pod: Value, namespace: &str, builder: &Builder) -> Result<Value, String> {
+fn missing(Membership { cluster: ClusterName { namespace, name }, suffix }: &Membership) -> Error {
+    let (label, place) = match suffix.is_empty() {
+        true => (CLUSTER.into(), format!("the annotation {NAMESPACE}")),
+        false => (format!("{ALSO}{name}"), "the label's value".into()),
+    };
+    Error::Refused(format!(
+        "the label {label} names {name:?}, but the namespace {namespace:?} has no such \
+         SequenceCluster; create it, or name its namespace in {place}"
+    ))
+}
+
+fn inject(
+    mut pod: Value,
+    namespace: &str,
+    suffix: &str,
+    builder: &Builder,
+) -> Result<Value, String> {
+    let name = format!("{CONTAINER}{suffix}");
     let ports = builder.cluster.spec.sidecar.ports;
     if !builder.cluster.admits(namespace) {
         return Err(format!(
@@ -66,17 +89,18 @@ fn inject(mut pod: Value, namespace: &str, builder: &Builder) -> Result<Value, S
         ));
     }
     check_weight(&pod)?;
-    if containers(&pod).any(is_ours) {
+    if containers(&pod).any(|it| is_ours(it) && it["name"] == name) {
         correct_etcd_owner(&mut pod, &builder.installation.kubernetes_id);
         return Ok(pod);
     }
-    check_room(&pod, ports)?;
+    check_room(&pod, &name, ports)?;
 
     let resources = |it: &Value| Deserialize::deserialize(&it["resources"]).unwrap_or_default();
     let resources = containers(&pod).map(resources).collect();
+    let waits = pod["metadata"]["annotations"][WAIT] == "true";
     let spec = &mut pod["spec"];
     let user = spec["securityContext"]["runAsUser"].as_u64();
-    let sidecar = builder.sidecar(&Host { user, resources });
+    let sidecar = builder.sidecar(&Host { user, resources, waits, suffix: suffix.into() });
     // First, so that the application's own init containers can ask for IDs.
     let first = [json!(sidecar.spec)].into_iter();
     spec["initContainers"] = first.chain(items(&spec["initContainers"]).cloned()).collect();
@@ -110,7 +134,7 @@ fn check_weight(pod: &Value) -> Result<(), String> {
     }
 }
 
-fn check_room(pod: &Value, ports: Ports) -> Result<(), String> {
+fn check_room(pod: &Value, own_name: &str, ports: Ports) -> Result<(), String> {
     if pod["spec"]["hostNetwork"] == true {
         return Err("with hostNetwork the sidecar would be open to the whole node; call the \
                     Service of spec.allocators instead"
@@ -120,12 +144,13 @@ fn check_room(pod: &Value, ports: Ports) -> Result<(), String> {
     let taken = [doors.grpc, doors.http, doors.resp, peer, admin];
     for container in containers(pod) {
         let name = &container["name"];
-        if name == CONTAINER {
+        if name == own_name {
             return Err(format!("the container name {name} is the sidecar's; choose another"));
         }
         let tcp = items(&container["ports"]).filter(|it| it["protocol"] != "UDP");
-        let mut used = tcp.map(|port| &port["containerPort"]);
-        if let Some(port) = used.find(|&used| taken.iter().any(|port| used == port)) {
+        let declared = tcp.filter_map(|port| port["containerPort"].as_u64());
+        let mut used = declared.chain(undeclared_ports(container));
+        if let Some(port) = used.find(|used| taken.map(u64::from).contains(used)) {
             return Err(format!(
                 "the container {name} uses port {port}, which the sidecar needs; move it, or \
                  change spec.sidecar.ports in the SequenceCluster"
@@ -135,8 +160,16 @@ fn check_room(pod: &Value, ports: Ports) -> Result<(), String> {
     Ok(())
 }
 
+/// Another sidecar's endpoints are on localhost, and so are not among its container's ports.
+fn undeclared_ports(container: &Value) -> impl Iterator<Item = u64> {
+    let values = items(&container["env"]).filter(|_| is_ours(container));
+    let addresses = values.filter_map(|it| it["value"].as_str()?.parse::<SocketAddr>().ok());
+    addresses.map(|address| address.port().into())
+}
+
 fn is_ours(container: &Value) -> bool {
-    container["name"] == CONTAINER && items(&container["ports"]).any(|it| it["name"] == PEER_PORT)
+    container["name"].as_str().is_some_and(|name| name.starts_with(CONTAINER))
+        && items(&container["ports"]).any(|it| it["name"] == PEER_PORT)
 }
 
 fn containers(pod: &Value) -> impl Iterator<Item = &Value> {
@@ -157,7 +190,10 @@ fn items_mut<'a>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{installation, manifest};
+    use crate::{
+        build::Installation,
+        testing::{builder, installation, manifest},
+    };
 
     fn yaml(text: &str) -> Value {
         serde_yaml::from_str(text).unwrap()
@@ -165,7 +201,7 @@ mod tests {
 
     fn injected(pod: Value, namespace: &str) -> Result<Value, String> {
         let cluster = manifest("allowedNamespaces: [billing]");
-        inject(pod, namespace, &Builder { cluster: &cluster, installation: &installation() })
+        inject(pod, namespace, "", &builder(&cluster, &installation()))
     }
 
     #[test]
@@ -185,13 +221,29 @@ mod tests {
         let cluster = manifest("store: {etcd: {endpoints: ['http://etcd:2379']}}");
         let admit = |pod, id: &str| {
             let installation = Installation { kubernetes_id: id.into(), ..installation() };
-            inject(pod, "shop", &Builder { cluster: &cluster, installation: &installation })
-                .unwrap()
+            inject(pod, "shop", "", &builder(&cluster, &installation)).unwrap()
         };
         let saved = admit(yaml("spec: {}"), "first");
         let restored = admit(saved.clone(), "second");
         assert_ne!(restored, saved);
         assert_eq!(restored, admit(yaml("spec: {}"), "second"));
+    }
+
+    #[test]
+    fn a_second_sidecar_needs_ports_of_its_own_and_shares_no_name_with_the_first() {
+        let second = |ports: &str| {
+            let cluster =
+                manifest(&format!("sidecar: {{ports: {{{ports}, peer: 8413, admin: 8414}}}}"));
+            let pod = injected(yaml("spec: {}"), "shop").unwrap();
+            inject(pod, "shop", "-ids", &builder(&cluster, &installation()))
+        };
+        assert!(second("grpc: 8410, http: 8411").unwrap_err().contains("uses port 7412"));
+        let spec = &second("grpc: 8410, http: 8411, resp: 8412").unwrap()["spec"];
+        let names = items(&spec["initContainers"])
+            .chain(items(&spec["volumes"]))
+            .map(|it| it["name"].clone());
+        let expected = "[pawl-ids, pawl, pawl-token, pawl-tls, pawl-token-ids, pawl-tls-ids]";
+        assert_eq!(Value::from_iter(names), yaml(expected));
     }
 
     #[test]

@@ -35,6 +35,11 @@ pub async fn id(client: &Client) -> Result<String, Error> {
     namespace.metadata.uid.ok_or_else(|| Error::failed(UNKNOWN, "it has none"))
 }
 
+pub async fn is_openshift(client: &Client) -> Result<bool, Error> {
+    let groups = call(client.list_api_groups()).await?.groups;
+    Ok(groups.iter().any(|group| group.name == "security.openshift.io"))
+}
+
 /// Reads a cluster from the API server itself, since a watch may lag behind it.
 pub async fn cluster(client: &Client, id: &ClusterName) -> Result<Option<Manifest>, Error> {
     // Both parts come from a pod's author, and go into a URL.

@@ -13,7 +13,7 @@ use kube::{
     runtime::reflector::{ObjectRef, Store},
 };
 use pawl_api::link::ClusterName;
-use pawl_protocol::{SetId, Table, evidence::LedgerEntry};
+use pawl_protocol::{SetId, Table, evidence::LedgerEntry, table::Route};
 use tokio::sync::Mutex;
 
 use crate::{
@@ -57,6 +57,18 @@ fn api(context: &Context) -> Api<ConfigMap> {
 /// The ledger of this name, as the watch last showed it.
 pub fn watched(name: &str, context: &Context) -> Option<Arc<ConfigMap>> {
     context.watches.ledgers.get(&ObjectRef::new(name).within(&context.installation.namespace))
+}
+
+/// A set's table, as the watch last showed it, unless there is none that can be read.
+pub fn table(cluster: &SequenceCluster, set: SetId, context: &Context) -> Option<Arc<Table>> {
+    let ledger = watched(&format::metadata(cluster, set).name?, context)?;
+    Some(decode(&ledger).ok()??.table)
+}
+
+/// The stores that each set's table names.
+pub fn routes(cluster: &SequenceCluster, context: &Context) -> Vec<Route> {
+    let route = |set| Some(table(cluster, SetId(set), context)?.route());
+    (0..cluster.spec.sets).map(|set| route(set).unwrap_or_default()).collect()
 }
 
 impl ConfigMapLedger {

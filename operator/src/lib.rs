@@ -35,6 +35,7 @@ mod reconcile;
 mod reference_clock;
 mod report;
 mod server;
+mod sites;
 mod start;
 #[cfg(test)]
 mod testing;

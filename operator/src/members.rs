@@ -14,13 +14,12 @@ use crate::{
 /// The pods that have joined `cluster` and have an address, whatever their phase, by name.
 pub fn of(cluster: &Manifest, pods: &[Arc<Pod>]) -> Vec<arbiter::Pod> {
     let name = names::of(cluster);
-    let joined = |pod: &&Arc<Pod>| {
-        let namespace = pod.metadata.namespace.as_deref().unwrap_or_default();
-        names::joined_by(&pod.metadata, namespace).as_ref() == Some(&name)
-            && cluster.admits(namespace)
+    let joined = |pod: &Arc<Pod>| {
+        let namespace = pod.metadata.namespace.as_deref().filter(|it| cluster.admits(it))?;
+        let mut memberships = names::joined_by(&pod.metadata, namespace).into_iter();
+        member(cluster, pod, &memberships.find(|it| it.cluster == name)?.container())
     };
-    let mut members: Vec<_> =
-        pods.iter().filter(joined).filter_map(|pod| member(cluster, pod)).collect();
+    let mut members: Vec<_> = pods.iter().filter_map(joined).collect();
     // An address may pass to a new pod while the old one is still listed. The new one has it.
     members.sort_by(|a, b| (&a.address, a.terminating).cmp(&(&b.address, b.terminating)));
     members.dedup_by(|a, b| a.address == b.address);
@@ -28,13 +27,14 @@ pub fn of(cluster: &Manifest, pods: &[Arc<Pod>]) -> Vec<arbiter::Pod> {
     members
 }
 
-fn member(cluster: &Manifest, pod: &Pod) -> Option<arbiter::Pod> {
+fn member(cluster: &Manifest, pod: &Pod, container: &str) -> Option<arbiter::Pod> {
     let status = pod.status.as_ref()?;
     // Such a pod keeps its address in its status, though its containers will never run again.
     if matches!(status.phase.as_deref(), Some("Succeeded" | "Failed")) {
         return None;
     }
-    let ports = sidecar(pod.spec.as_ref()?)?.ports.iter().flatten();
+    let ports =
+        sidecars(pod.spec.as_ref()?).find(|it| it.name == container)?.ports.iter().flatten();
     let port = ports.into_iter().find(|port| port.name.as_deref() == Some(PEER_PORT))?;
     let address = SocketAddr::new(
         status.pod_ip.as_ref()?.parse().ok()?,
@@ -53,9 +53,9 @@ fn member(cluster: &Manifest, pod: &Pod) -> Option<arbiter::Pod> {
     })
 }
 
-fn sidecar(spec: &PodSpec) -> Option<&Container> {
-    let mut containers = spec.init_containers.iter().flatten().chain(&spec.containers);
-    containers.find(|container| container.name == CONTAINER)
+fn sidecars(spec: &PodSpec) -> impl Iterator<Item = &Container> {
+    let containers = spec.init_containers.iter().flatten().chain(&spec.containers);
+    containers.filter(|container| container.name.starts_with(CONTAINER))
 }
 
 /// Drops all that [`of`] does not read, so that a thousand pods take little memory.
@@ -65,7 +65,7 @@ pub fn trim(pod: &mut Pod) {
         ports: it.ports.clone(),
         ..Container::default()
     };
-    let containers = pod.spec.as_ref().and_then(sidecar).map(slim).into_iter().collect();
+    let containers = pod.spec.iter().flat_map(sidecars).map(slim).collect();
     pod.spec = Some(PodSpec { containers, ..PodSpec::default() });
     let PodStatus { phase, pod_ip, .. } = pod.status.take().unwrap_or_default();
     pod.status = Some(PodStatus { phase, pod_ip, ..PodStatus::default() });

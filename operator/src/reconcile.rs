@@ -2,31 +2,39 @@
 
 use std::sync::Arc;
 
-use pawl_protocol::settings::BadSetting;
+use pawl_protocol::{SetId, settings::BadSetting};
 
 use crate::{
     Context, Error,
     build::Builder,
     cluster::Manifest,
     ledger,
-    lineage::{self, Lineage},
+    lineage::{self, Hold, Lineage},
     report::{Observed, Reporter},
+    sites::Making,
     watches::WatchedCluster,
 };
 
 mod apply;
 mod arbitration;
+mod claims;
+mod leftovers;
 mod stores;
 mod volumes;
+mod workloads;
 
 use apply::Applied;
 pub use apply::RETRY;
 use arbitration::{Arbitration, DesiredState};
+use leftovers::Leftovers;
 
 /// What is kept between one cluster's passes. None of it needs to survive a restart.
 pub struct Reconciler {
     applied: Applied,
     arbitration: Arbitration,
+    leftovers: Leftovers,
+    /// Why one of its pods is missing or outdated, if the API server has said.
+    refused_pod: Option<String>,
     reporter: Reporter,
 }
 
@@ -35,6 +43,8 @@ impl Reconciler {
         Self {
             applied: Applied::default(),
             arbitration: Arbitration::default(),
+            leftovers: Leftovers::default(),
+            refused_pod: None,
             reporter: Reporter::new(uid, context),
         }
     }
@@ -49,18 +59,43 @@ impl Reconciler {
             // Its arbiter, if it has one, carries on with what it was last told.
             Err(unreadable) => return self.reporter.unreadable(unreadable).await,
         };
-        let (desired, lineage, invalid) = match self.observe(cluster, context).await {
+        let (desired, mut lineage, invalid) = match self.observe(cluster, context).await {
             Ok((desired, lineage)) => (Some(desired), lineage, None),
             Err(invalid) => (None, Lineage::default(), Some(invalid)),
         };
         // Before the objects, so that failover does not wait for the API server to take them.
         let arbiter = self.arbitration.steer(cluster, desired, context).await;
+        lineage.hold = self.arbitration.unread_volumes(cluster).map(Hold::Stopped).or(lineage.hold);
         // An invalid spec builds nothing, so that a typo neither rolls nor deletes a running store.
         if invalid.is_none() && context.leads() {
-            let objects = Builder { cluster, installation: &context.installation }.objects();
-            self.applied.apply(cluster, objects, context).await;
+            self.build(cluster, context).await;
         }
         self.report(cluster, &lineage, invalid, arbiter.err(), context).await
+    }
+
+    /// Makes the cluster's objects, once the arbiter has found out which stores it has.
+    async fn build(&mut self, cluster: &Manifest, context: &Context) {
+        let (mut routes, sets) =
+            (self.arbitration.routes(), self.arbitration.arbiter_status().sets);
+        self.leftovers.observe(&sets);
+        if routes.is_empty() || routes.iter().any(|route| route.site.is_none()) {
+            return;
+        }
+        // A StatefulSet's claims cannot change. One that must be made again, as after a restore,
+        // may be on a platform that lacks the class which the table names.
+        let in_use = (0..).map(SetId).zip(routes.iter_mut().flat_map(|route| &mut route.site));
+        for (set, site) in in_use.filter(|(_, site)| !site.is_etcd()) {
+            let built = claims::template(cluster, set, site.id, context);
+            site.description =
+                built.unwrap_or(Making::from(&cluster.spec.store.storage)).to_string();
+        }
+        let routes = &routes;
+        let (installation, authority) =
+            (&context.installation, &context.issuer.authority().certificate);
+        let objects = Builder { cluster, installation, authority, routes }.objects();
+        self.applied.apply(cluster, objects, &self.leftovers, context).await;
+        let tended = workloads::tend(cluster, routes, &sets, context).await;
+        self.refused_pod = tended.unwrap_or_else(|error| Some(error.to_string()));
     }
 
     /// Checks the spec, and finds out what the cluster owes to earlier ones.
@@ -92,6 +127,9 @@ impl Reconciler {
             invalid,
             unapplied: self.applied.failure(),
             unarbitrated: unarbitrated.map(|error| error.to_string()),
+            refused_pod: self.refused_pod.clone(),
+            routes: &self.arbitration.routes(),
+            next_store_refusal: self.arbitration.next_store_refusal().map(|it| it.to_string()),
             pods: self.arbitration.pods(),
             sets: &arbiter_status.sets,
             notices: &self.arbitration.notices(),

@@ -9,7 +9,7 @@ use kube::{
     core::{DeserializeGuard, error_boundary::InvalidObject},
     runtime::events::{Event, EventType},
 };
-use pawl_protocol::{WallTime, arbiter::Notice, settings::BadSetting};
+use pawl_protocol::{WallTime, arbiter::Notice, settings::BadSetting, table::Route};
 use serde_json::json;
 use tokio::time::Instant;
 
@@ -23,6 +23,7 @@ use crate::{
 };
 
 mod conditions;
+mod moving;
 mod past;
 mod problems;
 mod samples;
@@ -49,6 +50,12 @@ pub struct Observed<'a> {
     pub unapplied: Option<String>,
     /// Why no arbiter could be started.
     pub unarbitrated: Option<String>,
+    /// Why one of the cluster's own pods could not be made or replaced.
+    pub refused_pod: Option<String>,
+    /// Each set's stores.
+    pub routes: &'a [Route],
+    /// Why a store that is to be moved to has turned the operator away.
+    pub next_store_refusal: Option<String>,
     /// How many pods have joined, whether or not they answer.
     pub pods: usize,
     /// Empty while no arbiter runs.
@@ -210,7 +217,7 @@ fn news<'a>(
         match (condition.type_.as_str(), condition.status == "True") {
             ("Degraded" | "StoreLost", true) => Some((EventType::Warning, condition)),
             ("Degraded" | "StoreLost", false) => before.map(|_| (EventType::Normal, condition)),
-            ("StoreReady", true) => Some((EventType::Normal, condition)),
+            ("StoreReady", true) | ("StoreMoving", _) => Some((EventType::Normal, condition)),
             _ => None,
         }
     })

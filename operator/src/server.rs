@@ -4,7 +4,7 @@ use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use axum::{
     Json, Router,
-    extract::{DefaultBodyLimit, State},
+    extract::{DefaultBodyLimit, Path, State},
     http::{HeaderMap, StatusCode, header::AUTHORIZATION},
     response::{IntoResponse, Response},
     routing::post,
@@ -14,8 +14,7 @@ use hyper_util::{
     service::TowerToHyperService,
 };
 use kube::core::Status;
-use pawl_api::accept;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
+use pawl_api::{accept, link::ClusterName};
 use tokio::{
     net::{TcpListener, TcpStream},
     task::JoinSet,
@@ -23,7 +22,7 @@ use tokio::{
 };
 use tokio_rustls::TlsAcceptor;
 
-use crate::{Context, Error, identity::ISSUER_PATH, inject, names::OPERATOR};
+use crate::{Context, Error, identity::ISSUER_PATH, inject};
 
 const MAX_CONNECTIONS: usize = 512;
 /// The API server's own limit on an object, and room for the review around it.
@@ -32,17 +31,18 @@ const MAX_REQUEST_BYTES: usize = 8 << 10;
 /// A connection carries one request, and ends after this at the latest.
 const CONNECTION_LIFETIME: Duration = Duration::from_secs(10);
 
-pub async fn serve(listener: TcpListener, context: Arc<Context>) -> Result<Infallible, Error> {
-    let acceptor = acceptor(&context)?;
+pub async fn serve(listener: TcpListener, context: Arc<Context>) -> Infallible {
     let inject = |State(context): State<Arc<Context>>, Json(review)| async move {
-        Json(inject::review(review, &context.client, &context.installation).await)
+        Json(inject::review(review, &context).await)
     };
+    let issue = post(issue).layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES));
     let routes = Router::new()
         .route("/inject", post(inject).layer(DefaultBodyLimit::max(MAX_REVIEW_BYTES)))
-        .route(ISSUER_PATH, post(issue).layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES)))
-        .with_state(context);
+        .route(ISSUER_PATH, issue.clone())
+        .route(&format!("/for/{{namespace}}/{{name}}{ISSUER_PATH}"), issue)
+        .with_state(context.clone());
     accept::each(&listener, &mut JoinSet::new(), MAX_CONNECTIONS, b"", |socket| {
-        let answered = answer(socket, acceptor.clone(), routes.clone());
+        let answered = answer(socket, context.issuer.authority().https.clone(), routes.clone());
         async { drop(timeout(CONNECTION_LIFETIME, answered).await) }
     })
     .await;
@@ -57,21 +57,17 @@ async fn answer(socket: TcpStream, acceptor: TlsAcceptor, routes: Router) -> Opt
     http.serve_connection(stream, TowerToHyperService::new(routes)).await.ok()
 }
 
-fn acceptor(context: &Context) -> Result<TlsAcceptor, Error> {
-    let name = format!("{OPERATOR}.{}.svc", context.installation.namespace);
-    let (certificate, key) = context.issuer.authority.sign_own(&name)?;
-    let certificate = CertificateDer::from_pem_slice(certificate.as_bytes()).map_err(Error::tls)?;
-    let key = PrivateKeyDer::from_pem_slice(key.as_bytes()).map_err(Error::tls)?;
-    #[expect(deprecated, reason = "ring is the one provider that is built")]
-    let config = rustls::ServerConfig::builder().with_no_client_auth();
-    Ok(Arc::new(config.with_single_cert(vec![certificate], key).map_err(Error::tls)?).into())
-}
-
-async fn issue(State(context): State<Arc<Context>>, headers: HeaderMap, body: String) -> Response {
+async fn issue(
+    State(context): State<Arc<Context>>,
+    named: Option<Path<(String, String)>>,
+    headers: HeaderMap,
+    body: String,
+) -> Response {
+    let named = named.map(|Path((namespace, name))| ClusterName { namespace, name });
     let header = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
     let token = header.and_then(|text| text.strip_prefix("Bearer ")).filter(|it| !it.is_empty());
     let outcome = match token {
-        Some(token) => context.issuer.issue(token, &body).await,
+        Some(token) => context.issuer.issue(token, &body, named.as_ref()).await,
         None => Err(Error::Refused("a pod's token is needed, as a bearer token".into())),
     };
     context.metrics.count_certificate(outcome.is_ok());

@@ -1,7 +1,6 @@
 //! Starting the operator's parts, and ending them.
 
 use std::{
-    convert::Infallible,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
     sync::{Arc, OnceLock},
     time::Duration,
@@ -22,7 +21,7 @@ use crate::{
     build::Installation,
     controller,
     election::Election,
-    identity::{authority::Authority, issuer::Issuer},
+    identity::{authority::Authority, issuer::Issuer, rotation},
     kubernetes, ledger,
     metrics::Metrics,
     names::OPERATOR,
@@ -30,9 +29,9 @@ use crate::{
     watches::{Triggers, Watches},
 };
 
-/// How often the webhook's configuration is checked, since a deployment tool may replace it.
-const CA_BUNDLE_EVERY: Duration = Duration::from_secs(15);
+/// The first and the longest pause while the webhook's configuration cannot be changed.
 const CA_BUNDLE_RETRY: Duration = Duration::from_millis(500);
+const CA_BUNDLE_LAST_RETRY: Duration = Duration::from_secs(15);
 
 /// How one replica of the operator runs.
 #[derive(Clone, Debug)]
@@ -56,6 +55,17 @@ pub struct Options {
 }
 
 impl Options {
+    async fn installation(&self, client: &Client) -> Result<Installation, Error> {
+        Ok(Installation {
+            namespace: self.namespace.clone(),
+            image: self.image.clone(),
+            log_format: self.log_format.clone(),
+            is_openshift: kubernetes::is_openshift(client).await?,
+            kubernetes_id: kubernetes::id(client).await?,
+            every_address: self.every_address(),
+        })
+    }
+
     /// The wildcard of the family that pods have first, as this one does.
     fn every_address(&self) -> IpAddr {
         if self.pod_ip.is_ipv6() {
@@ -102,20 +112,20 @@ pub async fn run(options: Options, stop: impl Future<Output = ()>) -> Result<(),
     let work = async {
         let (listener, _) = accept::bind("--https", options.reachable(options.https)).await?;
         let authority = Authority::load(&client, &options.namespace).await?;
-        let kubernetes_id = kubernetes::id(&client).await?;
+        let installation = options.installation(&client).await?;
         // This may take long, and the controller's watches would go stale meanwhile.
         make_webhook_trusted(&authority, &client).await;
         let (context, triggers) =
-            Context::new(client, &options, authority, kubernetes_id, metrics).await;
+            Context::new(client, &options, authority, installation, metrics).await;
         started.set(()).ok();
         tracing::info!(release = RELEASE, "the operator is ready");
         tokio::select! {
-            failed = server::serve(listener, context.clone()) => failed,
+            never = server::serve(listener, context.clone()) => Ok::<_, Error>(never),
             never = election.run(&context) => Ok(never),
             never = controller::run(triggers, context.clone()) => Ok(never),
             never = ledger::sweep(&context) => Ok(never),
             never = reference_clock::follow(&context) => Ok(never),
-            never = keep_webhook_trusted(&context) => Ok(never),
+            never = rotation::follow(&context) => Ok(never),
         }
     };
     tokio::select! {
@@ -134,24 +144,17 @@ impl Context {
         client: Client,
         options: &Options,
         authority: Authority,
-        kubernetes_id: String,
+        installation: Installation,
         metrics: Arc<Metrics>,
     ) -> (Arc<Self>, Triggers) {
         let (watches, triggers) = Watches::start(&client, &options.namespace).await;
         let reporter =
             Reporter { controller: OPERATOR.into(), instance: Some(options.pod.clone()) };
         let context = Self {
-            installation: Installation {
-                namespace: options.namespace.clone(),
-                image: options.image.clone(),
-                log_format: options.log_format.clone(),
-                authority: authority.certificate.clone(),
-                kubernetes_id,
-                every_address: options.every_address(),
-            },
+            installation,
             issuer: Issuer {
                 client: client.clone(),
-                authority,
+                authority: Arc::new(authority).into(),
                 lifetime: options.certificate_lifetime,
             },
             watches,
@@ -175,13 +178,6 @@ async fn make_webhook_trusted(authority: &Authority, client: &Client) {
     while let Err(error) = authority.set_webhook_ca_bundle(client).await {
         tracing::warn!(%error, "cannot set the webhook's caBundle");
         sleep(pause).await;
-        pause = CA_BUNDLE_EVERY.min(pause * 2);
-    }
-}
-
-async fn keep_webhook_trusted(context: &Context) -> Infallible {
-    loop {
-        sleep(CA_BUNDLE_EVERY).await;
-        make_webhook_trusted(&context.issuer.authority, &context.client).await;
+        pause = CA_BUNDLE_LAST_RETRY.min(pause * 2);
     }
 }

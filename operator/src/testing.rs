@@ -1,8 +1,16 @@
 //! What several modules' tests start from.
 
+use std::sync::Arc;
+
+use pawl_protocol::{
+    SetId, StoreId, Table,
+    table::{Contents, Extension, Placement},
+};
+
 use crate::{
-    build::Installation,
+    build::{Builder, Installation},
     cluster::{Manifest, SequenceCluster},
+    sites,
 };
 
 /// The cluster shop/ids.
@@ -24,8 +32,28 @@ pub fn installation() -> Installation {
         namespace: "pawl-system".into(),
         image: "example.com/pawl:1".into(),
         log_format: "json".into(),
-        authority: "THE AUTHORITY".into(),
+        is_openshift: false,
         kubernetes_id: "uid-of-kube-system".into(),
         every_address: [0; 4].into(),
     }
+}
+
+/// A builder for a cluster that is on its first store.
+pub fn builder<'a>(cluster: &'a Manifest, installation: &'a Installation) -> Builder<'a> {
+    Builder { cluster, installation, authority: "THE AUTHORITY", routes: &[] }
+}
+
+/// The table of a set that is on the store of one spec, and moving to that of another.
+pub fn moving(from: &str, to: &str) -> Arc<Table> {
+    let site = |spec, id| sites::described(&cluster(spec), SetId(0), StoreId(id));
+    let mut placement = Placement::from(site(from, 0));
+    (placement.next, placement.last_id) = (Some(site(to, 1)), StoreId(1));
+    placed(placement)
+}
+
+/// A table with the default settings, and this placement.
+pub fn placed(placement: Placement) -> Arc<Table> {
+    let mut extension = Extension::default();
+    extension.placement = Some(placement);
+    Contents::new(Default::default()).seal_with(extension)
 }

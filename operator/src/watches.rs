@@ -27,6 +27,7 @@ use kube::{
 };
 use pawl_api::link::ClusterName;
 use serde::de::DeserializeOwned;
+use serde_json::json;
 use tokio::{sync::watch, task::JoinSet, time::sleep};
 
 use crate::{
@@ -49,7 +50,7 @@ pub struct Watches {
     pub clusters: Store<WatchedCluster>,
     /// The pods that ask to join a cluster.
     pub pods: Store<Pod>,
-    /// The metadata of each kind that clusters own.
+    /// The metadata, the status and any claim templates of each kind that clusters own.
     pub owned: Vec<(ApiResource, Store<DynamicObject>)>,
     /// Every ledger, also of clusters that have been deleted.
     pub ledgers: Store<ConfigMap>,
@@ -76,7 +77,11 @@ impl Watches {
 
         let (mut owned, mut owned_events) = (Vec::new(), Vec::new());
         for kind in owned_kinds() {
-            let trim = |object: &mut DynamicObject| object.data = serde_json::Value::Null;
+            let trim = |it: &mut DynamicObject| {
+                let claims = &it.data["spec"]["volumeClaimTemplates"];
+                it.data =
+                    json!({"spec": {"volumeClaimTemplates": claims}, "status": it.data["status"]});
+            };
             let (api, ours) =
                 (Api::all_with(client.clone(), &kind), format!("{MANAGED_BY}={OPERATOR}"));
             let (objects, events) = list_and_watch(api, kind.clone(), &ours, trim).await;

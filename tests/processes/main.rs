@@ -9,6 +9,7 @@ mod etcd;
 mod formats;
 mod kinds;
 mod links;
+mod moves;
 mod owners;
 mod past;
 mod ranges;

@@ -11,14 +11,17 @@ use std::{
 use pawl_client::Client;
 use pawl_harness::{Cluster, Load, Sidecar, until};
 use pawl_protocol::{
-    SetId, Settings, TagId, WorkerId,
-    arbiter::Notice,
+    Quorums, SetId, Settings, StoreId, TagId, WorkerId,
+    arbiter::{MoveStep, Notice},
     history::Subject,
     settings::{Stride, Tag},
     snowflake::Layout,
 };
 
-use crate::{pawl, settings};
+use crate::{
+    moves::{place, until_it_waits_for},
+    pawl, settings,
+};
 
 fn released() -> PathBuf {
     env::var_os("PAWL_RELEASED").expect("`cargo xtask compat --binaries` runs this test").into()
@@ -234,5 +237,24 @@ async fn a_series_waits_for_the_release_which_later_owns_none_of_it() {
     mixed.load.put_on(&late);
     mixed.load.flows_on(&late).await;
     assert_eq!((first, redis.value("PAWL.NEXT ticket 7").await), (7_000_001, 7_000_002));
+    mixed.load.finish().await.without_errors();
+}
+
+#[tokio::test]
+#[ignore = "needs the last release's binary"]
+async fn a_move_waits_for_the_releases_replicas_and_sidecars() {
+    let mut mixed = Mixed::start().await;
+    let _first = place(&mixed.cluster).await;
+    mixed.cluster.join_from_now_on_as(pawl());
+    let stores = mixed.cluster.start_stores(StoreId(1), Quorums::majority(1)).await;
+    let _next = mixed.cluster.want(StoreId(1), &stores);
+    for index in 0..2 {
+        until_it_waits_for(&mixed.cluster, MoveStep::Replicas).await;
+        mixed.upgrade_replica(index).await;
+    }
+    until_it_waits_for(&mixed.cluster, MoveStep::Pods(vec!["first".into()])).await;
+    mixed.hand_over_to("new", pawl()).await;
+    mixed.cluster.until_on(StoreId(1)).await;
+    mixed.until_the_owner_serves().await;
     mixed.load.finish().await.without_errors();
 }

@@ -15,8 +15,12 @@ rules:
   # To find members, and to check who asks for a certificate.
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
-  # To tell a replica's volume from a copy of it.
-  - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [get]}
+  # To replace a store's pods one at a time, and to say why one was refused.
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  - {apiGroups: [""], resources: [events], verbs: [list]}
+  # To tell a replica's volume from a copy of it, and to delete the volumes that a move has left.
+  - {apiGroups: [""], resources: [persistentvolumes], verbs: [get]}
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, deletecollection]}
   # Its uid tells this Kubernetes cluster from others that share an etcd.
   - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
   # What a SequenceCluster owns.
@@ -40,7 +44,7 @@ rules:
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, patch, delete]}
   # The certificate authority, and the election. RBAC cannot limit `create` by name.
   - {apiGroups: [""], resources: [secrets], verbs: [create]}
-  - {apiGroups: [""], resources: [secrets], resourceNames: [pawl-ca], verbs: [get]}
+  - {apiGroups: [""], resources: [secrets], resourceNames: [pawl-ca], verbs: [get, update]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [pawl-operator], verbs: [get, update]}
 ---

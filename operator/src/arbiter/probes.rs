@@ -163,7 +163,8 @@ async fn hear(
     }
     let arbiter = |set: SetId| Some(shared.sets.get(usize::from(set.0))?.arbiter.lock());
     for (set, replica, position) in acknowledged {
-        arbiter(set)?.roster.heard_acknowledged(replica, position);
+        let store = opinions.get(usize::from(set.0)).map(|it| it.store).unwrap_or_default();
+        arbiter(set)?.roster.heard_acknowledged(store, replica, position);
     }
     let opinions = opinions.into_iter().chain(std::iter::repeat_with(Default::default));
     for (set, opinions) in shared.sets.iter().zip(opinions) {

@@ -7,10 +7,11 @@ use pawl_api::clock;
 use pawl_protocol::{
     arbiter::{Desired, Doubt, Notice, Policy, RoundInput, RoundOutcome, Seen, SetHistory, Task},
     driver::{FloorWatch, rounds},
-    evidence::LedgerEntry,
+    evidence::{Inspection, LedgerEntry},
     replica::State,
     *,
 };
+use pawl_store::{Store, StoreError};
 use tokio::{
     sync::watch,
     time::{sleep, timeout},
@@ -18,15 +19,18 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    ArbiterInput, ArbiterSetStatus, ArbiterStatus, MemberStatus, Notices, Set, SetArbiter,
+    ArbiterInput, ArbiterSetStatus, ArbiterStatus, MemberStatus, MovableSet, Notices, SetArbiter,
     SharedState, arbiter_status::approved,
 };
+
+/// How long a store that is not in use yet may hold up a round, and so a failover.
+const NEXT_STORE_PATIENCE: Duration = Duration::from_millis(500);
 
 type Trouble = Box<dyn std::error::Error + Send + Sync>;
 
 pub(super) struct Rounds<'a> {
     id: SetId,
-    set: &'a Set,
+    set: &'a MovableSet,
     shared: &'a SharedState,
     seen: ArbiterSetStatus,
     notices: Vec<Notice>,
@@ -36,7 +40,7 @@ pub(super) struct Rounds<'a> {
 }
 
 impl<'a> Rounds<'a> {
-    pub fn new(id: SetId, set: &'a Set, shared: &'a SharedState) -> Self {
+    pub fn new(id: SetId, set: &'a MovableSet, shared: &'a SharedState) -> Self {
         let (seen, notices, floor) = Default::default();
         Self { id, set, shared, seen, notices, floor, recovery: None }
     }
@@ -70,16 +74,21 @@ impl<'a> Rounds<'a> {
     /// Says whether it wrote a table.
     async fn round(&mut self, leading: bool) -> Result<bool, Trouble> {
         let ledger = self.set.ledger.read_entry().await?;
-        let inspections = self.set.store.examine().await;
         self.seen.table = ledger.as_ref().map(|ledger| ledger.table.clone());
-        if let Some(refusal) = self.set.store.refusal() {
+        let (desired, policy, reference) = self.asked();
+        let mut input = RoundInput::new(clock::now(), &desired, &policy, ledger.as_ref(), &[]);
+        self.set.stores.follow(self.set_arbiter().arbiter.lock().route(&input));
+        let (id, store) = self.set.stores.current();
+        let store = store.inspect_err(|_| self.seen.store = None)?;
+        let (inspections, next) = tokio::join!(store.examine(), self.examine_next());
+        if let Some(refusal) = store.refusal() {
             self.seen.store = None;
             return Err(refusal.into());
         }
-        let ((desired, policy, reference), now) = (self.asked(), clock::now());
-        let mut input = RoundInput::new(now, &desired, &policy, ledger.as_ref(), &inspections);
+        let (now, siblings) = (clock::now(), self.siblings());
+        (input.now, input.store, input.inspections) = (now, id, &inspections);
+        input.next = next.as_ref().map(|(id, inspections)| (*id, &inspections[..]));
         input.reference = reference.map(|then| then.wall + now.moment.since(then.moment));
-        let siblings = self.siblings();
         input.siblings = &siblings;
         if !leading {
             self.seen.store = Some(self.set_arbiter().arbiter.lock().watch(&input));
@@ -87,29 +96,50 @@ impl<'a> Rounds<'a> {
         }
         let outcome = self.set_arbiter().arbiter.lock().rule(&input);
         self.record(ledger.as_ref(), &outcome).await?;
-        let RoundOutcome { decision, admit, seal, .. } = outcome;
-        let Some(table) = self.seen.table.clone() else { return Ok(false) };
+        let wrote = outcome.decision.write.is_some();
+        self.perform(outcome, ledger.as_ref(), &store).await.map(|()| wrote)
+    }
 
-        let admissions = admit.into_iter().map(|(id, boot)| self.set.store.admit(id, boot));
+    /// The inspections of the next store, if the set is moving and that answers.
+    async fn examine_next(&self) -> Option<(StoreId, Vec<Inspection>)> {
+        let (id, store) = self.set.stores.next()?;
+        let is_sealed = self.seen.table.as_ref().is_some_and(|table| table.is_sealed());
+        let patience = if is_sealed { Duration::MAX } else { NEXT_STORE_PATIENCE };
+        Some((id, timeout(patience, store.ok()?.examine()).await.ok()?))
+    }
+
+    /// Does what a round has decided, once that is in the ledger, which it began by reading as `read`.
+    async fn perform(
+        &mut self,
+        RoundOutcome { decision, admit, seal, copy, .. }: RoundOutcome,
+        read: Option<&LedgerEntry>,
+        store: &Arc<dyn Store>,
+    ) -> Result<(), Trouble> {
+        let sealing = seal.as_ref().and_then(StoreRequest::table);
+        let Some(table) = self.seen.table.as_ref().or(sealing).cloned() else { return Ok(()) };
+
         // One that fails is still waiting in the next round.
-        join_all(admissions.collect::<Vec<_>>()).await;
+        join_all(Vec::from_iter(admit.into_iter().map(|(id, boot)| store.admit(id, boot)))).await;
         for notice in &self.notices {
             if let Notice::Distrusted(replica, Doubt::Reverted) = notice {
-                self.set.store.condemn(*replica);
+                store.condemn(*replica);
             }
         }
-        let may_push = rounds::may_push(ledger.as_ref(), &decision);
-        let done = self.carry_out(decision.task, &table).await;
+        let may_push = rounds::may_push(read, &decision);
+        let done = self.carry_out(decision.task, &table, store.clone()).await;
         if may_push {
             self.shared.tables.send_if_modified(|tables| {
                 tables[usize::from(self.id.0)].replace(table.clone()).as_ref() != Some(&table)
             });
         }
         if let Some(call) = seal {
-            let answer = self.set.store.call(&call).await?;
+            let answer = store.call(&call).await?;
             self.set_arbiter().arbiter.lock().sealed(&table, &answer);
         }
-        done.map(|()| decision.write.is_some())
+        if let Some((_, next)) = self.set.stores.next().filter(|_| !copy.is_empty()) {
+            install(&*next?, copy, &store.copy(table).await?).await?;
+        }
+        done
     }
 
     /// Swaps the outcome's entry into the ledger. Nothing else of it may be done unless that works.
@@ -133,8 +163,12 @@ impl<'a> Rounds<'a> {
         Ok(())
     }
 
-    async fn carry_out(&mut self, task: Option<Task>, table: &Arc<Table>) -> Result<(), Trouble> {
-        let store = self.set.store.clone();
+    async fn carry_out(
+        &mut self,
+        task: Option<Task>,
+        table: &Arc<Table>,
+        store: Arc<dyn Store>,
+    ) -> Result<(), Trouble> {
         match task {
             Some(Task::Publish) => {
                 store.call(&StoreRequest::Publish(table.clone())).await?;
@@ -142,10 +176,8 @@ impl<'a> Rounds<'a> {
                 self.set_arbiter().arbiter.lock().published(now, table);
                 self.floor.published(now, table);
             }
-            Some(Task::Format(replicas)) => {
-                let format = |(id, boot)| store.install(id, boot, State::formatted(table.clone()));
-                let formats: Vec<_> = replicas.into_iter().map(format).collect();
-                join_all(formats).await.into_iter().collect::<Result<(), _>>()?;
+            Some(Task::Format(runs)) => {
+                install(&*store, runs, &State::formatted(table.clone())).await?
             }
             Some(Task::Recover(replica, boot, generation))
                 if self.recovery.as_ref().is_none_or(AbortOnDropHandle::is_finished) =>
@@ -212,4 +244,14 @@ impl<'a> Rounds<'a> {
     fn set_arbiter(&self) -> &'a SetArbiter {
         &self.shared.sets[usize::from(self.id.0)]
     }
+}
+
+/// Gives a state to each of these runs of a store's replicas.
+async fn install(
+    store: &dyn Store,
+    runs: Vec<(ReplicaId, BootId)>,
+    state: &State,
+) -> Result<(), StoreError> {
+    let installs = runs.into_iter().map(|(id, boot)| store.install(id, boot, state.clone()));
+    join_all(Vec::from_iter(installs)).await.into_iter().collect()
 }

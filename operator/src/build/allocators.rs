@@ -17,7 +17,7 @@ use super::{
     container::{PawlContainer, probe},
     dynamic, matching,
     network::service_port,
-    pod::{budget, template},
+    pod::budget,
     with_label,
 };
 use crate::names::CLUSTER;
@@ -63,7 +63,7 @@ impl Builder<'_> {
             replicas: Some(allocators.replicas.into()),
             selector: matching(selector),
             strategy: Some(DeploymentStrategy { rolling_update, type_: None }),
-            template: template(&allocators.pod, labels, selector, self.allocator_container()),
+            template: self.template(&allocators.pod, labels, selector, self.allocator_container()),
             ..Default::default()
         };
         let metadata = self.metadata(&self.allocators_name(), "allocator");

@@ -11,23 +11,33 @@ use k8s_openapi::{
     },
     apimachinery::pkg::util::intstr::IntOrString,
 };
-use pawl_protocol::SetId;
+use pawl_api::link::ClusterName;
+use pawl_protocol::{
+    SetId, StoreId,
+    table::{Addresses, Site},
+};
 
 use super::{Builder, resources};
 use crate::{
     cluster::Ports,
     identity::AUDIENCE,
     names::{self, CONTAINER, OPERATOR, PEER_PORT, STORE_PORT},
+    sites::{self, Making},
 };
 
 /// The image's user.
 pub(super) const USER: i64 = 65532;
+
+/// A day of startup probes. A restart would not end the wait for the operator, and on many kubelets
+/// it leaves a pod with `restartPolicy: Never` initialising for good.
+const SIDECAR_PROBES: i32 = 24 * 60 * 60;
 
 const TOKEN_DIR: &str = "/var/run/pawl/token";
 /// In memory, and gone with the pod.
 pub(super) const TLS_DIR: &str = "/var/run/pawl/tls";
 const ETCD_DIR: &str = "/var/run/pawl/etcd";
 
+const ISSUER: &str = "PAWL_ISSUER";
 /// The variable that tells a member on etcd which Kubernetes cluster it is in.
 pub const ETCD_OWNER: &str = "PAWL_ETCD_OWNER";
 
@@ -38,6 +48,10 @@ pub struct Host {
     pub user: Option<u64>,
     /// Those of each of its containers.
     pub resources: Vec<ResourceRequirements>,
+    /// Whether its containers are to start only once the cluster serves.
+    pub waits: bool,
+    /// Tells this sidecar from the pod's first, unless it is that.
+    pub suffix: String,
 }
 
 /// A container, and the volumes that it needs from its pod.
@@ -61,6 +75,10 @@ impl PawlContainer {
         self
     }
 
+    pub(super) fn store_id(&mut self, id: StoreId) -> &mut Self {
+        if id == StoreId(0) { self } else { self.env("PAWL_STORE_ID", id) }
+    }
+
     pub(super) fn port(&mut self, name: &str, port: u16) -> &mut Self {
         let (name, container_port) = (Some(name.into()), port.into());
         let port = ContainerPort { name, container_port, ..Default::default() };
@@ -79,6 +97,16 @@ impl PawlContainer {
     fn volume(&mut self, volume: Volume, path: &str) -> &mut Self {
         self.mount(&volume.name, path).volumes.push(volume);
         self
+    }
+
+    /// Lets it share a pod with another cluster's sidecar.
+    fn set_apart(&mut self, suffix: &str, cluster: &ClusterName) {
+        let mounts = self.spec.volume_mounts.iter_mut().flatten().map(|it| &mut it.name);
+        let volumes = self.volumes.iter_mut().map(|it| &mut it.name);
+        mounts.chain(volumes).chain([&mut self.spec.name]).for_each(|name| name.push_str(suffix));
+        for variable in self.spec.env.iter_mut().flatten().filter(|it| it.name == ISSUER) {
+            variable.value = variable.value.take().map(|url| format!("{url}/for/{cluster}"));
+        }
     }
 
     /// Applies a spec's own image and resources, where it has them.
@@ -107,6 +135,11 @@ impl Builder<'_> {
         container.spec.resources = Some(resources::beside(&host.resources, counters));
         container.tune(&sidecar.image, &sidecar.resources);
         container.spec.restart_policy = Some("Always".into());
+        let path = if host.waits { "/servingz" } else { "/healthz" };
+        container.spec.startup_probe = Some(probe(path, sidecar.ports, SIDECAR_PROBES));
+        if !host.suffix.is_empty() {
+            container.set_apart(&host.suffix, &names::of(self.cluster));
+        }
         // Any other user is left alone, since platforms such as OpenShift choose it.
         if host.user == Some(0) {
             container.spec.security_context.get_or_insert_default().run_as_user = Some(USER);
@@ -126,25 +159,48 @@ impl Builder<'_> {
             .env("PAWL_SETS", shape.sets)
             .env("PAWL_SECTIONS", shape.sections)
             .env("PAWL_SECTION_SIZE", shape.section_size)
-            .env("PAWL_READ_QUORUM", shape.quorums.read)
-            .env("PAWL_WRITE_QUORUM", shape.quorums.write)
             .env("PAWL_GRPC", SocketAddr::new(host, ports.doors.grpc))
             .env("PAWL_HTTP", SocketAddr::new(host, ports.doors.http))
             .env("PAWL_RESP", SocketAddr::new(host, ports.doors.resp));
-        let Some(etcd) = &spec.store.etcd else {
-            let replicas = (0..spec.sets).flat_map(|set| names::replicas(self.cluster, SetId(set)));
-            container.env("PAWL_STORE", replicas.collect::<Vec<_>>().join(","));
-            return container;
-        };
-        container.env("PAWL_ETCD", etcd.endpoints.join(","));
-        container.env(ETCD_OWNER, &self.installation.kubernetes_id);
-        if let Some(secret) = &etcd.secret_name {
-            container.env("PAWL_ETCD_LOGIN", ETCD_DIR).volume(etcd_volume(secret), ETCD_DIR);
-            if etcd.endpoints.iter().any(|url| url.starts_with("https:")) {
-                container.env("PAWL_ETCD_TLS", ETCD_DIR);
-            }
+        if self.cluster.additions.sidecar.show_keys == Some(true) {
+            container.env("PAWL_SHOW_KEYS", true);
         }
+        self.name_the_store(&mut container);
+        self.open_the_etcd(&mut container);
         container
+    }
+
+    /// Tells a member which store to ask for its first table.
+    fn name_the_store(&self, container: &mut PawlContainer) {
+        let sets = (0..self.cluster.spec.sets).map(SetId);
+        let Site { id, quorums, addresses, .. } = self.site(SetId(0));
+        container.env("PAWL_READ_QUORUM", quorums.read).env("PAWL_WRITE_QUORUM", quorums.write);
+        if let Addresses::Etcd(endpoints) = addresses {
+            container.env("PAWL_ETCD", endpoints.join(",")).store_id(id);
+            return;
+        }
+        // Ordered: a member must not count a quorum by another store's rules. So while the sets
+        // differ it is given an id that no replica answers to, and waits for the operator's table.
+        let is_alike = |site: Site| site.id == id && site.quorums == quorums;
+        let are_alike = sets.clone().map(|set| self.site(set)).all(is_alike);
+        let replicas =
+            sets.flat_map(|set| names::replicas(self.cluster, set, id, quorums.replicas));
+        container.env("PAWL_STORE", Vec::from_iter(replicas).join(","));
+        container.store_id(if are_alike { id } else { StoreId(u16::MAX) });
+    }
+
+    /// Gives a member what it needs for the etcd that its cluster is on, or may move to.
+    fn open_the_etcd(&self, container: &mut PawlContainer) {
+        container.env(ETCD_OWNER, &self.installation.kubernetes_id);
+        let Some(etcd) = sites::etcd(self.cluster, self.routes) else { return };
+        let Some(secret) = Making::from(&etcd).secret_name else { return };
+        // Until the etcd is in use, a Secret that is missing holds up the move, and no pod.
+        let volume = etcd_volume(secret, !self.site(SetId(0)).is_etcd());
+        container.env("PAWL_ETCD_LOGIN", ETCD_DIR).volume(volume, ETCD_DIR);
+        let (Addresses::Etcd(urls) | Addresses::Replicas(urls)) = etcd.addresses;
+        if urls.iter().any(|url| url.starts_with("https:")) {
+            container.env("PAWL_ETCD_TLS", ETCD_DIR);
+        }
     }
 
     /// What every role has: an identity, two ports, and no privileges.
@@ -157,7 +213,7 @@ impl Builder<'_> {
             resources: Some(resources::usual()),
             startup_probe: Some(probe("/healthz", ports, 120)),
             termination_message_policy: Some("FallbackToLogsOnError".into()),
-            security_context: Some(unprivileged()),
+            security_context: Some(unprivileged(installation.is_openshift)),
             ..Default::default()
         };
         let issuer = format!("https://{OPERATOR}.{}.svc:{STORE_PORT}", installation.namespace);
@@ -172,8 +228,8 @@ impl Builder<'_> {
             .env("PAWL_ADMIN", SocketAddr::new(installation.every_address, ports.admin))
             .env("PAWL_LOG_FORMAT", &installation.log_format)
             .env("PAWL_TLS_DIR", TLS_DIR)
-            .env("PAWL_ISSUER", issuer)
-            .env("PAWL_ISSUER_CA", &installation.authority)
+            .env(ISSUER, issuer)
+            .env("PAWL_ISSUER_CA", self.authority)
             .env("PAWL_ISSUER_TOKEN_FILE", format!("{TOKEN_DIR}/token"));
         container
     }
@@ -190,16 +246,14 @@ pub(super) fn probe(path: &str, ports: Ports, failures: i32) -> Probe {
     }
 }
 
-fn unprivileged() -> SecurityContext {
+fn unprivileged(is_openshift: bool) -> SecurityContext {
+    let seccomp = SeccompProfile { type_: "RuntimeDefault".into(), localhost_profile: None };
     SecurityContext {
         run_as_non_root: Some(true),
         allow_privilege_escalation: Some(false),
         read_only_root_filesystem: Some(true),
         capabilities: Some(Capabilities { drop: Some(vec!["ALL".into()]), add: None }),
-        seccomp_profile: Some(SeccompProfile {
-            type_: "RuntimeDefault".into(),
-            localhost_profile: None,
-        }),
+        seccomp_profile: (!is_openshift).then_some(seccomp),
         ..Default::default()
     }
 }
@@ -220,7 +274,8 @@ fn tls_volume() -> Volume {
     Volume { name: "pawl-tls".into(), empty_dir: Some(memory), ..Default::default() }
 }
 
-fn etcd_volume(secret: &str) -> Volume {
-    let secret = SecretVolumeSource { secret_name: Some(secret.into()), ..Default::default() };
+fn etcd_volume(secret: String, is_optional: bool) -> Volume {
+    let (secret_name, optional) = (Some(secret), is_optional.then_some(true));
+    let secret = SecretVolumeSource { secret_name, optional, ..Default::default() };
     Volume { name: "pawl-etcd".into(), secret: Some(secret), ..Default::default() }
 }

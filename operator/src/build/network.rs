@@ -19,7 +19,7 @@ use k8s_openapi::{
 use super::{Builder, labels, matching};
 use crate::{
     cluster::Ports,
-    names::{self, APPLICATION, CLUSTER, COMPONENT},
+    names::{self, ALSO, APPLICATION, CLUSTER, COMPONENT},
 };
 
 impl Builder<'_> {
@@ -45,17 +45,21 @@ impl Builder<'_> {
         ports: Ports,
         also: Option<NetworkPolicyPeer>,
     ) -> Vec<NetworkPolicyIngressRule> {
-        let members = NetworkPolicyPeer {
+        let joining = [
+            matching(&labels([(CLUSTER, &self.name())])),
+            requiring(format!("{ALSO}{}", self.name()), "Exists", None),
+        ];
+        let members = joining.map(|selector| NetworkPolicyPeer {
             namespace_selector: Some(self.joining_namespaces()),
-            pod_selector: Some(matching(&labels([(CLUSTER, &self.name())]))),
+            pod_selector: Some(selector),
             ip_block: None,
-        };
+        });
         let operator = NetworkPolicyPeer {
             namespace_selector: Some(named(vec![self.installation.namespace.clone()])),
             pod_selector: Some(matching(&labels([(APPLICATION, "pawl"), (COMPONENT, "operator")]))),
             ip_block: None,
         };
-        let peers = [members, operator].into_iter().chain(also).collect();
+        let peers = members.into_iter().chain([operator]).chain(also).collect();
         vec![allow(Some(peers), &[ports.peer]), allow(None, &[ports.admin])]
     }
 
@@ -90,11 +94,11 @@ fn allow(from: Option<Vec<NetworkPolicyPeer>>, ports: &[u16]) -> NetworkPolicyIn
 }
 
 fn named(namespaces: Vec<String>) -> LabelSelector {
-    let requirement = LabelSelectorRequirement {
-        key: "kubernetes.io/metadata.name".into(),
-        operator: "In".into(),
-        values: Some(namespaces),
-    };
+    requiring("kubernetes.io/metadata.name".into(), "In", Some(namespaces))
+}
+
+fn requiring(key: String, operator: &str, values: Option<Vec<String>>) -> LabelSelector {
+    let requirement = LabelSelectorRequirement { key, operator: operator.into(), values };
     LabelSelector { match_expressions: Some(vec![requirement]), match_labels: None }
 }
 

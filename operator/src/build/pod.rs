@@ -10,7 +10,7 @@ use k8s_openapi::{
 use kube::api::ObjectMeta;
 
 use super::{
-    Labels,
+    Builder, Labels,
     container::{PawlContainer, USER},
     matching, mesh_exclusions, with_label,
 };
@@ -19,48 +19,51 @@ use crate::{
     names::{MANAGED_BY, OPERATOR},
 };
 
-/// A pod with `labels`, spread apart from the others that `selector` matches.
-///
-/// [`super::dynamic::workload`] adds the affinity.
-pub(super) fn template(
-    settings: &PodSettings,
-    labels: Labels,
-    selector: &Labels,
-    mut container: PawlContainer,
-) -> PodTemplateSpec {
-    let metadata = metadata(settings, labels, container.peer_port);
-    container.tune(&settings.image, &settings.resources);
-    let spread = |key: &str, otherwise: &str| TopologySpreadConstraint {
-        topology_key: key.into(),
-        max_skew: 1,
-        when_unsatisfiable: otherwise.into(),
-        node_taints_policy: Some("Honor".into()),
-        label_selector: Some(matching(selector)),
-        ..Default::default()
-    };
-    let nodes = settings.node_selector.clone().unwrap_or_default();
-    let spec = PodSpec {
-        containers: vec![container.spec],
-        volumes: Some(container.volumes),
-        automount_service_account_token: Some(false),
-        enable_service_links: Some(false),
-        security_context: Some(PodSecurityContext {
-            fs_group: Some(USER),
-            fs_group_change_policy: Some("OnRootMismatch".into()),
+impl Builder<'_> {
+    /// A pod with `labels`, spread apart from the others that `selector` matches.
+    ///
+    /// [`super::dynamic::workload`] adds the affinity.
+    pub(super) fn template(
+        &self,
+        settings: &PodSettings,
+        labels: Labels,
+        selector: &Labels,
+        mut container: PawlContainer,
+    ) -> PodTemplateSpec {
+        let metadata = metadata(settings, labels, container.peer_port);
+        container.tune(&settings.image, &settings.resources);
+        let spread = |key: &str, otherwise: &str| TopologySpreadConstraint {
+            topology_key: key.into(),
+            max_skew: 1,
+            when_unsatisfiable: otherwise.into(),
+            node_taints_policy: Some("Honor".into()),
+            label_selector: Some(matching(selector)),
             ..Default::default()
-        }),
-        topology_spread_constraints: Some(vec![
-            // With fewer nodes than pods this still schedules them, evenly.
-            spread("kubernetes.io/hostname", "DoNotSchedule"),
-            spread("topology.kubernetes.io/zone", "ScheduleAnyway"),
-        ]),
-        image_pull_secrets: settings.image_pull_secrets.clone(),
-        node_selector: Some(with_label(nodes, "kubernetes.io/os", "linux")),
-        tolerations: settings.tolerations.clone(),
-        priority_class_name: settings.priority_class_name.clone(),
-        ..Default::default()
-    };
-    PodTemplateSpec { metadata: Some(metadata), spec: Some(spec) }
+        };
+        let nodes = settings.node_selector.clone().unwrap_or_default();
+        let spec = PodSpec {
+            containers: vec![container.spec],
+            volumes: Some(container.volumes),
+            automount_service_account_token: Some(false),
+            enable_service_links: Some(false),
+            security_context: Some(PodSecurityContext {
+                fs_group: (!self.installation.is_openshift).then_some(USER),
+                fs_group_change_policy: Some("OnRootMismatch".into()),
+                ..Default::default()
+            }),
+            topology_spread_constraints: Some(vec![
+                // With fewer nodes than pods this still schedules them, evenly.
+                spread("kubernetes.io/hostname", "DoNotSchedule"),
+                spread("topology.kubernetes.io/zone", "ScheduleAnyway"),
+            ]),
+            image_pull_secrets: settings.image_pull_secrets.clone(),
+            node_selector: Some(with_label(nodes, "kubernetes.io/os", "linux")),
+            tolerations: settings.tolerations.clone(),
+            priority_class_name: settings.priority_class_name.clone(),
+            ..Default::default()
+        };
+        PodTemplateSpec { metadata: Some(metadata), spec: Some(spec) }
+    }
 }
 
 fn metadata(settings: &PodSettings, own_labels: Labels, peer_port: u16) -> ObjectMeta {

@@ -76,8 +76,11 @@ pub(crate) struct Additions {
 
 /// The later fields of the injected container.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub(crate) struct SidecarAdditions {
+    /// Shows the text of the hottest keys to whoever reaches a new pod's admin port.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub show_keys: Option<bool>,
     /// More variables for sidecars and allocators, such as TZ. No name may begin with PAWL_.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub env: BTreeMap<String, String>,

@@ -158,7 +158,7 @@ pub(super) fn time(field: &str, text: &str) -> Result<WallTime, BadSetting> {
     })
 }
 
-fn bytes(field: &str, text: &str) -> Result<u64, BadSetting> {
+pub(crate) fn bytes(field: &str, text: &str) -> Result<u64, BadSetting> {
     let digits = text.trim_end_matches(char::is_alphabetic);
     let unit = match &text[digits.len()..] {
         "" => Some(1),

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 pub struct SequenceClusterStatus {
     /// The metadata.generation that this status describes.
     pub observed_generation: i64,
-    /// StoreReady, Ready, Degraded and StoreLost, each with a message that says what to do.
+    /// StoreReady, Ready, Degraded, StoreLost and StoreMoving, each with a message that says what to do.
     pub conditions: Vec<Condition>,
     /// The floor that every owner enforces.
     #[serde(skip_serializing_if = "Option::is_none")]

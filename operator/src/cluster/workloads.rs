@@ -6,21 +6,21 @@ use k8s_openapi::api::core::v1::{LocalObjectReference, ResourceRequirements, Tol
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
-/// Pawl's own replicas, or an etcd.
+/// Pawl's own replicas, or an etcd. A change to the replicas, quorums, storage or etcd moves the limits to a new store.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct StoreSpec {
-    /// Replicas in each set's store. Fixed.
+    /// Replicas in each set's store.
     pub replicas: u8,
-    /// How many replicas answer a read; a majority if unset. Fixed.
+    /// How many replicas answer a read; a majority if unset.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub read_quorum: Option<u8>,
-    /// How many replicas acknowledge a write; a majority if unset. Fixed.
+    /// How many replicas acknowledge a write; a majority if unset.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub write_quorum: Option<u8>,
-    /// Each replica's volume. Fixed.
+    /// Each replica's volume.
     pub storage: Storage,
-    /// Keeps the limits in this etcd, and runs no store pods. Cannot be added or removed later.
+    /// Keeps the limits in this etcd, and runs no store pods.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub etcd: Option<Etcd>,
     /// The replicas' pods.
@@ -51,7 +51,7 @@ pub struct Storage {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub class_name: Option<String>,
     /// If false, deleting the SequenceCluster deletes its volumes and its ledger, and a new one of
-    /// the same name starts from 1 again.
+    /// the same name starts from 1 again. Fixed.
     pub retain: bool,
 }
 

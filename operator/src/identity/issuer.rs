@@ -1,14 +1,15 @@
 //! Trading a pod's token for a certificate.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use k8s_openapi::api::{
     authentication::v1::{TokenReview, TokenReviewSpec, UserInfo},
     core::v1::Pod,
 };
 use kube::{Api, Client, ResourceExt, api::PostParams};
+use parking_lot::Mutex;
 use pawl_api::link::{ClusterName, Role};
-use pawl_protocol::{SetId, time::millis};
+use pawl_protocol::time::millis;
 use rcgen::CertificateSigningRequestParams;
 
 use super::{AUDIENCE, Issued, authority::Authority};
@@ -16,30 +17,45 @@ use crate::{
     Error,
     cluster::SequenceCluster,
     kubernetes::{self, call},
-    names::{self, COMPONENT, INSTANCE},
+    names::{self, CLUSTER, COMPONENT, INSTANCE},
 };
 
 pub struct Issuer {
     pub client: Client,
-    pub authority: Authority,
+    pub authority: Mutex<Arc<Authority>>,
     pub lifetime: Duration,
 }
 
 impl Issuer {
+    /// The authority, as its Secret last showed it.
+    pub fn authority(&self) -> Arc<Authority> {
+        self.authority.lock().clone()
+    }
+
     /// Only the key is taken from `request`. The names come from what Kubernetes says of the pod.
-    pub async fn issue(&self, token: &str, request: &str) -> Result<Issued, Error> {
+    ///
+    /// A pod that has joined several clusters gets the first one's, unless it names another.
+    pub async fn issue(
+        &self,
+        token: &str,
+        request: &str,
+        named: Option<&ClusterName>,
+    ) -> Result<Issued, Error> {
         let request = CertificateSigningRequestParams::from_pem(request)
             .map_err(|_| refused("the body is not a signing request in PEM"))?;
         let pod = self.bearer(token).await?;
-        let (role, name) = claim(&pod).ok_or_else(|| refused("the pod belongs to no cluster"))?;
+        let (role, name) =
+            claim(&pod, named).ok_or_else(|| refused("the pod belongs to no cluster"))?;
         let cluster = kubernetes::cluster(&self.client, &name).await?;
         if !cluster.is_some_and(|cluster| entitled(&pod, role, &cluster)) {
             return Err(refused("the pod's SequenceCluster is gone, or does not admit it"));
         }
         let holder = format!("{}/{}", pod.namespace().unwrap_or_default(), pod.name_any());
         let (key, name) = (&request.public_key, role.name_in(&name));
+        let authority = self.authority();
         Ok(Issued {
-            certificate: self.authority.sign(key, &name, &holder, self.lifetime)?,
+            certificate: authority.sign(key, &name, &holder, self.lifetime)?,
+            trusted: Some(authority.trusted.clone()),
             // The other two thirds are how long the operator may be away.
             renew_after_millis: millis(self.lifetime / 3),
         })
@@ -86,10 +102,12 @@ fn bound_pod(user: &UserInfo) -> Option<(&str, &str, &str)> {
 }
 
 /// What a pod's labels say that it is.
-fn claim(pod: &Pod) -> Option<(Role, ClusterName)> {
+fn claim(pod: &Pod, named: Option<&ClusterName>) -> Option<(Role, ClusterName)> {
     let namespace = pod.namespace()?;
-    if let Some(cluster) = names::joined_by(&pod.metadata, &namespace) {
-        return Some((Role::Member, cluster));
+    if names::label(&pod.metadata, CLUSTER).is_some() {
+        let mut joined =
+            names::joined_by(&pod.metadata, &namespace).into_iter().map(|it| it.cluster);
+        return Some((Role::Member, joined.find(|it| named.is_none_or(|named| named == it))?));
     }
     let name = names::label(&pod.metadata, INSTANCE)?.into();
     (names::label(&pod.metadata, COMPONENT)? == "store")
@@ -98,7 +116,7 @@ fn claim(pod: &Pod) -> Option<(Role, ClusterName)> {
 
 fn entitled(pod: &Pod, role: Role, cluster: &SequenceCluster) -> bool {
     let is_store = |name: &str| {
-        (0..cluster.spec.sets).any(|set| name == names::store(&cluster.name_any(), SetId(set)))
+        names::store_of(&cluster.name_any(), name).is_some_and(|(set, _)| set.0 < cluster.spec.sets)
     };
     match role {
         Role::Member => pod.namespace().is_some_and(|namespace| cluster.admits(&namespace)),
@@ -117,7 +135,7 @@ mod tests {
     fn granted(metadata: &str) -> Option<Role> {
         let pod = Pod { metadata: serde_yaml::from_str(metadata).unwrap(), ..Pod::default() };
         let cluster = cluster("allowedNamespaces: [billing]");
-        let (role, name) = claim(&pod)?;
+        let (role, name) = claim(&pod, None)?;
         (name == names::of(&cluster) && entitled(&pod, role, &cluster)).then_some(role)
     }
 
@@ -131,6 +149,16 @@ mod tests {
     }
 
     #[test]
+    fn a_pod_may_name_only_a_cluster_that_it_has_joined() {
+        let metadata = "{namespace: shop, labels: {pawl.dev/cluster: a, pawl.dev/also-b: bank}}";
+        let pod = Pod { metadata: serde_yaml::from_str(metadata).unwrap(), ..Pod::default() };
+        let claims =
+            |name: &str| claim(&pod, name.parse().ok().as_ref()).map(|it| it.1.to_string());
+        let expected = [Some("shop/a"), Some("bank/b"), None, None].map(|it| it.map(String::from));
+        assert_eq!(["", "bank/b", "shop/b", "shop/c"].map(claims), expected);
+    }
+
+    #[test]
     fn only_the_statefulsets_pods_are_stores() {
         let pod = |namespace, owner| {
             granted(&format!(
@@ -139,6 +167,7 @@ mod tests {
             ))
         };
         assert_eq!(pod("shop", "ids-store-0"), Some(Role::Store));
+        assert_eq!(pod("shop", "ids-store4-0"), Some(Role::Store));
         assert_eq!(pod("shop", "ids-store-1"), None);
         assert_eq!(pod("billing", "ids-store-0"), None);
     }

@@ -3,13 +3,12 @@
 //! Helm deletes the old `SequenceCluster` as it makes the new one, and its pods go with it. A
 //! stand-in of the old name brings them back on the old volumes, through ordinary reconciling.
 
-use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use kube::{
     Api, ResourceExt,
     api::{DeleteParams, PostParams, Preconditions},
 };
 use pawl_api::link::ClusterName;
-use pawl_protocol::{ReplicaId, SetId, Shape};
+use pawl_protocol::{Shape, Table};
 
 use crate::{
     Context, Error,
@@ -18,26 +17,28 @@ use crate::{
     kubernetes::{self, call},
     ledger::Description,
     names::{self, STAND_IN},
+    sites,
 };
 
 /// Makes sure that a cluster of this name runs, if it has a store left. Says whether one does.
 pub(super) async fn provide(
     name: &ClusterName,
-    shape: Shape,
+    table: &Table,
     description: &Description,
     context: &Context,
 ) -> Result<bool, Error> {
     if kubernetes::cluster(&context.client, name).await?.is_some() {
         return Ok(true);
     }
-    let Shape { sets, sections, section_size, quorums } = shape;
+    let Shape { sets, sections, section_size, quorums } = table.settings.shape;
     let store = description.store.clone().unwrap_or(StoreSpec {
         replicas: quorums.replicas,
         read_quorum: Some(quorums.read),
         write_quorum: Some(quorums.write),
         ..StoreSpec::default()
     });
-    if store.etcd.is_none() && !has_claims(name, shape, context).await? {
+    let is_on_etcd = table.route().site.map_or(store.etcd.is_some(), |site| site.is_etcd());
+    if !is_on_etcd && sites::claimed(name, &context.client).await?.is_empty() {
         return Ok(false);
     }
     let spec = SequenceClusterSpec { sets, sections, section_size, store, ..Default::default() };
@@ -49,19 +50,6 @@ pub(super) async fn provide(
         Err(error) if error.is_not_found() => Ok(false),
         made => made.map(|_| true),
     }
-}
-
-async fn has_claims(name: &ClusterName, shape: Shape, context: &Context) -> Result<bool, Error> {
-    let claims = Api::<PersistentVolumeClaim>::namespaced(context.client.clone(), &name.namespace);
-    for set in (0..shape.sets).map(SetId) {
-        for replica in (0..shape.quorums.replicas).map(ReplicaId) {
-            let claim = call(claims.get_opt(&names::claim(&name.name, set, replica))).await?;
-            if claim.is_some_and(|claim| claim.metadata.deletion_timestamp.is_none()) {
-                return Ok(true);
-            }
-        }
-    }
-    Ok(false)
 }
 
 /// Deletes `cluster` if it is a stand-in whose work is done. Its volumes stay.

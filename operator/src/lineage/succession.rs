@@ -135,9 +135,9 @@ impl Succession<'_> {
         {
             return ledger.write(Some(entry), &succession::retire(entry, heir, now)).await;
         }
-        let shape = ledgers[0].1.table.settings.shape;
+        let table = &ledgers[0].1.table;
         let is_lost = names::annotation(&self.heir.metadata, PREDECESSOR_LOST) == Some("true");
-        if !is_lost && stand_in::provide(self.predecessor, shape, description, self.context).await?
+        if !is_lost && stand_in::provide(self.predecessor, table, description, self.context).await?
         {
             return Ok(());
         }

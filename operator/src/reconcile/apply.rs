@@ -2,19 +2,22 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use kube::{
     Api, ResourceExt,
     api::{
-        ApiResource, DeleteParams, DynamicObject, ObjectMeta, Patch, PatchParams, Preconditions,
+        ApiResource, DeleteParams, DynamicObject, ListParams, ObjectMeta, Patch, PatchParams,
+        Preconditions,
     },
 };
 use tokio::time::Instant;
 
+use super::leftovers::Leftovers;
 use crate::{
     Context, Error,
     cluster::SequenceCluster,
     kubernetes::call,
-    names::{self, INSTANCE, MANAGED_BY, OPERATOR},
+    names::{self, COMPONENT, INSTANCE, MANAGED_BY, OPERATOR},
 };
 
 /// The pause after the API server has refused something.
@@ -39,9 +42,9 @@ impl From<&ObjectMeta> for Revision {
 }
 
 /// An object that a cluster owns now.
-struct Owned<'a> {
-    kind: &'a ApiResource,
-    object: Arc<DynamicObject>,
+pub(super) struct Owned<'a> {
+    pub kind: &'a ApiResource,
+    pub object: Arc<DynamicObject>,
 }
 
 impl Owned<'_> {
@@ -54,7 +57,7 @@ fn is_of_kind(object: &DynamicObject, kind: &ApiResource) -> bool {
     object.types.as_ref().is_some_and(|types| types.kind == kind.kind)
 }
 
-fn owned<'a>(cluster: &SequenceCluster, context: &'a Context) -> Vec<Owned<'a>> {
+pub(super) fn owned<'a>(cluster: &SequenceCluster, context: &'a Context) -> Vec<Owned<'a>> {
     let ours = |object: &DynamicObject| {
         object
             .owner_references()
@@ -76,6 +79,7 @@ impl Applied {
         &mut self,
         cluster: &SequenceCluster,
         desired: Vec<DynamicObject>,
+        leftovers: &Leftovers,
         context: &Context,
     ) {
         if self.failure.as_ref().is_some_and(|(at, _)| at.elapsed() < RETRY) {
@@ -83,7 +87,7 @@ impl Applied {
         }
         let (owned, mut outcome) = (owned(cluster, context), Ok(()));
         for unwanted in owned.iter().filter(|owned| !desired.iter().any(|it| owned.is(it))) {
-            outcome = outcome.and(delete(unwanted, context).await);
+            outcome = outcome.and(discard(cluster, unwanted, leftovers, context).await);
         }
         for object in desired {
             let present = owned.iter().find(|owned| owned.is(&object));
@@ -130,6 +134,28 @@ impl Applied {
         self.objects.insert(key, (desired, Revision::from(&result.metadata)));
         Ok(())
     }
+}
+
+/// Deletes an object that is no longer wanted. A store's waits for its time, and takes its volumes.
+async fn discard(
+    cluster: &SequenceCluster,
+    unwanted: &Owned<'_>,
+    leftovers: &Leftovers,
+    context: &Context,
+) -> Result<(), Error> {
+    let (name, object) = (names::of(cluster), &unwanted.object);
+    let store = names::store_of(&name.name, &object.name_any());
+    if names::label(&object.metadata, COMPONENT) == Some("store") && !leftovers.may_go(store) {
+        return Ok(());
+    }
+    // The claims go first, since only the StatefulSet is a reminder of them.
+    if let Some((set, id)) = store.filter(|_| unwanted.kind.kind == "StatefulSet") {
+        let claims =
+            Api::<PersistentVolumeClaim>::namespaced(context.client.clone(), &name.namespace);
+        let its_own = ListParams::default().labels(&names::store_selector(&name.name, set, id));
+        call(claims.delete_collection(&DeleteParams::default(), &its_own)).await?;
+    }
+    delete(unwanted, context).await
 }
 
 async fn delete(Owned { kind, object }: &Owned<'_>, context: &Context) -> Result<(), Error> {

@@ -2,8 +2,13 @@
 
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
-use kube::ResourceExt;
-use pawl_protocol::{SetId, Settings, arbiter::Policy, table::Bounds};
+use kube::{Api, ResourceExt};
+use pawl_protocol::{
+    SetId, Settings, Shape, StoreId,
+    arbiter::Policy,
+    table::{Bounds, Route, Site},
+};
+use pawl_store::{StoreError, Stores};
 use tokio::{
     sync::watch,
     time::{Instant, sleep},
@@ -12,17 +17,20 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use super::{
+    claims::{self, Claims},
     stores::{self, Credentials},
-    volumes::StoreWithVolumes,
 };
 use crate::{
     Context, Error,
-    arbiter::{ArbiterInput, ArbiterStatus, Ledger, Notices, arbitrate_on},
+    arbiter::{ArbiterInput, ArbiterStatus, Ledger, MovableSet, Notices, arbitrate_on},
     cluster::{Manifest, SequenceCluster},
-    ledger::ConfigMapLedger,
+    identity::authority::Authority,
+    ledger::{self, ConfigMapLedger},
     lineage::Lineage,
     members,
     names::{self, RECOVER},
+    report::Finding,
+    sites,
 };
 
 /// How long a new arbiter needs to have heard from every member that is there.
@@ -32,7 +40,8 @@ const PACE: Duration = Duration::from_millis(25);
 
 #[derive(Default)]
 pub struct Arbitration {
-    credentials: Credentials,
+    credentials: Option<Credentials>,
+    claims: Claims,
     running: Option<RunningArbiter>,
 }
 
@@ -40,6 +49,9 @@ struct RunningArbiter {
     input: watch::Sender<ArbiterInput>,
     arbiter_status: watch::Receiver<ArbiterStatus>,
     notices: watch::Receiver<Notices>,
+    stores: Vec<Arc<Stores>>,
+    /// The one that signed its certificate.
+    authority: Arc<Authority>,
     since: Instant,
     task: AbortOnDropHandle<()>,
 }
@@ -66,11 +78,9 @@ impl DesiredState {
         // Held, because an invalid spec cannot say what a new store would have to start above.
         (policy.clock_floor, policy.held) = (table.extension().clock_floor.clone(), true);
         policy.later = table.extension().later.clone();
-        (settings.shape == cluster.spec.shape()).then_some(Self {
-            settings,
-            policy,
-            remembered: None,
-        })
+        let fits =
+            settings.shape == Shape { quorums: settings.shape.quorums, ..cluster.spec.shape() };
+        fits.then_some(Self { settings, policy, remembered: None })
     }
 }
 
@@ -84,8 +94,12 @@ impl Arbitration {
         mut desired: Option<DesiredState>,
         context: &Arc<Context>,
     ) -> Result<(), Error> {
-        let renewed = self.credentials.refresh(cluster, context).await?;
-        self.running.take_if(|running| renewed || running.task.is_finished());
+        self.stop_if_outdated(cluster, context).await;
+        self.claims.refresh(cluster, &self.arbiter_status().sets, context).await?;
+        let has_unread_volumes = self.unread_volumes(cluster).is_some();
+        if let Some(desired) = &mut desired {
+            desired.policy.sites = self.wanted_sites(cluster, context);
+        }
         if desired.is_none() && self.running.is_none() {
             desired = DesiredState::of_ledger(cluster, context).await;
         }
@@ -101,7 +115,7 @@ impl Arbitration {
                 }
             }
             // Ceilings that cannot be read still show that there was a store, and may be the highest.
-            if remembered.is_err() {
+            if remembered.is_err() || has_unread_volumes {
                 (input.policy.held, input.inputs.approval) = (true, None);
             }
             input.reference = *context.reference_clock.lock();
@@ -124,20 +138,60 @@ impl Arbitration {
         Ok(())
     }
 
+    /// Ends an arbiter whose certificate or etcd credentials have been replaced.
+    async fn stop_if_outdated(&mut self, cluster: &SequenceCluster, context: &Context) {
+        let secrets = Api::namespaced(context.client.clone(), &names::of(cluster).namespace);
+        let renewed = match sites::etcd(cluster, &self.routes()) {
+            Some(etcd) => Credentials::refresh(&mut self.credentials, &etcd, secrets).await,
+            None => false,
+        };
+        let trusted = &context.issuer.authority().trusted;
+        self.running.take_if(|running| {
+            renewed || running.authority.trusted != *trusted || running.task.is_finished()
+        });
+    }
+
+    /// The store that the spec asks for, for each set. One with a stale id starts no move.
+    fn wanted_sites(&self, cluster: &SequenceCluster, context: &Context) -> Vec<Site> {
+        let sets = self.arbiter_status().sets;
+        let wanted = |set: SetId| {
+            let seen = sets.get(usize::from(set.0)).and_then(|set| set.table.clone());
+            let table = seen.or_else(|| ledger::table(cluster, set, context));
+            if let Some(placement) = table.as_ref().and_then(|it| it.extension().placement.as_ref())
+            {
+                return sites::wanted(cluster, set, placement);
+            }
+            let id = if table.is_some() { StoreId(0) } else { self.claims.first_id(set) };
+            let quorums = table.map_or(cluster.spec.shape(), |table| table.settings.shape).quorums;
+            match claims::template(cluster, set, id, context) {
+                Some(built) => sites::as_built(cluster, (set, id), quorums, built),
+                None => sites::described(cluster, set, id),
+            }
+        };
+        (0..cluster.spec.sets).map(SetId).map(wanted).collect()
+    }
+
+    /// Why nothing is formatted or recovered, if that is because of volumes which are not read.
+    pub fn unread_volumes(&self, cluster: &SequenceCluster) -> Option<Finding> {
+        self.claims.unread(cluster, &self.arbiter_status().sets)
+    }
+
     fn start(
         &self,
         cluster: &SequenceCluster,
         input: ArbiterInput,
         context: &Arc<Context>,
     ) -> Result<RunningArbiter, Error> {
-        let links = stores::links(cluster, context)?;
-        let mut sets = stores::sets(cluster, &links, &self.credentials, context)?;
-        if cluster.spec.store.etcd.is_none() {
-            for (id, set) in (0..).map(SetId).zip(&mut sets) {
-                let (store, client) = (set.store.clone(), context.client.clone());
-                set.store = Arc::new(StoreWithVolumes::new(store, client, names::of(cluster), id));
-            }
-        }
+        let authority = context.issuer.authority();
+        let links = stores::links(cluster, &authority)?;
+        let set = |(id, first)| {
+            let (links, credentials) = (links.clone(), self.credentials.clone());
+            let stores = stores::of(id, first, links, credentials, context.clone());
+            MovableSet::new(stores, Arc::new(ConfigMapLedger::new(cluster, id, context)))
+        };
+        let sets =
+            Vec::from_iter((0..).map(SetId).zip(self.wanted_sites(cluster, context)).map(set));
+        let stores = sets.iter().map(|set| set.stores.clone()).collect();
         let (input, brief_receiver) = watch::channel(input);
         let (outlook_sender, arbiter_status) = watch::channel(ArbiterStatus::default());
         let (notices_sender, notices) = watch::channel(Notices::default());
@@ -150,7 +204,29 @@ impl Arbitration {
             }
         };
         let task = AbortOnDropHandle::new(tokio::spawn(task.in_current_span()));
-        Ok(RunningArbiter { input, arbiter_status, notices, since: Instant::now(), task })
+        Ok(RunningArbiter {
+            input,
+            arbiter_status,
+            notices,
+            stores,
+            authority,
+            since: Instant::now(),
+            task,
+        })
+    }
+
+    fn stores(&self) -> impl Iterator<Item = &Arc<Stores>> {
+        self.running.iter().flat_map(|running| &running.stores)
+    }
+
+    /// The stores that the arbiter calls, for each set.
+    pub fn routes(&self) -> Vec<Route> {
+        self.stores().map(|stores| stores.route()).collect()
+    }
+
+    /// Why a store that is to be moved to cannot be used, if only a person can mend that.
+    pub fn next_store_refusal(&self) -> Option<StoreError> {
+        self.stores().find_map(|it| it.next()?.1.map_or_else(Some, |store| store.refusal()))
     }
 
     pub fn notices(&self) -> Notices {

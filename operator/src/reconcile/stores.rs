@@ -5,16 +5,18 @@ use std::{sync::Arc, time::Duration};
 use k8s_openapi::api::core::v1::Secret;
 use kube::Api;
 use pawl_api::link::{Identity, Links, Role, Security};
-use pawl_protocol::SetId;
+use pawl_protocol::{SetId, table::Site};
 use pawl_store::{
-    QuorumStore, Store,
+    StoreError, Stores,
     etcd::{Etcd, EtcdStore},
+    site_client,
 };
 use tokio::time::Instant;
 
+use super::volumes::StoreWithVolumes;
 use crate::{
-    Context, Error, arbiter::Set, cluster::SequenceCluster, etcd_secret::EtcdSecret,
-    kubernetes::call, ledger::ConfigMapLedger, names,
+    Context, Error, cluster::SequenceCluster, etcd_secret::EtcdSecret,
+    identity::authority::Authority, kubernetes::call, names, sites::Making,
 };
 
 /// How often an etcd's Secret is read, since the operator may not watch Secrets.
@@ -22,40 +24,40 @@ const REREAD: Duration = Duration::from_secs(60);
 const RETRY: Duration = Duration::from_secs(3);
 
 /// What an etcd's Secret held when it was last read.
-#[derive(Default)]
+#[derive(Clone)]
 pub struct Credentials {
-    secret: Option<EtcdSecret>,
-    failure: Option<Arc<Error>>,
-    due: Option<Instant>,
+    name: String,
+    secret: Result<EtcdSecret, String>,
+    due: Instant,
 }
 
 impl Credentials {
-    /// Says whether they have changed. Once there are some, a failed read leaves them in use.
-    pub async fn refresh(
-        &mut self,
-        cluster: &SequenceCluster,
-        context: &Context,
-    ) -> Result<bool, Error> {
-        let etcd = cluster.spec.store.etcd.as_ref();
-        let Some(name) = etcd.and_then(|etcd| etcd.secret_name.as_ref()) else { return Ok(false) };
-        let mut changed = false;
-        if self.due.is_none_or(|due| due <= Instant::now()) {
-            let secrets = Api::namespaced(context.client.clone(), &names::of(cluster).namespace);
-            match read(&secrets, name).await {
-                Ok(secret) => changed = self.secret.replace(secret.clone()) != Some(secret),
-                Err(error) => self.failure = Some(Arc::new(error)),
-            }
-            self.due = Some(Instant::now() + if self.secret.is_some() { REREAD } else { RETRY });
+    /// Reads the Secret of this etcd, if that is due, and says whether the credentials have changed.
+    /// Once there are some, a failed read leaves them in use.
+    pub async fn refresh(held: &mut Option<Self>, etcd: &Site, secrets: Api<Secret>) -> bool {
+        let Some(name) = Making::from(etcd).secret_name else { return false };
+        let old = held.take().filter(|old| old.name == name);
+        if old.as_ref().is_some_and(|old| old.due > Instant::now()) {
+            *held = old;
+            return false;
         }
-        match (&self.secret, &self.failure) {
-            (None, Some(failure)) => {
-                let what = format!(
-                    "cannot read the Secret {name}, which the chart's etcdSecretNames must list"
-                );
-                Err(Error::failed(what, failure.clone()))
-            }
-            _ => Ok(changed),
-        }
+        let old = old.map(|old| old.secret.ok());
+        let secret = read(&secrets, &name).await.or_else(|error| {
+            old.clone().flatten().ok_or(format!(
+                "cannot read the Secret {name}, which the chart's etcdSecretNames must list: {error}"
+            ))
+        });
+        let changed = old != Some(secret.clone().ok());
+        let due = Instant::now() + if secret.is_ok() { REREAD } else { RETRY };
+        *held = Some(Self { name, secret, due });
+        changed
+    }
+
+    fn for_site(held: Option<&Self>, etcd: &Site) -> Result<EtcdSecret, StoreError> {
+        let Some(name) = Making::from(etcd).secret_name else { return Ok(EtcdSecret::default()) };
+        let unread = || Err(format!("the Secret {name} has not been read yet"));
+        let held = held.filter(|held| held.name == name);
+        held.map_or_else(unread, |held| held.secret.clone()).map_err(StoreError::new)
     }
 }
 
@@ -64,44 +66,38 @@ async fn read(secrets: &Api<Secret>, name: &str) -> Result<EtcdSecret, Error> {
 }
 
 /// Links on which this process is the arbiter of one cluster.
-pub fn links(cluster: &SequenceCluster, context: &Context) -> Result<Links, Error> {
-    let (name, authority) = (names::of(cluster), &context.issuer.authority);
+pub fn links(cluster: &SequenceCluster, authority: &Authority) -> Result<Links, Error> {
+    let name = names::of(cluster);
     let (certificate, key) = authority.sign_own(&Role::Arbiter.name_in(&name))?;
-    let identity = Identity::new(authority.certificate.as_bytes()).map_err(Error::tls)?;
+    let identity = Identity::new(authority.trusted.as_bytes()).map_err(Error::tls)?;
     identity.set_certificate(certificate.as_bytes(), key.as_bytes()).map_err(Error::tls)?;
     Ok(Links::new(name, Security::Mutual(Arc::new(identity))))
 }
 
-pub fn sets(
-    cluster: &SequenceCluster,
-    links: &Links,
-    credentials: &Credentials,
-    context: &Context,
-) -> Result<Vec<Set>, Error> {
-    let set = |set| {
-        let ledger = Arc::new(ConfigMapLedger::new(cluster, set, context));
-        Ok(Set { store: store(cluster, set, links, credentials, context)?, ledger })
-    };
-    (0..cluster.spec.sets).map(SetId).map(set).collect()
-}
-
-fn store(
-    cluster: &SequenceCluster,
+/// One set's stores, of which `first` is called until the arbiter has found a route.
+pub fn of(
     set: SetId,
-    links: &Links,
-    credentials: &Credentials,
-    context: &Context,
-) -> Result<Arc<dyn Store>, Error> {
-    let Some(etcd) = &cluster.spec.store.etcd else {
-        let (quorums, replicas) = (cluster.spec.shape().quorums, names::replicas(cluster, set));
-        return Ok(Arc::new(QuorumStore::new(links, set, quorums, &replicas)));
-    };
-    let secret = credentials.secret.clone().unwrap_or_default();
-    let etcd = Etcd { endpoints: etcd.endpoints.clone(), tls: secret.tls()? };
-    let mut store = EtcdStore::new(&etcd, &names::of(cluster), set)
-        .map_err(|error| Error::failed("cannot use the etcd", error))?;
-    if let Some(login) = secret.login() {
-        store = store.with_login(&login);
-    }
-    Ok(Arc::new(store.claiming_for(&context.installation.kubernetes_id)))
+    first: Site,
+    links: Links,
+    credentials: Option<Credentials>,
+    context: Arc<Context>,
+) -> Stores {
+    Stores::new(first, move |site| {
+        let store = site_client(site, &links, set, |endpoints| {
+            let secret = Credentials::for_site(credentials.as_ref(), site)?;
+            let tls = secret.tls().map_err(StoreError::new)?;
+            let etcd = Etcd { endpoints: endpoints.into(), tls };
+            let mut store = EtcdStore::new(&etcd, links.cluster(), set)?;
+            if let Some(login) = secret.login() {
+                store = store.with_login(&login);
+            }
+            Ok(store.claiming_for(&context.installation.kubernetes_id))
+        })?;
+        if site.is_etcd() {
+            return Ok(store);
+        }
+        let (cluster, client) = (links.cluster(), context.client.clone());
+        let name = names::store(&cluster.name, set, site.id);
+        Ok(Arc::new(StoreWithVolumes::new(store, client, cluster.namespace.clone(), name)))
+    })
 }

@@ -7,7 +7,6 @@ use futures::future::join_all;
 use k8s_openapi::api::core::v1::{PersistentVolume, PersistentVolumeClaim};
 use kube::{Api, Client};
 use parking_lot::Mutex;
-use pawl_api::link::ClusterName;
 use pawl_protocol::{
     evidence::Inspection,
     replica::{State, Status},
@@ -27,8 +26,9 @@ const RETRY: Duration = Duration::from_secs(5);
 pub struct StoreWithVolumes {
     store: Arc<dyn Store>,
     client: Client,
-    cluster: ClusterName,
-    set: SetId,
+    namespace: String,
+    /// Its StatefulSet's.
+    name: String,
     /// A pod holds its claim, so one look-up is good for a whole run of a replica.
     known: Mutex<BTreeMap<ReplicaId, LookUp>>,
 }
@@ -41,8 +41,8 @@ struct LookUp {
 }
 
 impl StoreWithVolumes {
-    pub fn new(store: Arc<dyn Store>, client: Client, cluster: ClusterName, set: SetId) -> Self {
-        Self { store, client, cluster, set, known: Mutex::default() }
+    pub fn new(store: Arc<dyn Store>, client: Client, namespace: String, name: String) -> Self {
+        Self { store, client, namespace, name, known: Mutex::default() }
     }
 
     async fn volume(&self, &Status { replica, boot, .. }: &Status) -> Option<String> {
@@ -51,7 +51,7 @@ impl StoreWithVolumes {
             return known.uid;
         }
         let uid = self.look_up(replica).await.unwrap_or_else(|error| {
-            tracing::warn!(%error, set = %self.set, %replica, "cannot find a replica's volume");
+            tracing::warn!(%error, store = self.name, %replica, "cannot find a replica's volume");
             None
         });
         self.known.lock().insert(replica, LookUp { boot, at: Instant::now(), uid: uid.clone() });
@@ -59,9 +59,8 @@ impl StoreWithVolumes {
     }
 
     async fn look_up(&self, replica: ReplicaId) -> Result<Option<String>, Error> {
-        let ClusterName { namespace, name } = &self.cluster;
-        let claims = Api::<PersistentVolumeClaim>::namespaced(self.client.clone(), namespace);
-        let claim = call(claims.get(&names::claim(name, self.set, replica))).await?;
+        let claims = Api::<PersistentVolumeClaim>::namespaced(self.client.clone(), &self.namespace);
+        let claim = call(claims.get(&names::claim(&self.name, replica))).await?;
         let Some(volume) = claim.spec.and_then(|spec| spec.volume_name) else { return Ok(None) };
         let volumes = Api::<PersistentVolume>::all(self.client.clone());
         Ok(call(volumes.get_metadata(&volume)).await?.metadata.uid)
@@ -94,6 +93,10 @@ impl Store for StoreWithVolumes {
 
     async fn install(&self, id: ReplicaId, boot: BootId, state: State) -> Result<(), StoreError> {
         self.store.install(id, boot, state).await
+    }
+
+    async fn copy(&self, sealed: Arc<Table>) -> Result<State, StoreError> {
+        self.store.copy(sealed).await
     }
 
     async fn recover(

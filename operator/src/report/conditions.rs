@@ -8,10 +8,7 @@ use pawl_api::RELEASE;
 use pawl_protocol::{SetId, arbiter::StoreState};
 
 use super::Observed;
-use crate::{
-    kubernetes::timestamp,
-    names::{self, CLUSTER},
-};
+use crate::{kubernetes::timestamp, names::CLUSTER};
 
 /// The most problems that one message spells out, and the most pods that one problem names.
 const MAX_LISTED: usize = 5;
@@ -34,6 +31,7 @@ impl Observed<'_> {
             self.condition("StoreLost", holding(self.loss(), intact)),
         ];
         conditions.extend(self.coverage().map(|it| self.condition("ClockFloor", it)));
+        conditions.extend(self.moving().map(|it| self.condition("StoreMoving", it)));
         conditions
     }
 
@@ -95,7 +93,7 @@ impl Observed<'_> {
     }
 
     fn waiting(&self, set: SetId, answering: usize, needed: usize) -> String {
-        if self.cluster.spec.store.etcd.is_some() {
+        if self.site(set).is_etcd() {
             return format!(
                 "Set {set}'s etcd does not answer; check that it has a quorum, and that the \
                  operator can reach spec.store.etcd.endpoints with its Secret."
@@ -104,7 +102,7 @@ impl Observed<'_> {
         format!(
             "Set {set}'s store needs {needed} replicas and has {answering}; look at the pods and \
              volume claims of the StatefulSet {}.",
-            names::store(&self.cluster.name_any(), set)
+            self.store_name(set)
         )
     }
 
@@ -161,7 +159,7 @@ impl Observed<'_> {
 }
 
 /// The first finding's reason, with the messages of all.
-fn summary(findings: Vec<Finding>) -> Option<Finding> {
+pub(super) fn summary(findings: Vec<Finding>) -> Option<Finding> {
     let mut messages: Vec<_> = findings.iter().take(MAX_LISTED).map(|it| it.1.clone()).collect();
     if let more @ 1.. = findings.len() - messages.len() {
         messages.push(format!("There are {more} more."));

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use kube::ResourceExt;
 use pawl_protocol::{SetId, Settings, WallTime, arbiter::Notice};
 
 use super::{
@@ -34,12 +33,12 @@ impl Observed<'_> {
     }
 
     fn doubts(&self) -> impl Iterator<Item = String> {
-        let name = self.cluster.name_any();
-        let on_etcd = self.cluster.spec.store.etcd.is_some();
         self.each_notice().filter_map(move |(set, notice)| match notice {
-            Notice::Distrusted(_, doubt) if on_etcd => Some(format!("Set {set} in etcd {doubt}. ")),
+            Notice::Distrusted(_, doubt) if self.site(set).is_etcd() => {
+                Some(format!("Set {set} in etcd {doubt}. "))
+            }
             Notice::Distrusted(replica, doubt) => {
-                Some(format!("{}-{replica} {doubt}. ", names::store(&name, set)))
+                Some(format!("{}-{replica} {doubt}. ", self.store_name(set)))
             }
             _ => None,
         })

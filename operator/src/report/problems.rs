@@ -5,7 +5,6 @@ use std::{
     time::Duration,
 };
 
-use kube::ResourceExt;
 use pawl_protocol::{
     SetId, Settings,
     arbiter::{Notice, StoreState},
@@ -17,7 +16,7 @@ use super::{
     Observed,
     conditions::{Finding, list},
 };
-use crate::{arbiter::ArbiterSetStatus, kubernetes::timestamp, names};
+use crate::{arbiter::ArbiterSetStatus, kubernetes::timestamp};
 
 /// How long before a layout's last tick people are told.
 const LAYOUT_NOTICE: Duration = Duration::from_secs(365 * 24 * 60 * 60);
@@ -77,12 +76,19 @@ impl Observed<'_> {
                 format!("Failover waits, since the arbiter is held up: {error}."),
             )
         });
-        [invalid, unapplied, stuck].into_iter().flatten()
+        let refused_pod = self.refused_pod.as_ref().map(|why| {
+            let message = format!(
+                "Kubernetes has refused a pod: {why}. If a quota asks for limits, set resources in \
+                 spec.store or spec.allocators."
+            );
+            Finding("PodRefused", message)
+        });
+        [invalid, unapplied, refused_pod, stuck].into_iter().flatten()
     }
 
     fn missing(&self, number: SetId, set: &ArbiterSetStatus) -> Option<Finding> {
         let Some(StoreState::Ready { missing }) = &set.store else { return None };
-        let store = names::store(&self.cluster.name_any(), number);
+        let store = self.store_name(number);
         let pods: Vec<_> = missing.iter().map(|replica| format!("{store}-{replica}")).collect();
         let message = format!(
             "The store works without {}. An empty replica is refilled by itself; if this lasts, \

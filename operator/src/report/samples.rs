@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use pawl_protocol::{Settings, Table};
+use pawl_protocol::{SetId, Settings, Table};
 
 use super::Observed;
 use crate::{
@@ -46,7 +46,7 @@ impl Observed<'_> {
             let labels = [("set", &*set.set.to_string())];
             let unserved =
                 u32::from(self.cluster.spec.sections).saturating_sub(set.served_sections);
-            let replicas = self.cluster.spec.shape().quorums.replicas;
+            let replicas = self.site(SetId(set.set)).quorums.replicas;
             let moved = moves.0.get(&set.set.into()).map_or(0, |(_, moves)| *moves);
             samples.add(Metric::UnservedSections, &labels, unserved.into());
             samples.add(

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use pawl_api::RELEASE;
-use pawl_protocol::{Table, arbiter::StoreState};
+use pawl_protocol::{SetId, Table, arbiter::StoreState};
 
 use super::Observed;
 use crate::{
@@ -41,7 +41,7 @@ impl Observed<'_> {
     }
 
     fn set_status(&self, number: u16, set: &ArbiterSetStatus) -> SetStatus {
-        let replicas = usize::from(self.cluster.spec.shape().quorums.replicas);
+        let replicas = usize::from(self.site(SetId(number)).quorums.replicas);
         let formatted = set.table.as_ref().is_some_and(|it| !it.formatting || it.barrier.0 > 0);
         let ready_replicas = match &set.store {
             Some(StoreState::Ready { missing }) => replicas.saturating_sub(missing.len()),

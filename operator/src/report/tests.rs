@@ -2,13 +2,17 @@ use std::time::Duration;
 
 use pawl_protocol::{
     Epoch, Fence, Limit, MemberId, ReplicaId,
-    arbiter::{Ejection, Notice, StoreState},
+    arbiter::{Ejection, MoveStep, Notice, StoreState},
     table::*,
 };
 use prometheus_client::registry::Registry;
 
 use super::*;
-use crate::{arbiter::MemberStatus, metrics::Metrics, testing::manifest};
+use crate::{
+    arbiter::MemberStatus,
+    metrics::Metrics,
+    testing::{manifest, moving},
+};
 
 /// 2027-01-01.
 const NOW: WallTime = WallTime(1_798_761_600_000);
@@ -53,6 +57,9 @@ impl Scene {
             invalid: None,
             unapplied: None,
             unarbitrated: None,
+            refused_pod: None,
+            routes: &[],
+            next_store_refusal: None,
             pods: self.sets[0].members.len(),
             sets: &self.sets,
             notices: &self.notices,
@@ -213,4 +220,19 @@ fn a_store_that_turns_the_operator_away_is_quoted() {
         ArbiterSetStatus { trouble: Some("it is taken".into()), ..ArbiterSetStatus::default() };
     scene.assert_says("StoreReady", "Unknown", "see Degraded");
     scene.assert_says("Degraded", "ArbiterStalled", "it is taken");
+}
+
+#[test]
+fn a_move_says_what_it_waits_for_and_names_the_pods() {
+    let spec = "store: {replicas: 5}";
+    let mut scene = Scene::new(spec);
+    assert!(scene.report().condition("StoreMoving").is_none());
+    scene.sets[0].table = Some(moving("{}", spec));
+    for (step, reason, words) in [
+        (MoveStep::NextStore, "AwaitingStore", "ids-store1-0"),
+        (MoveStep::Pods(vec!["shop/old".into()]), "AwaitingPods", "waits for shop/old,"),
+    ] {
+        scene.notices = vec![vec![Notice::Moving(step)]];
+        scene.assert_says("StoreMoving", reason, words);
+    }
 }

@@ -31,7 +31,8 @@ impl BareStores {
         let authority = Authority::new();
         authority.write(Role::Store, &name, &folder.path().join("store"));
         let shape = Shape { sets, ..Shape::default() };
-        let stores = Stores::start(pawl, &name, shape, folder.path()).await;
+        let stores =
+            Stores::start(pawl, &name, shape, pawl_protocol::StoreId(0), folder.path()).await;
         let (links, wires) = (authority.links(Role::Arbiter, &name), stores.wires());
         Self { name, stores, links, wires, _folder: folder }
     }
@@ -43,7 +44,7 @@ impl BareStores {
 
     /// A new client, with an arbiter's rights.
     pub fn client(&self, set: SetId) -> Arc<dyn Store> {
-        self.stores.client(&self.links, set, &self.wires)
+        self.stores.client(&self.links, set, &self.wires).current().1.expect("a client")
     }
 
     /// How to reach the etcd, and the folder of its certificates.

@@ -7,7 +7,7 @@ use std::{
 
 use parking_lot::Mutex;
 use pawl_api::link::{ClusterName, Role};
-use pawl_operator::arbiter::{ArbiterInput, ArbiterStatus, Inputs, Set};
+use pawl_operator::arbiter::{ArbiterInput, ArbiterStatus, Inputs, MovableSet};
 use pawl_protocol::{
     arbiter::{Notice, Pod, Policy, StoreState},
     evidence::Position,
@@ -60,7 +60,7 @@ impl Cluster {
         authority.write(Role::Store, &name, &folder.path().join("store"));
         authority.write(Role::Member, &name, &folder.path().join("member"));
         let links = authority.links(Role::Arbiter, &name);
-        let stores = Stores::start(pawl, &name, settings.shape, folder.path()).await;
+        let stores = Stores::start(pawl, &name, settings.shape, StoreId(0), folder.path()).await;
         let settings = Settings { shape: stores.shape, ..settings };
         let mut cluster = Self {
             stores,
@@ -84,13 +84,47 @@ impl Cluster {
     /// Starts one more arbiter.
     pub fn add_operator(&mut self) {
         let wires = self.stores.wires();
-        let set = |(id, ledger): (u16, &Arc<FlakyLedger>)| Set {
-            store: self.stores.client(&self.directory.links, SetId(id), &wires),
-            ledger: ledger.clone(),
+        let set = |(id, ledger): (u16, &Arc<FlakyLedger>)| {
+            MovableSet::new(
+                self.stores.client(&self.directory.links, SetId(id), &wires),
+                ledger.clone(),
+            )
         };
         let sets = (0..).zip(&self.ledgers).map(set).collect();
         let operator = Operator::start(sets, wires, self.directory.clone(), self.input.subscribe());
         self.operators.push(operator);
+    }
+
+    /// Starts empty replicas, for each set to move to.
+    pub async fn start_stores(&self, id: StoreId, quorums: Quorums) -> Stores {
+        let shape = Shape { quorums, ..self.shape() };
+        Stores::start(&self.pawl, &self.name, shape, id, self.folder.path()).await
+    }
+
+    /// Asks that the sets be on these stores. Everybody reaches them through the wires returned.
+    pub fn want(&self, id: StoreId, stores: &Stores) -> Vec<Wire> {
+        self.want_through(id, stores, stores.wires())
+    }
+
+    /// The same with wires that a table may name already.
+    pub fn want_through(&self, id: StoreId, stores: &Stores, wires: Vec<Wire>) -> Vec<Wire> {
+        let sites = (0..self.shape().sets).map(|set| stores.site(SetId(set), id, &wires)).collect();
+        self.input.send_modify(|ArbiterInput { inputs, policy, .. }| {
+            (inputs.settings.shape.quorums, policy.sites) = (stores.shape.quorums, sites);
+        });
+        wires
+    }
+
+    /// Waits until every set's table names this store, and no next one.
+    pub async fn until_on(&self, id: StoreId) {
+        self.until(&format!("every set is on store {id}"), |arbiter_status| {
+            let mut routes =
+                arbiter_status.sets.iter().map(|set| Some(set.table.as_ref()?.route()));
+            let is_there =
+                |it: table::Route| it.site.is_some() && it.id() == id && it.next.is_none();
+            routes.all(|route| route.is_some_and(is_there)).then_some(())
+        })
+        .await;
     }
 
     /// Changes what the arbiters are told.
@@ -233,7 +267,7 @@ impl Cluster {
 
     /// How far each replica of the first set that answers has written, in the order of their ids.
     pub async fn positions(&self) -> Vec<(ReplicaId, Position)> {
-        let found = self.operators[0].sets[0].store.examine().await.into_iter();
+        let found = self.operators[0].store(SetId(0)).examine().await.into_iter();
         let positions = found.filter_map(|it| Some((it.status.replica, it.disk?.mark.position)));
         std::collections::BTreeMap::from_iter(positions).into_iter().collect()
     }
@@ -245,7 +279,7 @@ impl Cluster {
         // The lowest fence is refused, which changes nothing and shows the record.
         let claims = vec![(RecordId::Section(section), Fence::default())];
         let call = StoreRequest::Acquire { table: self.table(set), claims };
-        let store = &self.operators[0].sets[usize::from(set.0)].store;
+        let store = self.operators[0].store(set);
         let answer = until("the store answers", async || store.call(&call).await.ok()).await;
         let StoreResponse::Acquired(records) = answer else { panic!("{answer:?}") };
         let limits = &records[0].limits;

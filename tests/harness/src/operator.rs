@@ -16,6 +16,7 @@ use pawl_api::{
 };
 use pawl_operator::arbiter::*;
 use pawl_protocol::{SetId, Table, evidence::LedgerEntry};
+use pawl_store::Store;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -25,7 +26,7 @@ use crate::{Wire, sidecar::Quirks};
 pub struct Operator {
     /// To each replica.
     pub to_store: Vec<Wire>,
-    pub(crate) sets: Vec<Set>,
+    pub(crate) sets: Vec<MovableSet>,
     pub(crate) arbiter_status: watch::Receiver<ArbiterStatus>,
     pub(crate) notices: watch::Receiver<Notices>,
     _task: AbortOnDropHandle<()>,
@@ -33,7 +34,7 @@ pub struct Operator {
 
 impl Operator {
     pub(crate) fn start(
-        sets: Vec<Set>,
+        sets: Vec<MovableSet>,
         to_store: Vec<Wire>,
         members: Arc<Directory>,
         input: watch::Receiver<ArbiterInput>,
@@ -43,6 +44,11 @@ impl Operator {
         let task = tokio::spawn(arbitrate_on(sets.clone(), members, input, seen, noticed));
         Self { to_store, sets, arbiter_status, notices, _task: AbortOnDropHandle::new(task) }
     }
+
+    /// Its client of the store that a set uses.
+    pub(crate) fn store(&self, set: SetId) -> Arc<dyn Store> {
+        self.sets[usize::from(set.0)].stores.current().1.expect("a client")
+    }
 }
 
 /// A ledger that can be out of reach, restored or lost.
@@ -50,12 +56,18 @@ impl Operator {
 pub struct FlakyLedger {
     ledger: Mutex<Arc<MemoryLedger>>,
     away: AtomicBool,
+    leaves_at_seal: AtomicBool,
 }
 
 impl FlakyLedger {
     /// While it is away, writes fail, and reads come from a cache as the operator's do.
     pub fn set_away(&self, away: bool) {
         self.away.store(away, SeqCst);
+    }
+
+    /// Makes it go away as soon as it holds a sealed table.
+    pub fn leave_at_the_seal(&self) {
+        self.leaves_at_seal.store(true, SeqCst);
     }
 
     /// Deletes it, and puts a copy of `backup` in its place if there is one.
@@ -96,7 +108,11 @@ impl Ledger for FlakyLedger {
         old: Option<&LedgerEntry>,
         new: &LedgerEntry,
     ) -> Result<(), LedgerError> {
-        self.writable()?.swap_entry(old, new).await
+        self.writable()?.swap_entry(old, new).await?;
+        if new.table.is_sealed() && self.leaves_at_seal.swap(false, SeqCst) {
+            self.set_away(true);
+        }
+        Ok(())
     }
 }
 

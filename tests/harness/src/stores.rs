@@ -4,14 +4,16 @@ use std::{
     fs,
     net::SocketAddr,
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
 use pawl_api::link::{ClusterName, Links};
-use pawl_protocol::{Quorums, SetId, Shape};
+use pawl_protocol::{
+    Quorums, SetId, Shape, StoreId,
+    table::{Addresses, Site},
+};
 use pawl_store::{
-    QuorumStore, Store,
-    etcd::{EtcdLogin, EtcdStore},
+    etcd::{Etcd, EtcdLogin, EtcdStore, EtcdTls},
+    site_client,
 };
 use tokio::{process::Command, sync::watch};
 
@@ -85,9 +87,10 @@ impl Stores {
         pawl: &Path,
         name: &ClusterName,
         shape: Shape,
+        id: StoreId,
         folder: &Path,
     ) -> Self {
-        if etcd::is_chosen() {
+        if etcd::is_chosen() && id == StoreId(0) {
             let (ensemble, replicas) = Ensemble::start(folder, Transport::MutualTls, &[]);
             let shape = Shape { quorums: Quorums::majority(1), ..shape };
             return Self { replicas, shape, etcd: Some(ensemble) };
@@ -95,12 +98,12 @@ impl Stores {
         let mut replicas = Vec::new();
         for set in 0..shape.sets {
             for replica in 0..shape.quorums.replicas {
-                let pod = format!("store-{set}-{replica}");
+                let pod = format!("store{id}-{set}-{replica}");
                 let (data, mut command) = (folder.join(&pod), Process::command(pawl, "store"));
                 command.args(["--cluster", &name.to_string(), "--set", &set.to_string()]);
                 command.args(["--replica", &pod]).arg("--data").arg(&data);
                 command.arg("--tls-dir").arg(folder.join("store"));
-                command.env("PAWL_RUN_DIR", run_folder(&data));
+                command.env("PAWL_RUN_DIR", run_folder(&data)).env("PAWL_STORE_ID", id.to_string());
                 let process = Process::start(&mut command).await.expect("a replica starts");
                 let address = watch::Sender::new(process.port("peer"));
                 replicas.push(Replica { process, data, command, address, says_ports: true });
@@ -168,17 +171,30 @@ impl Stores {
         sidecar.args(["--store", &Vec::from_iter(wires.iter().map(Wire::address)).join(",")]);
     }
 
-    /// A client of one set's store, through `wires`.
-    pub(crate) fn client(&self, links: &Links, set: SetId, wires: &[Wire]) -> Arc<dyn Store> {
-        if let Some(ensemble) = &self.etcd {
-            let store = EtcdStore::new(&ensemble.through(wires), links.cluster(), set);
-            let login = EtcdLogin::from_files(&ensemble.tls).expect("a folder");
-            let store = store.expect("good endpoints").with_login(&login);
-            return Arc::new(store.claiming_for(etcd::OWNER));
-        }
-        let addresses: Vec<_> = wires.iter().map(Wire::address).collect();
-        let mut sets = addresses.chunks(self.shape.quorums.replicas.into());
-        let own = sets.nth(set.0.into()).expect("a set");
-        Arc::new(QuorumStore::new(links, set, self.shape.quorums, own))
+    /// One set's store under this id, as it is reached through `wires`.
+    pub(crate) fn site(&self, set: SetId, id: StoreId, wires: &[Wire]) -> Site {
+        let quorums = self.shape.quorums;
+        let addresses = match &self.etcd {
+            Some(ensemble) => Addresses::Etcd(ensemble.through(wires).endpoints),
+            None => {
+                let own = wires.chunks(quorums.replicas.into()).nth(set.0.into()).expect("a set");
+                Addresses::Replicas(own.iter().map(Wire::address).collect())
+            }
+        };
+        Site::new(id, quorums, addresses, String::new())
+    }
+
+    /// A client of one set's store through `wires`, and of any that the set moves to.
+    pub(crate) fn client(&self, links: &Links, set: SetId, wires: &[Wire]) -> pawl_store::Stores {
+        let (links, secret) = (links.clone(), self.etcd.as_ref().map(|it| it.tls.clone()));
+        pawl_store::Stores::new(self.site(set, StoreId(0), wires), move |site| {
+            site_client(site, &links, set, |endpoints| {
+                let secret = secret.as_ref().expect("the first store is the etcd");
+                let etcd =
+                    Etcd { endpoints: endpoints.into(), tls: Some(EtcdTls::from_files(secret)?) };
+                let store = EtcdStore::new(&etcd, links.cluster(), set)?;
+                Ok(store.with_login(&EtcdLogin::from_files(secret)?).claiming_for(etcd::OWNER))
+            })
+        })
     }
 }

@@ -86,8 +86,8 @@ const EDITS: &[(&str, &str)] = &[
     ("sectionSize: $", "1, 2"),
     ("floor: $", "1, 2"),
     ("step: $, maxOwners: $, randomIncrement: $, lease: $s, maxValue: $000", "1, 2"),
-    ("store: {replicas: $}", "3, 5"),
-    ("store: {$}", "replicas: 3, readQuorum: 2, readQuorum: 3, writeQuorum: 2, writeQuorum: 3"),
+    ("store: {$}", "replicas: 1, replicas: 5, readQuorum: 3, writeQuorum: 3, storage: {size: 2Gi}"),
+    ("store: {$}", "replicas: 3, storage: {className: fast}, etcd: {endpoints: ['http://a']}"),
     ("segments: [{tag: a, start: $}]", "1, 2"),
     ("segments: [{tag: a, blockSize: $}]", "1, 2"),
     ("segments: [{tag: a, ordered: $}]", "false, true"),
@@ -155,7 +155,10 @@ fn settings(spec: &str) -> Option<Settings> {
 }
 
 fn operator_accepts_edit(old: &str, new: &str) -> bool {
-    settings(new).unwrap().check_follows(&settings(old).unwrap()).is_ok()
+    let (old, mut new) = (settings(old).unwrap(), settings(new).unwrap());
+    // The arbiter goes by the quorums of the store in use, and moves to one with the others.
+    new.shape.quorums = old.shape.quorums;
+    new.check_follows(&old).is_ok()
 }
 
 /// A list of `count` items with distinct names, each of which is `bytes` long.
@@ -248,11 +251,11 @@ fn only_the_api_server_checks_spelling_and_what_is_not_a_setting() {
 
 #[test]
 fn only_the_api_server_refuses_some_edits() {
-    let one_replica = "store: {replicas: 1}";
+    let throwaway = "store: {storage: {retain: false}}";
     for (old, new) in [
-        // No table says where it is stored.
-        ("", "store: {storage: {size: 2Gi}}"),
-        (one_replica, "store: {replicas: 1, etcd: {endpoints: ['http://a']}}"),
+        // These are not among the settings.
+        ("", throwaway),
+        (throwaway, "store: {storage: {retain: false}, etcd: {endpoints: ['http://a']}}"),
         ("store: {etcd: {endpoints: ['http://a']}}", "store: {etcd: {endpoints: ['http://b']}}"),
         // The arbiter checks these against its table, since they are not among the settings.
         ("segments: [{tag: a}]", "segments: [{tag: a, stride: 2, offset: 0}]"),

@@ -91,12 +91,10 @@ fn table_size(spec: &mut Field) {
 }
 
 fn store(store: &mut Field) {
-    const QUORUMS: &str = "the stored limits rest on quorums that overlap";
     let quorum = |of, name| format!("(has({of}.{name}) ? {of}.{name} : {of}.replicas / 2 + 1)");
-    store.at("replicas").within(1, MAX_REPLICAS).fixed(QUORUMS);
+    store.at("replicas").within(1, MAX_REPLICAS);
     for name in ["readQuorum", "writeQuorum"] {
-        let (new, old) = (quorum("self", name), quorum("oldSelf", name));
-        store.rule(&format!("{new} == {old}"), &format!("{name} is fixed, because {QUORUMS}"));
+        let new = quorum("self", name);
         store.rule(
             &format!("{new} <= self.replicas && {new} >= (self.replicas == 1 ? 1 : 2)"),
             &format!("{name} must be from 2 to replicas, or 1 with one replica"),
@@ -109,16 +107,18 @@ fn store(store: &mut Field) {
     );
 
     let storage = &mut store.at("storage");
-    storage.fixed("a StatefulSet's claims cannot change");
+    storage.at("retain").fixed("it decides where the ledger is kept");
     storage.at("className").set("maxLength", 253);
     storage.at("size").set("maxLength", 32).rule("isQuantity(self)", "must be a size like 1Gi");
 
     store.rule(
-        "has(self.etcd) == has(oldSelf.etcd)",
-        "etcd cannot be added or removed, because the limits would stay behind",
+        "self.storage.retain || has(self.etcd) == has(oldSelf.etcd)",
+        "etcd cannot be added or removed without storage.retain, because its data is never deleted",
     );
     let etcd = &mut store.at("etcd");
-    etcd.fixed("running sidecars would keep using the old one");
+    etcd.fixed(
+        "the limits would stay behind; move to replicas first, and from them to another etcd",
+    );
     etcd.at("secretName").set("maxLength", 253);
     (etcd.at("endpoints").set("minItems", 1).items(16).set("maxLength", 512))
         .rule("self.matches('^https?://[^, ]+$')", "must be a URL like https://etcd-0.etcd:2379");
