@@ -41,10 +41,7 @@ fn the_api_server_refuses_bad_values_and_changes_to_fixed_fields() {
     for (spec, reason) in [
         ("floor: 4", "only rises"),
         ("floor: null", "only rises"),
-        ("store: {replicas: 5}", "is fixed"),
-        ("store: {writeQuorum: 3}", "writeQuorum is fixed"),
         ("store: {storage: {retain: false}}", "is fixed"),
-        ("store: {etcd: {endpoints: ['http://etcd:2379']}}", "cannot be added"),
         ("segments: [{tag: a, start: 4}]", "only rises"),
         ("segments: [{tag: a, start: 5, ordered: true}]", "is fixed"),
         ("segments: [{tag: a, start: 5, period: day}]", "period is fixed"),

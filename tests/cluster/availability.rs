@@ -23,6 +23,26 @@ fn operators_and_replicas_are_spread_and_each_budget_spares_one() {
 }
 
 #[test]
+fn a_rollout_of_the_store_waits_while_a_replica_is_down() {
+    let _turn = shared();
+    let namespace = Namespace::with_cluster("rollout", "sections: 256");
+    let old = namespace.ready_pods(STORES, 3);
+    namespace.declare("ids", "sections: 256, store: {nodeSelector: {pool: none}}").unwrap();
+    let kept = || {
+        old.iter()
+            .filter(|old| namespace.pods(STORES).iter().any(|it| it.uid() == old.uid()))
+            .count()
+    };
+    until("one replica has been replaced", || kept() == 2);
+    namespace.await_condition("Degraded", "ReplicaMissing");
+    assert_eq!((namespace.caller().number("next 42"), kept()), (1, 2));
+
+    namespace.declare("ids", "sections: 256").unwrap();
+    namespace.ready_pods(STORES, 3);
+    assert_eq!(kept(), 2, "only the pod that was down is replaced by the correction");
+}
+
+#[test]
 fn both_operators_probe_and_answer_the_webhook() {
     let _turn = shared();
     let namespace = Namespace::with_cluster("standby", SMALL);

@@ -13,6 +13,7 @@ mod harness;
 mod identity;
 mod kinds;
 mod lineage;
+mod platforms;
 mod recovery;
 mod restores;
 mod testbed;

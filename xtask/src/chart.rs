@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::shell::{read, root};
 
 const EVERY_OPTION: &str = "--set podMonitor.enabled=true,alerts.enabled=true,dashboard.enabled=true \
-                            --kube-version 1.33.0";
+                            --kube-version 1.30.0";
 
 /// Check the chart, its alerts and dashboard, and the Argo CD health check.
 ///
@@ -43,6 +43,13 @@ fn check_values() -> Result<()> {
     for wanted in wanted {
         ensure!(rendered.contains(wanted), "with {values}, the chart lacks {wanted}");
     }
+    let on_openshift = "--api-versions security.openshift.io/v1";
+    let rendered =
+        output_of(&format!("helm template pawl charts/pawl {EVERY_OPTION} {on_openshift}"))?;
+    ensure!(
+        !rendered.contains("seccompProfile"),
+        "on OpenShift, the chart chooses a seccomp profile"
+    );
     Ok(())
 }
 

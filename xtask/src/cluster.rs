@@ -1,16 +1,27 @@
 //! `cargo xtask e2e`, `chaos` and `failover`: the tests in tests/cluster.
 
-use std::{env, process::Command};
+use std::{
+    env,
+    path::{self, PathBuf},
+    process::Command,
+};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::shell::{executable, run};
+use crate::{
+    binary::Arch,
+    image::Files,
+    shell::{executable, run},
+};
 
 mod release;
 mod testbed;
 
 use release::Release;
 use testbed::{Testbed, with_libraries};
+
+/// The registry that the test bed's nodes may pull from, while a test runs it.
+const REPOSITORY: &str = "10.77.0.1:5000/pawl";
 
 /// Test Pawl on a real Kubernetes cluster.
 ///
@@ -26,6 +37,10 @@ pub struct E2e {
     /// On the test bed: start the upgrade test from this Git revision, and not from this checkout.
     #[arg(long, value_name = "REVISION", conflicts_with = "image")]
     from: Option<String>,
+    /// On the test bed: install this output of `cargo xtask release --repository
+    /// 10.77.0.1:5000/pawl` from a registry, and not a release of the tests' own image.
+    #[arg(long, value_name = "DIR", conflicts_with = "image")]
+    release: Option<PathBuf>,
     #[command(flatten)]
     build: Build,
     /// How many tests run at once.
@@ -79,7 +94,15 @@ impl E2e {
             ensure!(self.image.is_none(), "--image is for the cluster that KUBECONFIG names");
             // First, so that the tests find this checkout's pawl in target/debug.
             let earlier = self.from.as_deref().map(Release::build).transpose()?;
-            let (testbed, mut tests) = self.build.on_testbed()?;
+            let (pawl, made) = (self.build.image()?, tempfile::tempdir()?);
+            let (testbed, mut tests) = on_testbed(&pawl)?;
+            if self.release.is_none() {
+                crate::release::assemble(&[(Arch::HOST, pawl)], REPOSITORY, made.path())?;
+            }
+            tests.env(
+                "PAWL_E2E_RELEASE",
+                path::absolute(self.release.as_deref().unwrap_or(made.path()))?,
+            );
             if let Some(Release { chart, image }) = earlier {
                 tests.env("PAWL_E2E_FROM_CHART", chart);
                 tests.env("PAWL_E2E_FROM_IMAGE", testbed.load(&image)?);
@@ -98,7 +121,7 @@ impl E2e {
 
 impl Chaos {
     pub fn run(self) -> Result<()> {
-        let (_testbed, mut tests) = self.build.on_testbed()?;
+        let (_testbed, mut tests) = on_testbed(&self.build.image()?)?;
         run(tests
             .args(["chaos::", "--ignored", "--nocapture"])
             .env("PAWL_CHAOS_MINUTES", self.minutes.to_string())
@@ -108,7 +131,7 @@ impl Chaos {
 
 impl Failover {
     pub fn run(self) -> Result<()> {
-        let (_testbed, mut tests) = Build { profile: Some(self.profile) }.on_testbed()?;
+        let (_testbed, mut tests) = on_testbed(&Build { profile: Some(self.profile) }.image()?)?;
         let parts = if self.parts.is_empty() { vec![String::new()] } else { self.parts };
         run(tests
             .args(parts.iter().map(|part| format!("failover::{part}")))
@@ -119,16 +142,19 @@ impl Failover {
 }
 
 impl Build {
-    /// The test bed with the images loaded, and the command that runs the tests there.
-    fn on_testbed(&self) -> Result<(Testbed, Command)> {
-        let pawl = match &self.profile {
-            Some(profile) => crate::image::binary(profile)?,
-            None => with_libraries("pawl", &executable("pawl")?)?,
-        };
-        let tests = executable("cluster")?;
-        let testbed = Testbed::up()?;
-        let mut tests = testbed.command(&tests);
-        tests.env("PAWL_E2E_IMAGE", testbed.load(&pawl)?);
-        Ok((testbed, tests))
+    fn image(&self) -> Result<Files> {
+        match &self.profile {
+            Some(profile) => crate::image::files(Arch::HOST, profile),
+            None => with_libraries("pawl", &executable("pawl")?),
+        }
     }
+}
+
+/// The test bed with the image loaded, and the command that runs the tests there.
+fn on_testbed(pawl: &Files) -> Result<(Testbed, Command)> {
+    let tests = executable("cluster")?;
+    let testbed = Testbed::up()?;
+    let mut tests = testbed.command(&tests);
+    tests.env("PAWL_E2E_IMAGE", testbed.load(pawl)?);
+    Ok((testbed, tests))
 }

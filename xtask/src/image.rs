@@ -1,16 +1,16 @@
 //! `cargo xtask image`.
 
 use std::{
-    fs::{self, File},
+    fs::File,
     io::Write,
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::shell::{built, cargo};
+use crate::binary::{self, Arch};
 
 /// Build an image of one static binary, with no container engine.
 ///
@@ -24,6 +24,9 @@ pub struct Args {
     /// Where to write the archive.
     #[arg(long, value_name = "FILE", default_value = "pawl.tar")]
     out: PathBuf,
+    /// The architecture, if not this machine's.
+    #[arg(long, value_enum, default_value = Arch::HOST.name())]
+    arch: Arch,
     /// The cargo profile to build with.
     #[arg(long, default_value = "dist")]
     profile: String,
@@ -32,7 +35,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<()> {
         let name = full_name(&self.tag)?;
-        write(&binary(&self.profile)?, &name, &self.out)?;
+        write(&[(self.arch, files(self.arch, &self.profile)?)], &name, &self.out)?;
         println!("wrote {name} to {}", self.out.display());
         Ok(())
     }
@@ -53,18 +56,43 @@ const DEV: [&str; 5] = [
 /// An image's files, by path. The first is its entry point.
 pub type Files = Vec<(String, Vec<u8>)>;
 
-/// Builds `pawl`, linked statically.
-pub fn binary(profile: &str) -> Result<Files> {
-    ensure!(cfg!(target_os = "linux"), "this needs Linux; elsewhere, use the Dockerfile");
-    // Given to the last step alone, the flags leave the dependencies' build shared.
-    let flags = ["-C", "target-feature=+crt-static", "-C", "strip=symbols"];
-    let mut rustc = cargo("rustc");
-    rustc.args(["--locked", "--package", "pawl-ids", "--bin", "pawl", "--profile", profile]);
-    Ok(vec![("pawl".into(), fs::read(built(&mut rustc, "pawl", &flags)?)?)])
+/// The files of an image that holds a static `pawl` alone.
+pub fn files(arch: Arch, profile: &str) -> Result<Files> {
+    Ok(vec![("pawl".into(), binary::build(arch, profile)?)])
 }
 
-/// Writes an image named `name`.
-pub fn write(files: &Files, name: &str, out: &Path) -> Result<()> {
+/// Writes an image named `name`. Of several architectures, a tool that knows only Docker's
+/// archives finds the first.
+pub fn write(variants: &[(Arch, Files)], name: &str, out: &Path) -> Result<()> {
+    let file = File::create(out).with_context(|| format!("cannot write {}", out.display()))?;
+    let mut image = tar::Builder::new(file);
+    let added = variants.iter().map(|(arch, files)| add_variant(&mut image, *arch, files));
+    let (manifests, mut for_docker): (Vec<_>, Vec<_>) = added.collect::<Result<_>>()?;
+    let media_type = "application/vnd.oci.image.index.v1+json";
+    let index = json!({"schemaVersion": 2, "mediaType": media_type, "manifests": manifests});
+    let mut whole = match &manifests[..] {
+        [only] => only.clone(),
+        _ => blob(&mut image, "index.v1+json", index.to_string().as_bytes())?,
+    };
+    whole["annotations"] =
+        json!({"io.containerd.image.name": name, "org.opencontainers.image.ref.name": name});
+    for_docker[0]["RepoTags"] = json!([name]);
+    for (file, content) in [
+        ("oci-layout", json!({"imageLayoutVersion": "1.0.0"})),
+        ("index.json", json!({"schemaVersion": 2, "manifests": [whole]})),
+        ("manifest.json", json!(for_docker[..1])),
+    ] {
+        append(&mut image, file, 0o644, content.to_string().as_bytes())?;
+    }
+    Ok(image.finish()?)
+}
+
+/// Adds one architecture's blobs, and returns how an OCI index lists it and how Docker does.
+fn add_variant(
+    image: &mut tar::Builder<File>,
+    arch: Arch,
+    files: &Files,
+) -> Result<(Value, Value)> {
     let mut layer = tar::Builder::new(Vec::new());
     files.iter().try_for_each(|(path, content)| append(&mut layer, path, 0o755, content))?;
     let mut data = header(0o755, USER, 0);
@@ -73,12 +101,10 @@ pub fn write(files: &Files, name: &str, out: &Path) -> Result<()> {
     let entry_point = format!("/{}", files.first().context("an image needs a program")?.0);
     let layer = layer.into_inner()?;
 
-    let file = File::create(out).with_context(|| format!("cannot write {}", out.display()))?;
-    let mut image = tar::Builder::new(file);
-    let layer = blob(&mut image, "layer.v1.tar", &layer)?;
+    let layer = blob(image, "layer.v1.tar", &layer)?;
     let config = json!({
         "os": "linux",
-        "architecture": architecture()?,
+        "architecture": arch.name(),
         "config": {
             "Entrypoint": [entry_point],
             "Cmd": DEV,
@@ -95,26 +121,16 @@ pub fn write(files: &Files, name: &str, out: &Path) -> Result<()> {
         },
         "rootfs": {"type": "layers", "diff_ids": [layer["digest"]]},
     });
-    let config = blob(&mut image, "config.v1+json", config.to_string().as_bytes())?;
+    let config = blob(image, "config.v1+json", config.to_string().as_bytes())?;
     let manifest = json!({
         "schemaVersion": 2,
         "mediaType": "application/vnd.oci.image.manifest.v1+json",
         "config": config,
         "layers": [layer],
     });
-    let mut manifest = blob(&mut image, "manifest.v1+json", manifest.to_string().as_bytes())?;
-    manifest["annotations"] =
-        json!({"io.containerd.image.name": name, "org.opencontainers.image.ref.name": name});
-    let for_docker =
-        json!([{"Config": path(&config), "Layers": [path(&layer)], "RepoTags": [name]}]);
-    for (file, content) in [
-        ("oci-layout", json!({"imageLayoutVersion": "1.0.0"})),
-        ("index.json", json!({"schemaVersion": 2, "manifests": [manifest]})),
-        ("manifest.json", for_docker),
-    ] {
-        append(&mut image, file, 0o644, content.to_string().as_bytes())?;
-    }
-    Ok(image.finish()?)
+    let mut manifest = blob(image, "manifest.v1+json", manifest.to_string().as_bytes())?;
+    manifest["platform"] = json!({"os": "linux", "architecture": arch.name()});
+    Ok((manifest, json!({"Config": path(&config), "Layers": [path(&layer)]})))
 }
 
 /// Adds content under its digest, and returns its descriptor.
@@ -151,16 +167,8 @@ fn header(mode: u32, owner: u64, size: usize) -> tar::Header {
     header
 }
 
-fn architecture() -> Result<&'static str> {
-    match std::env::consts::ARCH {
-        "x86_64" => Ok("amd64"),
-        "aarch64" => Ok("arm64"),
-        other => bail!("no image architecture is known for {other}"),
-    }
-}
-
 /// The name under which a kubelet looks for `reference`.
-fn full_name(reference: &str) -> Result<String> {
+pub fn full_name(reference: &str) -> Result<String> {
     let allowed = |c: char| c.is_ascii_alphanumeric() || "._-/:".contains(c);
     let last = reference.rsplit('/').next().unwrap_or_default();
     let tagged =

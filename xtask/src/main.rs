@@ -1,6 +1,7 @@
 //! Development tasks, run as `cargo xtask TASK`. Each task is one module.
 
 mod bench;
+mod binary;
 mod chart;
 mod clients;
 mod cluster;
@@ -11,6 +12,7 @@ mod etcd;
 mod fuzz;
 mod image;
 mod package;
+mod release;
 mod revision;
 mod shell;
 mod sim;
@@ -33,6 +35,7 @@ enum Task {
     Fuzz(fuzz::Args),
     Image(image::Args),
     Package(package::Args),
+    Release(release::Args),
     Sim(sim::Args),
 }
 
@@ -50,6 +53,7 @@ fn main() -> anyhow::Result<()> {
         Task::Fuzz(args) => args.run(),
         Task::Image(args) => args.run(),
         Task::Package(args) => args.run(),
+        Task::Release(args) => args.run(),
         Task::Sim(args) => args.run(),
     }
 }

@@ -10,7 +10,7 @@ fn an_upgrade_rolls_the_store_one_pod_at_a_time_and_certificates_renew_under_loa
         // With what the chart keeps, so that all which the upgrade finds is the earlier release's.
         uninstall();
         run(&mut kubectl(SYSTEM, "delete crd/sequenceclusters.pawl.dev secret/pawl-ca"));
-        earlier.install("");
+        earlier.install("--set certificateLifetime=15s");
     }
     let namespace = Namespace::with_cluster("upgrade", "");
     let load = Load::start(&namespace, 2, "");
@@ -59,6 +59,11 @@ fn an_upgrade_rolls_the_store_one_pod_at_a_time_and_certificates_renew_under_loa
     let current = format!("pawl_build_info{{version=\"{}\"", pawl_api::RELEASE);
     let outdated = members.iter().filter(|pod| pod.metric(&current) == 0.0).count();
     assert_eq!(namespace.status().outdated_members as usize, outdated);
+    if earlier.is_some() {
+        rotate_authority(&namespace, || ());
+        load.scale(4);
+        load.assert_unharmed("a new authority, with old sidecars");
+    }
     load.verify();
     drop(load);
     drop(namespace);

@@ -7,6 +7,9 @@ use crate::{
     kinds::{EVERY_KIND, TAGS},
 };
 
+mod day_two;
+mod release;
+
 #[test]
 fn others_see_no_error_when_an_owner_or_a_store_is_killed_or_frozen() {
     let _turn = alone();

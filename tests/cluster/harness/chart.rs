@@ -99,3 +99,19 @@ pub fn leader() -> Pod {
         operators().into_iter().find(|pod| pod.is_ready() && holder.starts_with(&pod.name))
     })
 }
+
+/// Replaces the authority, does `halfway` while both are trusted, and waits for the store's new pods.
+/// Those know only the new authority, and are called by pods that began with the old.
+#[track_caller]
+pub fn rotate_authority(namespace: &Namespace, halfway: impl FnOnce()) {
+    let secret = || get(&format!("/api/v1/namespaces/{SYSTEM}/secrets/pawl-ca"))["data"].take();
+    let (old, stores) = (secret(), namespace.ready_pods(STORES, 3));
+    run(&mut kubectl(SYSTEM, "annotate secret pawl-ca pawl.dev/rotate=now"));
+    until("both are trusted", || secret()["previous.crt"] == old["tls.crt"]);
+    halfway();
+    until("the old one is dropped", || secret()["previous.crt"].is_null());
+    assert_ne!(secret()["tls.key"], old["tls.key"]);
+    until("the replicas are new", || {
+        namespace.pods(STORES).iter().all(|pod| stores.iter().all(|old| old.uid() != pod.uid()))
+    });
+}

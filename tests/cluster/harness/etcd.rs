@@ -37,7 +37,12 @@ impl Etcd {
 
     /// The field of a spec that makes it the store.
     pub fn spec() -> String {
-        format!("store: {{etcd: {{endpoints: ['{}'], secretName: etcd-client}}}}", Self::url())
+        format!("store: {{{}}}", Self::field())
+    }
+
+    /// The part of that within `store`.
+    pub fn field() -> String {
+        format!("etcd: {{endpoints: ['{}'], secretName: etcd-client}}", Self::url())
     }
 
     /// Makes the Secret that the spec names.

@@ -10,6 +10,7 @@ use anyhow::Result;
 use tempfile::NamedTempFile;
 
 use crate::{
+    binary::Arch,
     image::{self, Files},
     shell::{read, root},
 };
@@ -39,7 +40,7 @@ impl Testbed {
         // Named for its content, so that a test bed which stayed up replaces its operator.
         let name = format!("testbed.local/{program}:build-{}", &image::digest(content)[..12]);
         let archive = NamedTempFile::new()?;
-        image::write(files, &name, archive.path())?;
+        image::write(&[(Arch::HOST, files.clone())], &name, archive.path())?;
         read(Command::new(script()).arg("load").arg(archive.path()))?;
         Ok(name)
     }
