@@ -50,7 +50,7 @@ pub struct Watches {
     pub clusters: Store<WatchedCluster>,
     /// The pods that ask to join a cluster.
     pub pods: Store<Pod>,
-    /// The metadata, the status and any claim templates of each kind that clusters own.
+    /// The metadata, the status, and any claim templates and update strategy of each kind that clusters own.
     pub owned: Vec<(ApiResource, Store<DynamicObject>)>,
     /// Every ledger, also of clusters that have been deleted.
     pub ledgers: Store<ConfigMap>,
@@ -78,9 +78,10 @@ impl Watches {
         let (mut owned, mut owned_events) = (Vec::new(), Vec::new());
         for kind in owned_kinds() {
             let trim = |it: &mut DynamicObject| {
-                let claims = &it.data["spec"]["volumeClaimTemplates"];
-                it.data =
-                    json!({"spec": {"volumeClaimTemplates": claims}, "status": it.data["status"]});
+                let [claims, strategy] =
+                    ["volumeClaimTemplates", "updateStrategy"].map(|field| &it.data["spec"][field]);
+                let spec = json!({"volumeClaimTemplates": claims, "updateStrategy": strategy});
+                it.data = json!({"spec": spec, "status": it.data["status"]});
             };
             let (api, ours) =
                 (Api::all_with(client.clone(), &kind), format!("{MANAGED_BY}={OPERATOR}"));

@@ -96,8 +96,7 @@ async fn etcd_is_left_and_used_again_with_what_was_raised_meanwhile() {
     let _last = cluster.want(StoreId(2), &cluster.stores);
     cluster.until_on(StoreId(2)).await;
     stores.replicas.clear();
-    assert!(cluster.limit("raised").await >= 1_000_000);
     owner.kill().await;
-    load.witness.ask(&other, "INCR raised").await.unwrap();
+    assert!(load.witness.ask(&other, "INCR raised").await.unwrap() > 1_000_000);
     load.finish().await.without_errors();
 }

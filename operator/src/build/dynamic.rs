@@ -33,8 +33,6 @@ pub(super) fn stateful_set(typed: StatefulSet, pod: &PodSettings) -> DynamicObje
         claim.remove("apiVersion");
         claim.remove("kind");
     }
-    // The API server filled this in for an earlier release, and refuses it beside `OnDelete`.
-    set.data["spec"]["updateStrategy"]["rollingUpdate"] = Value::Null;
     set
 }
 

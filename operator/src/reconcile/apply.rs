@@ -10,6 +10,7 @@ use kube::{
         Preconditions,
     },
 };
+use serde_json::json;
 use tokio::time::Instant;
 
 use super::leftovers::Leftovers;
@@ -128,6 +129,13 @@ impl Applied {
                 "the {} {name} belongs to something else; delete it, or use another name",
                 kind.kind
             )));
+        }
+        // The API server filled this in for a store of an earlier release, and refuses it beside
+        // `OnDelete`. Nobody owns it, so no apply can take it away.
+        let live = other.as_ref().or(present.map(|present| &*present.object));
+        if live.is_some_and(|it| it.data["spec"]["updateStrategy"]["rollingUpdate"].is_object()) {
+            let patch = Patch::Merge(json!({"spec": {"updateStrategy": {"rollingUpdate": null}}}));
+            call(api.patch(&name, &PatchParams::default(), &patch)).await?;
         }
         let params = PatchParams::apply(OPERATOR).force();
         let result = call(api.patch(&name, &params, &Patch::Apply(&desired))).await?;
