@@ -48,7 +48,7 @@ test("users' text stays text", async (t) => {
   await status.getByText("</td><script>").waitFor();
   const leaf = await open(t, `http://${TEST_GUARDED_HTTP}/cache`, { extraHTTPHeaders: bearer });
   for (const page of [status, leaf]) {
-    await page.getByRole("cell", { name: "<img src=x onerror=" }).waitFor();
+    await page.getByRole("cell", { name: "<img src=x onerror=" }).last().waitFor();
     assert.equal(await page.locator("img, main script").count(), 0);
   }
 });
