@@ -180,14 +180,18 @@ pub async fn arbitrate_on(
     let mut tracker =
         PodTracker { input, assignment: SetAssignment::default(), probers: Probers::new(members) };
     // Before any round, which would take an unlisted owner for a dead one.
-    tracker.update(&shared, &sets).await;
+    let mut applied = tracker.update(&shared, &sets).await;
     let rounds = ids
         .zip(&sets)
         .map(|(id, set)| Rounds::new(id, set, &shared).run(&arbiter_status, &notices));
     let rounds = join_all(rounds.collect::<Vec<_>>());
     let tracking = async {
         while tracker.input.changed().await.is_ok() {
-            tracker.update(&shared, &sets).await;
+            // The reference clock is read anew from time to time, which is no news.
+            applied.reference = tracker.input.borrow().reference;
+            if applied != *tracker.input.borrow() {
+                applied = tracker.update(&shared, &sets).await;
+            }
         }
     };
     tokio::select! {
@@ -204,20 +208,23 @@ struct PodTracker {
 }
 
 impl PodTracker {
-    async fn update(&mut self, shared: &Arc<SharedState>, sets: &[MovableSet]) {
+    /// Returns the input that it has taken up.
+    async fn update(&mut self, shared: &Arc<SharedState>, sets: &[MovableSet]) -> ArbiterInput {
         // The tables first, so that a new arbiter leaves each pod in the set where it owns sections.
         for (id, set) in (0..).map(SetId).zip(sets) {
             if let Ok(Some(table)) = set.ledger.read().await {
                 self.assignment.learn(id, &table);
             }
         }
-        let pods = self.input.borrow_and_update().inputs.pods.clone();
-        self.assignment.settle(&pods, sets.len() as u16);
+        let input = self.input.borrow_and_update().clone();
+        let pods = &input.inputs.pods;
+        self.assignment.settle(pods, sets.len() as u16);
         for (id, set_arbiter) in (0..).map(SetId).zip(&shared.sets) {
             let is_home = |pod: &Pod| self.assignment.is_home(pod, id);
-            set_arbiter.arbiter.lock().roster.list(clock::moment(), &pods, is_home);
+            set_arbiter.arbiter.lock().roster.list(clock::moment(), pods, is_home);
             set_arbiter.news.notify_one();
         }
-        self.probers.follow(&pods, shared);
+        self.probers.follow(pods, shared);
+        input
     }
 }

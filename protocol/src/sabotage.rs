@@ -125,6 +125,10 @@ pub enum Flaw {
     SealIgnored,
     /// A store is copied from the first sealed replica that answers.
     CopyFromOne,
+    /// A section begins from a transfer whose last part has not come.
+    PartTakenAsWhole,
+    /// An arbiter goes on leaving out rounds though a member's answer is late.
+    RestsThroughSilence,
     /// A ledger that is rebuilt during a move copies the old store again.
     CopiedAgain,
 }

@@ -12,6 +12,8 @@ use serde_json::json;
 
 use crate::harness::*;
 
+mod idle;
+
 const PODS: usize = 3;
 /// Calls a second in each pod. A third of them are for any one owner, so one comes every 15 ms.
 const RATE: u32 = 100;

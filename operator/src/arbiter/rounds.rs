@@ -35,14 +35,15 @@ pub(super) struct Rounds<'a> {
     seen: ArbiterSetStatus,
     notices: Vec<Notice>,
     floor: FloorWatch,
+    rest: rounds::Rest,
     /// It runs beside the rounds, since a failover must not wait for it.
     recovery: Option<AbortOnDropHandle<()>>,
 }
 
 impl<'a> Rounds<'a> {
     pub fn new(id: SetId, set: &'a MovableSet, shared: &'a SharedState) -> Self {
-        let (seen, notices, floor) = Default::default();
-        Self { id, set, shared, seen, notices, floor, recovery: None }
+        let (seen, notices, floor, rest) = Default::default();
+        Self { id, set, shared, seen, notices, floor, rest, recovery: None }
     }
 
     pub async fn run(
@@ -66,9 +67,20 @@ impl<'a> Rounds<'a> {
             });
             sleep(rounds::LEAST_PAUSE).await;
             if let Some(wait) = rounds::wait_for_news(leading, wrote) {
-                drop(timeout(wait, self.set_arbiter().news.notified()).await);
+                self.wait_for_turn(wait).await;
             }
         }
+    }
+
+    /// Waits for news, or else until a round is due, which it asks after each `wait`.
+    async fn wait_for_turn(&mut self, wait: Duration) {
+        let SetArbiter { news, arbiter, .. } = self.set_arbiter();
+        while timeout(wait, news.notified()).await.is_err() {
+            if self.rest.is_due(clock::moment(), &arbiter.lock().roster) {
+                return;
+            }
+        }
+        self.rest.stir(clock::moment());
     }
 
     /// Says whether it wrote a table.
@@ -95,6 +107,7 @@ impl<'a> Rounds<'a> {
             return Ok(false);
         }
         let outcome = self.set_arbiter().arbiter.lock().rule(&input);
+        self.rest.note(now.moment, &outcome);
         self.record(ledger.as_ref(), &outcome).await?;
         let wrote = outcome.decision.write.is_some();
         self.perform(outcome, ledger.as_ref(), &store).await.map(|()| wrote)
@@ -222,6 +235,9 @@ impl<'a> Rounds<'a> {
         let trouble = trouble.map(|trouble| trouble.to_string());
         if let Some(error) = trouble.as_ref().filter(|_| self.seen.trouble.is_none()) {
             tracing::warn!(set = %self.id, error, "the arbiter cannot finish a round");
+        }
+        if trouble.is_some() {
+            self.rest.stir(clock::moment());
         }
         self.seen.trouble = trouble;
     }

@@ -54,6 +54,8 @@ struct Sighting {
     silent_at: Moment,
     /// Whether a probe has failed since its last answer.
     suspected: bool,
+    /// Whether its last answer wanted higher limits than the one before.
+    wants_more: bool,
     healthy_since: Moment,
     report: Option<Report>,
     /// Its wall clock's [`offset`].
@@ -104,6 +106,7 @@ impl Roster {
                     due_at: now + PROBE_OTHERS,
                     silent_at: now + PROBE_OTHERS,
                     suspected: false,
+                    wants_more: false,
                     healthy_since: now,
                     report: None,
                     offset: 0,
@@ -132,6 +135,8 @@ impl Roster {
             (sighting.due_at, sighting.suspected) = (now.moment + interval, false);
             sighting.silent_at = sighting.due_at + PATIENCE;
             sighting.offset = offset(report.wall, now.moment);
+            let wanted = |it: &Report| (it.demand.sequences, it.demand.tags.clone());
+            sighting.wants_more = sighting.report.as_ref().map(wanted) != Some(wanted(&report));
             sighting.report = Some(report);
         }
         interval
@@ -222,6 +227,21 @@ impl Roster {
         self.sightings.values().filter_map(|it| {
             let why = it.conduct.ejection.filter(|_| it.suspected || !it.owns())?;
             Some(Notice::Ejected(it.pod.name.clone(), why))
+        })
+    }
+
+    /// Whether every pod answers in time, and has nothing to say that a round would act on.
+    pub(crate) fn is_at_rest(&self, now: Moment) -> bool {
+        self.sightings.values().all(|it| {
+            let is_content = |report: &Report| {
+                report.leased
+                    && !report.leaving
+                    && report.taking.is_empty()
+                    && report.ended.is_empty()
+            };
+            let is_in_time = now < it.due_at + PATIENCE / 2 && !it.suspected;
+            let is_quiet = it.opinions.troubled.is_empty() && !it.wants_more && !it.pod.terminating;
+            is_in_time && is_quiet && it.report.as_ref().is_some_and(is_content)
         })
     }
 

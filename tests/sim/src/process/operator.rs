@@ -52,6 +52,7 @@ pub struct Operator {
     probes: Probes,
     /// Whether there is news that no round has been brought forward for.
     news: bool,
+    at_rest: rounds::Rest,
     /// It runs beside the rounds.
     recovery: Option<(Ticket, ReplicaId, BootId, Recovery)>,
 }
@@ -83,6 +84,7 @@ impl Operator {
             ticket: io.timer(0),
             probes: Probes::default(),
             news: false,
+            at_rest: rounds::Rest::default(),
             recovery: None,
         }
     }
@@ -106,7 +108,14 @@ impl Operator {
                 }
             }
             (Message::Timer(ticket), Stage::AwaitingNews) if ticket == self.ticket => {
-                self.inspect(io)
+                if !Rc::ptr_eq(&self.objects, &io.kubernetes.objects) {
+                    self.at_rest.stir(io.now().moment);
+                }
+                let is_due = self.at_rest.is_due(io.now().moment, &self.arbiter.roster);
+                match rounds::wait_for_news(true, is_due) {
+                    Some(wait) => self.ticket = io.sleep(wait),
+                    None => self.inspect(io),
+                }
             }
             (Message::Timer(ticket), Stage::Inspecting(_)) if ticket == self.ticket => {
                 self.decide(io);
@@ -176,7 +185,10 @@ impl Operator {
     }
 
     fn note_news(&mut self, io: &mut Io, is_news: bool) {
-        self.news |= is_news;
+        if is_news {
+            self.news = true;
+            self.at_rest.stir(io.now().moment);
+        }
         if matches!(self.stage, Stage::AwaitingNews) && mem::take(&mut self.news) {
             self.inspect(io);
         }
@@ -244,6 +256,7 @@ impl Operator {
         if let Some((load, began)) = io.load.as_mut().zip(began) {
             load.plans.push(began.elapsed());
         }
+        self.at_rest.note(io.now().moment, &outcome);
         match outcome.entry.clone() {
             Some(new) => {
                 let ticket = self.enter(io, Stage::Swapping(outcome.into()), DEADLINE);

@@ -77,6 +77,22 @@ impl World {
 }
 
 #[test]
+fn an_arbiter_at_rest_is_as_quick_to_replace_an_owner_that_freezes() {
+    let (sound, flawed) = endings(Flaw::RestsThroughSilence, || {
+        let outage = |phase: u64| {
+            let mut world = cluster(3, 500);
+            let want = world.key_of(Pod(1));
+            world.all_get(want);
+            world.pass(6 * SECOND + phase * 137 * MS);
+            world.inflict(Fault::Pause(Pod(1), LONG));
+            world.outage(Pod(0), want)
+        };
+        (0..8).map(outage).max().unwrap()
+    });
+    assert!(sound <= 750 * MS && flawed > SECOND, "{sound} and {flawed} µs");
+}
+
+#[test]
 fn a_failover_takes_about_one_lease() {
     let (kill, freeze) = (Fault::Kill(Pod(1), LONG), Fault::Pause(Pod(1), LONG));
     for (fault, lease, most) in [(kill, 500, 600), (freeze, 500, 750), (kill, 100, 150)] {
