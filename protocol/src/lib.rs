@@ -53,7 +53,7 @@ pub use owned::{Leased, LeasedBatch, OwnedSections};
 pub use record::{Limits, Record, RecordId};
 pub use request::{ReplicaResponse, StoreRequest, StoreResponse};
 pub use revision::Revision;
-pub use section::{Demand, Handover, Memory, Miss, Op};
+pub use section::{Demand, Handover, Incoming, Memory, Miss, Op, Part, Transfer};
 pub use settings::{Quorums, Settings, Shape};
 pub use table::Table;
 pub use time::{Moment, Now, WallTime};

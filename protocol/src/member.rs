@@ -135,7 +135,10 @@ impl Member {
             Event::Leave => self.leaving = true,
             Event::Table(table) => self.adopt(now.moment, table),
             Event::Answered(pending, answer) => self.answered(now.moment, pending, answer),
-            Event::Released(release, handovers) => self.released(now.moment, &release, handovers),
+            Event::Released(release, handovers) => {
+                let reply = handovers.map(|handovers| self.incoming().with(handovers));
+                self.receive(now.moment, &release, reply);
+            }
         }
         self.kept.retain(|_, kept| kept.until > now.moment);
         self.finish_waits(now.moment);

@@ -17,19 +17,22 @@ mod eviction;
 mod handover;
 mod hint;
 mod hot_keys;
+mod memory;
 mod periods;
 mod raising;
 mod reserve;
 mod series;
+mod transfer;
 
 use counters::Counters;
-pub use counters::Memory;
 pub use handover::Handover;
 pub(crate) use hint::PrefetchHint;
 use hot_keys::Crowd;
+pub use memory::Memory;
 pub use raising::Demand;
 use reserve::Reserve;
 pub(crate) use reserve::crash_allowance;
+pub use transfer::{Incoming, Part, Transfer};
 
 /// One call on one counter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,8 +117,6 @@ pub(crate) struct SectionState {
     wanting: bool,
     /// Whether a `Raise` is on its way.
     raising: bool,
-    /// Where every key stands at least.
-    floor: u64,
     counters: Counters,
     private: BTreeMap<Counter, Private>,
     shared: Reserve,
@@ -151,12 +152,13 @@ impl SectionState {
     #[inline]
     fn take_shared(&mut self, key: u64, advance: u64) -> Result<u64, Miss> {
         let mut slot = self.counters.find(key);
-        if advance > 0 && self.counters.lacks_room_at(slot) {
-            self.make_room();
-            slot = self.counters.find(key);
+        let mut range = self.key_range();
+        let mut value = range.advance(self.counters.value(slot), advance)?;
+        if advance > 0 && self.counters.lacks_room_at(slot, value) {
+            self.make_room(key, value);
+            (slot, range) = (self.counters.find(key), self.key_range());
+            value = range.advance(self.counters.value(slot), advance)?;
         }
-        let range = self.key_range();
-        let value = range.advance(self.counters.value(slot), advance)?;
         if value > self.shared.mark() {
             if let Some(outcome) = self.take_if_far_ahead(key, advance) {
                 return outcome;
@@ -189,7 +191,7 @@ impl SectionState {
     #[inline]
     fn key_range(&self) -> Range {
         let (ceiling, max_value) = (self.table.ceilings.sequences, self.table.settings.max_value);
-        Range { floor: self.floor, ceiling, max_value }
+        Range { floor: self.counters.floor(), ceiling, max_value }
     }
 
     pub fn fence(&self) -> Fence {

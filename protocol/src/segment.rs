@@ -51,6 +51,25 @@ impl Blocks {
         }
     }
 
+    /// Takes the next value above `floor`, and those after it in its block, up to `most` in all.
+    pub fn take_run(
+        &mut self,
+        stride: Stride,
+        floor: u64,
+        most: u32,
+    ) -> Option<RangeInclusive<u64>> {
+        let (first, step) = (self.take_by(stride, floor, 0)?, u64::from(stride.step()));
+        let Some(rest) = self.in_hand.pop_front_if(|rest| *rest.start() == first + 1) else {
+            return Some(first..=first);
+        };
+        let more = ((rest.end() - first) / step).min(most.saturating_sub(1).into());
+        let last = first + more * step;
+        if last < *rest.end() {
+            self.in_hand.push_front(last + 1..=*rest.end());
+        }
+        Some(first..=last)
+    }
+
     /// How many values are in hand.
     pub fn left(&self) -> u64 {
         self.in_hand.iter().map(|block| block.end() + 1 - block.start()).sum()
@@ -124,6 +143,24 @@ mod tests {
             [blocks.take(14, 0), blocks.take(14, 2), blocks.take(20, 0)],
             [Some(15), Some(18), None]
         );
+    }
+
+    #[test]
+    fn runs_have_the_values_that_single_takes_would_give() {
+        for (step, most) in (1..5).flat_map(|step| (1..30).map(move |most| (step, most))) {
+            let stride = Stride::new(step, step / 2).unwrap();
+            let [mut singly, mut in_runs] = [(); 2].map(|()| {
+                let mut blocks = Blocks::default();
+                [20, 61].into_iter().for_each(|last| blocks.add(at(0).moment, 20, last));
+                blocks
+            });
+            while let Some(run) = in_runs.take_run(stride, 3, most) {
+                let values = Vec::from_iter(run.clone().step_by(step.into()));
+                assert!(values.len() <= most as usize && values.last() == Some(run.end()));
+                assert!(values.iter().all(|value| singly.take_by(stride, 3, 0) == Some(*value)));
+            }
+            assert_eq!(singly.take_by(stride, 3, 0), None);
+        }
     }
 
     #[test]

@@ -2,7 +2,10 @@
 
 use std::{future::ready, sync::Arc};
 
-use futures::{StreamExt, TryStreamExt, stream::BoxStream};
+use futures::{
+    StreamExt, TryStreamExt,
+    stream::{self, BoxStream},
+};
 use pawl_api::{
     clock,
     link::{Listener, only_arbiter},
@@ -53,6 +56,7 @@ struct Service {
 impl member_server::Member for Service {
     type ForwardStream = BoxStream<'static, Result<BatchReply, Status>>;
     type RelayStream = Self::ForwardStream;
+    type TransferStream = BoxStream<'static, Result<Handover, Status>>;
 
     async fn probe(&self, request: Request<ProbeRequest>) -> Reply<ProbeReply> {
         only_arbiter(&request)?;
@@ -61,6 +65,13 @@ impl member_server::Member for Service {
             self.service.driver_of_set(set)?.offer(table);
         }
         Ok(Response::new(self.service.question(&[], leading).into()))
+    }
+
+    async fn transfer(&self, request: Request<ReleaseRequest>) -> Reply<Self::TransferStream> {
+        let driver = self.service.driver_of_set(request.get_ref().set)?;
+        let transfers = driver.transfer(&request.into_inner().try_into()?).into_iter();
+        let parts = transfers.flat_map(|(section, transfer)| transfer.into_parts(section));
+        Ok(Response::new(stream::iter(parts.map(Handover::from).map(Ok)).boxed()))
     }
 
     async fn release(&self, request: Request<ReleaseRequest>) -> Reply<ReleaseReply> {

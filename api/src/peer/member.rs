@@ -92,21 +92,43 @@ impl TryFrom<wire::ReleaseRequest> for Release {
     }
 }
 
+impl From<Part> for wire::Handover {
+    fn from(Part { section, handover, is_last, .. }: Part) -> Self {
+        let (keys, values) = handover.counters.into_iter().unzip();
+        let private = handover.private.into_iter();
+        Self {
+            section: section.0.into(),
+            fence: Some(handover.fence.into()),
+            floor: handover.floor,
+            keys,
+            values,
+            private: private.map(|(it, value)| wire::CounterValue::new(it, value)).collect(),
+            continued: !is_last,
+        }
+    }
+}
+
+impl TryFrom<wire::Handover> for Part {
+    type Error = BadMessage;
+
+    fn try_from(part: wire::Handover) -> Result<Self, BadMessage> {
+        if part.keys.len() != part.values.len() {
+            return Err(BadMessage::Malformed("a handover's lists differ in length"));
+        }
+        let handover = Handover {
+            fence: required(part.fence)?.into(),
+            floor: part.floor,
+            counters: part.keys.into_iter().zip(part.values).collect(),
+            private: each(part.private, wire::CounterValue::read)?,
+        };
+        Ok(Self::new(Section(narrow(part.section)?), handover, !part.continued))
+    }
+}
+
 impl From<Vec<(Section, Handover)>> for wire::ReleaseReply {
     fn from(handovers: Vec<(Section, Handover)>) -> Self {
-        let handover = |(section, handover): (Section, Handover)| {
-            let (keys, values) = handover.counters.into_iter().unzip();
-            let private = handover.private.into_iter();
-            wire::Handover {
-                section: section.0.into(),
-                fence: Some(handover.fence.into()),
-                floor: handover.floor,
-                keys,
-                values,
-                private: private.map(|(it, value)| wire::CounterValue::new(it, value)).collect(),
-            }
-        };
-        Self { handovers: handovers.into_iter().map(handover).collect() }
+        let whole = |(section, handover)| Part::new(section, handover, true).into();
+        Self { handovers: handovers.into_iter().map(whole).collect() }
     }
 }
 
@@ -114,17 +136,6 @@ impl TryFrom<wire::ReleaseReply> for Vec<(Section, Handover)> {
     type Error = BadMessage;
 
     fn try_from(reply: wire::ReleaseReply) -> Result<Self, BadMessage> {
-        each(reply.handovers, |it| {
-            if it.keys.len() != it.values.len() {
-                return Err(BadMessage::Malformed("a handover's lists differ in length"));
-            }
-            let handover = Handover {
-                fence: required(it.fence)?.into(),
-                floor: it.floor,
-                counters: it.keys.into_iter().zip(it.values).collect(),
-                private: each(it.private, wire::CounterValue::read)?,
-            };
-            Ok((Section(narrow(it.section)?), handover))
-        })
+        each(reply.handovers, |it| Part::try_from(it).map(|part| (part.section, part.handover)))
     }
 }

@@ -22,7 +22,7 @@ pub enum Event {
 pub enum Action {
     /// A call to the store.
     Call(PendingCall),
-    /// A request to the member at this address, for its [`Member::release`].
+    /// A request to the member at this address, for its [`Member::transfer`].
     Ask(String, Release),
 }
 

@@ -26,12 +26,13 @@ impl Member {
         let sections = self.kept.values().filter(|kept| !kept.collected).count();
         let mut room = MAX_STORED_KEYS * sections / usize::from(self.config.shape.sections);
         let mut raises = Vec::new();
-        for (section, kept) in self.kept.iter_mut().filter(|(_, kept)| !kept.collected) {
-            kept.handover.give_back(unused);
-            let fits = kept.handover.counters.len() <= room;
-            room -= if fits { kept.handover.counters.len() } else { 0 };
-            let limits = kept.handover.to_stored(fits, kept.horizons.clone());
-            raises.push((RecordId::release_of(*section), kept.handover.fence, limits));
+        for (section, kept) in self.kept.iter().filter(|(_, kept)| !kept.collected) {
+            let mut handover = kept.transfer.abridged();
+            handover.give_back(unused);
+            let fits = handover.counters.len() <= room;
+            room -= if fits { handover.counters.len() } else { 0 };
+            let limits = handover.to_stored(fits, kept.horizons.clone());
+            raises.push((RecordId::release_of(*section), handover.fence, limits));
         }
         (!raises.is_empty()).then_some(StoreRequest::Raise(raises))
     }

@@ -97,8 +97,10 @@ impl Member {
         let raised_by = record.raised_by;
         claim.stage = Stage::Waiting(Wait::new(now, &self.config, table, record, ages));
         // This member may itself have raised last, and then releases to itself.
-        if let Some(handover) = raised_by.and_then(|fence| self.collect(section, fence)) {
-            self.begin(section, Some(handover));
+        if let Some(transfer) = raised_by.and_then(|fence| self.collect(section, fence)) {
+            // A copy that stayed would double the counters, in every section when a floor rises.
+            self.kept.remove(&section);
+            self.begin(section, Some(transfer));
         }
     }
 
@@ -114,7 +116,7 @@ impl Member {
     }
 
     /// Puts a waiting section's counters among the owned sections. Nobody else may still serve it.
-    pub(super) fn begin(&mut self, section: Section, handover: Option<Handover>) {
+    pub(super) fn begin(&mut self, section: Section, transfer: Option<Transfer>) {
         let Some((claim, table)) = self.claims.get_mut(&section).zip(self.table.clone()) else {
             return;
         };
@@ -127,7 +129,7 @@ impl Member {
                 claim.fence,
                 table,
                 wait.limits,
-                handover,
+                transfer,
                 self.config.memory.clone(),
             );
             *self.owned.section(section) = Some(Box::new(state));

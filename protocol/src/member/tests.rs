@@ -14,6 +14,8 @@ struct Story {
     paused: BTreeSet<u64>,
     /// Whether the replica says when the last owner renewed.
     gives_ages: bool,
+    /// If this is set, requests for releases get no answer, and gather here.
+    unanswered: Option<Vec<Release>>,
     renewals: usize,
 }
 
@@ -35,6 +37,7 @@ impl Story {
             millis: 0,
             paused: BTreeSet::new(),
             gives_ages: false,
+            unanswered: None,
             renewals: 0,
         };
         story.pass(10);
@@ -56,6 +59,10 @@ impl Story {
                     let ages = answer.as_ref().filter(|_| self.gives_ages);
                     let ages = ages.map(|answer| self.replica.ages(now.moment, answer));
                     Event::Answered(pending.with_ages(ages.unwrap_or_default()), answer)
+                }
+                Action::Ask(_, asked) if self.unanswered.is_some() => {
+                    self.unanswered.get_or_insert_default().push(asked);
+                    continue;
                 }
                 Action::Ask(_, asked) if self.paused.contains(&asked.member.0) => {
                     Event::Released(asked, None)
@@ -103,6 +110,35 @@ fn a_planned_move_takes_no_time_and_leaves_no_gap() {
     assert_eq!([story.next(1), story.next(2)], [Err(Miss::NotServed), Ok(3)]);
     story.pass(400);
     assert!(story.member(1).has_handed_over() && !story.member(2).has_handed_over());
+}
+
+#[test]
+fn a_member_that_takes_its_own_section_again_keeps_no_second_copy() {
+    let mut story = Story::new();
+    let before = story.member(1).config.memory.used();
+    story.give(1, 2);
+    assert_eq!((story.next(1), story.member(1).config.memory.used()), (Ok(3), before));
+}
+
+#[test]
+fn a_transfer_that_has_begun_is_waited_for_and_counts_only_whole() {
+    for (millis, lost, expected) in [(1900, 0, 3), (2100, 0, 11), (10, 1, 11)] {
+        let mut story = Story { gives_ages: true, unanswered: Some(Vec::new()), ..Story::new() };
+        story.paused.insert(1);
+        story.pass(3000);
+        story.give(2, 2);
+        let (asked, now) = (story.unanswered.as_ref().unwrap()[0].clone(), at(story.millis).moment);
+        let (section, transfer) = story.member(1).transfer(now, &asked).remove(0);
+        story.member(2).await_parts(now, &asked);
+        story.pass(millis);
+
+        let (parts, mut reply) =
+            (Vec::from_iter(transfer.into_parts(section)), story.member(2).incoming());
+        parts[..parts.len() - lost].iter().for_each(|part| reply.add(part.clone()));
+        story.member(2).receive(now + Duration::from_millis(millis), &asked, Some(reply));
+        story.pass(10);
+        assert_eq!(story.next(2), Ok(expected), "{millis} ms, {lost} lost");
+    }
 }
 
 #[test]

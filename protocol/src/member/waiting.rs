@@ -8,10 +8,13 @@
 
 use super::*;
 
-/// The most sections in one request for a release, which bounds its reply at about 20 MB.
+/// The most sections in one request for a release, which bounds a reply of one message at about 20 MB.
 const MAX_RELEASED_AT_ONCE: usize = 64;
 /// How long a healthy owner has to release, even if its lease is over. That saves callers a gap.
 const PATIENCE: Duration = Duration::from_secs(1);
+
+/// How long it has to finish once it has begun. Calls still have the usual deadline left.
+const PATIENCE_WITH_PARTS: Duration = Duration::from_secs(2);
 
 #[derive(Debug)]
 pub(super) struct Wait {
@@ -113,27 +116,41 @@ impl Member {
         actions
     }
 
-    pub(super) fn released(
-        &mut self,
-        now: Moment,
-        asked: &Release,
-        handovers: Option<Vec<(Section, Handover)>>,
-    ) {
+    /// Where to gather the reply to an [`Action::Ask`].
+    pub fn incoming(&self) -> Incoming {
+        let max_value = self.table.as_ref().map_or(HIGHEST_VALUE, |it| it.settings.max_value);
+        Incoming::new(self.config.shape.section_size, max_value, self.config.memory.clone())
+    }
+
+    /// Takes in that the reply to an [`Action::Ask`] has begun. Call it once for each.
+    pub fn await_parts(&mut self, now: Moment, asked: &Release) {
+        for (section, _) in &asked.sections {
+            if let Some(Wait { stored: StoredRelease::ReadAt(at), .. }) = self.wait_for(*section)
+                && *at > now
+            {
+                *at = now + PATIENCE_WITH_PARTS;
+            }
+        }
+    }
+
+    /// Ends an [`Action::Ask`], as [`Event::Released`] does. An [`Event::Tick`] should follow.
+    pub fn receive(&mut self, now: Moment, asked: &Release, reply: Option<Incoming>) {
+        let transfers = reply.and_then(Incoming::finish);
         for (section, _) in &asked.sections {
             let Some(wait) = self.wait_for(*section) else { continue };
             if let StoredRelease::ReadAt(read_at) = &mut wait.stored {
                 *read_at = now;
             }
             // A section that a reply leaves out is unknown there, and asking again is no use.
-            if handovers.is_none() {
+            if transfers.is_none() {
                 wait.ask_at = Some(now + RETRY);
             }
         }
-        for (section, handover) in handovers.into_iter().flatten() {
+        for (section, transfer) in transfers.into_iter().flatten() {
             if let Some(wait) = self.wait_for(section)
-                && (wait.accepts(handover.fence) || broken(Break::ReleaseFromWrongMember))
+                && (wait.accepts(transfer.fence) || broken(Break::ReleaseFromWrongMember))
             {
-                self.begin(section, Some(handover));
+                self.begin(section, Some(transfer));
             }
         }
     }
@@ -164,7 +181,10 @@ impl Member {
             && (wait.accepts(fence) || flawed(Flaw::StoredReleaseReused))
         {
             let handover = Handover::from_stored(fence, record.limits, &wait.limits);
-            self.begin(section, Some(handover));
+            let transfers = self.incoming().with([(section, handover)]).finish();
+            for (section, transfer) in transfers.into_iter().flatten() {
+                self.begin(section, Some(transfer));
+            }
         }
     }
 

@@ -1,182 +1,248 @@
-//! A section's map from key to value, and the memory that all such maps share.
+//! Where each of a section's keys stands: a floor, and an offset for each key that is above it.
 //!
-//! The map is open addressing over 16-byte slots. It grows by a quarter, so a key costs 18 to 23
-//! bytes; a `HashMap` doubles, and costs up to 39.
+//! Dense uids are in blocks, at 4 bytes each. Any other key is in a table with open addressing, at
+//! 14 to 17 bytes; a `HashMap` of the same would cost up to 39.
 
-use std::{
-    cmp::Reverse,
-    collections::BinaryHeap,
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering::Relaxed},
-    },
-};
+use std::{ops::Range, sync::Arc};
 
-/// A section may always have this many slots, so that it can serve at the cap.
-const LEAST_SLOTS: usize = 4;
-pub(super) const ENTRY_BYTES: usize = size_of::<Entry>();
+use super::Memory;
 
-/// The bytes that one member spends on counters, over all its sets.
-#[derive(Debug)]
-pub struct Memory {
-    used: AtomicU64,
-    cap: AtomicU64,
-    seed: u64,
+mod growth;
+mod rows;
+
+use rows::Rows;
+
+/// A section may always have this many rows, so that it can serve at the cap.
+const LEAST_ROWS: usize = 4;
+/// How many of the table's rows make one of the [`Counters::pieces`].
+const PIECE_ROWS: usize = 65_536;
+
+type Table = Rows<{ size_of::<u64>() }>;
+
+/// Adjacent uids, with a row for each.
+#[derive(Clone, Debug)]
+struct Block {
+    first: u64,
+    rows: Rows<0>,
 }
 
-impl Memory {
-    /// With a secret `seed`, callers cannot choose keys that collide.
-    pub fn new(seed: u64) -> Arc<Self> {
-        Arc::new(Self { used: AtomicU64::new(0), cap: AtomicU64::new(u64::MAX), seed })
-    }
-
-    /// Sets the cap. Sections above it shrink when they next fill up.
-    pub fn set_cap(&self, bytes: u64) {
-        self.cap.store(bytes, Relaxed);
-    }
-
-    /// The bytes in use.
-    pub fn used(&self) -> u64 {
-        self.used.load(Relaxed)
-    }
-}
-
-/// A value of zero marks a free slot.
-#[derive(Clone, Copy, Debug, Default)]
-struct Entry {
-    key: u64,
-    value: u64,
-}
-
-/// Where a key is, or would go. Good until the map changes.
+/// Where a key is, or would go. Good until the counters change.
 #[derive(Clone, Copy)]
-pub(super) struct Slot(usize);
+pub(super) enum Slot {
+    Table(usize),
+    Block(usize, usize),
+}
 
 #[derive(Debug)]
 pub(super) struct Counters {
-    entries: Box<[Entry]>,
+    floor: u64,
+    table: Table,
+    /// How many keys are in the table.
+    filled: usize,
+    /// In the order of their uids. No key of a block is in the table.
+    blocks: Vec<Block>,
     len: usize,
+    /// Its part of `memory`.
+    bytes: usize,
+    section_size: u64,
     memory: Arc<Memory>,
 }
 
 impl Counters {
-    pub fn new(memory: Arc<Memory>) -> Self {
-        let mut counters = Self { entries: Box::default(), len: 0, memory };
-        counters.reset_to(&[]);
-        counters
+    pub fn new(floor: u64, section_size: u64, memory: Arc<Memory>) -> Self {
+        Self::with_rows(LEAST_ROWS, floor, section_size, memory)
+    }
+
+    fn with_rows(rows: usize, floor: u64, section_size: u64, memory: Arc<Memory>) -> Self {
+        let (table, blocks) = (Table::new(rows, 0), Vec::new());
+        let bytes = table.bytes().len();
+        memory.note(0, bytes);
+        Self { floor, table, filled: 0, blocks, len: 0, bytes, section_size, memory }
+    }
+
+    /// Where every key stands at least.
+    #[inline]
+    pub fn floor(&self) -> u64 {
+        self.floor
     }
 
     #[inline]
     pub fn find(&self, key: u64) -> Slot {
-        let mut index = home(&self.memory, key, self.entries.len());
-        // A slot is always free, so this ends.
-        while self.entries[index].value != 0 && self.entries[index].key != key {
-            index = if index + 1 == self.entries.len() { 0 } else { index + 1 };
+        if let Some(slot) = self.block_of(key) {
+            return slot;
         }
-        Slot(index)
+        let mut row = home(&self.memory, key, self.table.len());
+        // A row is always free, so this ends.
+        while self.table.key(row) != key.to_le_bytes() && self.table.offset(row) != 0 {
+            row = if row + 1 == self.table.len() { 0 } else { row + 1 };
+        }
+        Slot::Table(row)
     }
 
-    /// The address of its slots, and how many there are.
+    #[inline]
+    fn block_of(&self, key: u64) -> Option<Slot> {
+        let place = self.blocks.partition_point(|block| block.first <= key).checked_sub(1)?;
+        let Block { first, rows } = &self.blocks[place];
+        (key - first < rows.len() as u64).then(|| Slot::Block(place, (key - first) as usize))
+    }
+
+    /// The address of its table, and that table's bytes.
     #[inline]
     pub fn whereabouts(&self) -> (usize, usize) {
-        (self.entries.as_ptr().addr(), self.entries.len())
+        (self.table.bytes().as_ptr().addr(), self.table.bytes().len())
     }
 
-    /// The key's value, or zero.
+    /// The key's value, or zero if it is at the floor.
     #[inline]
     pub fn value(&self, slot: Slot) -> u64 {
-        self.entries[slot.0].value
+        match self.offset_at(slot) {
+            0 => 0,
+            offset => self.floor + offset,
+        }
     }
 
-    /// Whether storing here would fill the map beyond seven eighths.
     #[inline]
-    pub fn lacks_room_at(&self, slot: Slot) -> bool {
-        self.value(slot) == 0 && (self.len + 1) * 8 > self.entries.len() * 7
+    fn offset_at(&self, slot: Slot) -> u64 {
+        match slot {
+            Slot::Table(row) => self.table.offset(row),
+            Slot::Block(place, row) => self.blocks[place].rows.offset(row),
+        }
     }
 
+    #[inline]
+    fn offset_of(&self, value: u64) -> u64 {
+        value.saturating_sub(self.floor)
+    }
+
+    /// Whether storing here would fill the table beyond seven eighths, or need wider rows.
+    #[inline]
+    pub fn lacks_room_at(&self, slot: Slot, value: u64) -> bool {
+        let is_new = matches!(slot, Slot::Table(row) if self.table.offset(row) == 0);
+        is_new && (self.filled + 1) * 8 > self.table.len() * 7 || self.lack_at(slot, value) > 0
+    }
+
+    #[inline]
+    fn lack_at(&self, slot: Slot, value: u64) -> usize {
+        match slot {
+            Slot::Table(_) => self.table.lack_for(self.offset_of(value)),
+            Slot::Block(place, _) => self.blocks[place].rows.lack_for(self.offset_of(value)),
+        }
+    }
+
+    /// Moves a key up. The table must have a row to spare, and rows are widened whatever the cap.
     #[inline]
     pub fn store(&mut self, slot: Slot, key: u64, value: u64) {
-        self.len += usize::from(self.value(slot) == 0 && value != 0);
-        self.entries[slot.0] = Entry { key, value };
-    }
-
-    /// Makes the map larger, unless that would pass the cap.
-    pub fn grow(&mut self) -> bool {
-        self.grow_by((self.entries.len() / 4).max(LEAST_SLOTS))
-    }
-
-    /// Makes room for this many keys in one step, unless that would pass the cap.
-    pub fn reserve(&mut self, keys: usize) {
-        if let more @ 1.. = (keys + keys / 4).saturating_sub(self.entries.len()) {
-            self.grow_by(more);
+        let offset @ 1.. = self.offset_of(value) else { return };
+        if let lack @ 1.. = self.lack_at(slot, value) {
+            self.widen(slot, lack);
+        }
+        let new = usize::from(self.offset_at(slot) == 0);
+        self.len += new;
+        match slot {
+            Slot::Table(row) => {
+                self.filled += new;
+                self.table.set(row, key.to_le_bytes(), offset);
+            }
+            Slot::Block(place, row) => self.blocks[place].rows.set(row, [], offset),
         }
     }
 
-    fn grow_by(&mut self, more: usize) -> bool {
-        if self.memory.used() + bytes(more) > self.memory.cap.load(Relaxed) {
-            return false;
+    #[cold]
+    fn widen(&mut self, slot: Slot, lack: usize) {
+        self.charge(0, lack);
+        match slot {
+            Slot::Table(_) => self.table.widen(),
+            Slot::Block(place, _) => self.blocks[place].rows.widen(),
         }
-        for Entry { key, value } in self.replace(self.entries.len() + more) {
-            if value != 0 {
-                self.store(self.find(key), key, value);
+    }
+
+    /// Lifts the floor, unless it is higher. The keys that it reaches are forgotten.
+    pub fn lift_floor(&mut self, floor: u64) {
+        let lift @ 1.. = floor.saturating_sub(self.floor) else { return };
+        let in_table = Vec::from_iter(self.in_table(0..self.table.len()));
+        self.table.clear();
+        (self.floor, self.filled, self.len) = (floor, 0, 0);
+        for Block { rows, .. } in &mut self.blocks {
+            for row in 0..rows.len() {
+                rows.set(row, [], rows.offset(row).saturating_sub(lift));
+                self.len += usize::from(rows.offset(row) != 0);
             }
         }
-        true
-    }
-
-    /// Leaves only these keys, and room for at least one more, whatever the cap.
-    pub fn reset_to(&mut self, kept: &[(u64, u64)]) {
-        self.replace((kept.len() * 3 / 2 + 2).max(LEAST_SLOTS));
-        for &(key, value) in kept {
+        for (key, value) in in_table {
             self.store(self.find(key), key, value);
         }
     }
 
-    fn replace(&mut self, slots: usize) -> Box<[Entry]> {
-        self.memory.used.fetch_add(bytes(slots), Relaxed);
-        self.memory.used.fetch_sub(bytes(self.entries.len()), Relaxed);
-        self.len = 0;
-        std::mem::replace(&mut self.entries, vec![Entry::default(); slots].into())
+    /// Counters with this floor and these keys, and room for at least one more, whatever the cap.
+    pub fn anew(&self, floor: u64, kept: &[(u64, u64)]) -> Self {
+        let rows = growth::rows_for(kept.len());
+        let mut new = Self::with_rows(rows, floor, self.section_size, self.memory.clone());
+        for &(key, value) in kept {
+            new.store(new.find(key), key, value);
+        }
+        new
     }
 
+    /// How many keys are above the floor.
     pub fn len(&self) -> usize {
         self.len
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (u64, u64)> + '_ {
-        self.entries.iter().filter(|entry| entry.value != 0).map(|entry| (entry.key, entry.value))
+        let in_blocks = self.blocks.iter().flat_map(|block| self.in_block(block));
+        in_blocks.chain(self.in_table(0..self.table.len()))
+    }
+
+    /// The same, as lists of a bounded length: one for each block, and then the table's.
+    pub fn pieces(self: Arc<Self>) -> impl Iterator<Item = Vec<(u64, u64)>> {
+        let pieces = self.blocks.len() + self.table.len().div_ceil(PIECE_ROWS);
+        (0..pieces).map(move |piece| match self.blocks.get(piece) {
+            Some(block) => self.in_block(block).collect(),
+            None => {
+                let start = (piece - self.blocks.len()) * PIECE_ROWS;
+                self.in_table(start..self.table.len().min(start + PIECE_ROWS)).collect()
+            }
+        })
+    }
+
+    fn in_block<'a>(&self, block: &'a Block) -> impl Iterator<Item = (u64, u64)> + use<'a> {
+        let rows = (0..block.rows.len()).map(|row| (row as u64, block.rows.offset(row)));
+        let floor = self.floor;
+        rows.filter(|row| row.1 != 0).map(move |(row, offset)| (block.first + row, floor + offset))
+    }
+
+    fn in_table(&self, rows: Range<usize>) -> impl Iterator<Item = (u64, u64)> + '_ {
+        let rows =
+            rows.map(|row| (u64::from_le_bytes(self.table.key(row)), self.table.offset(row)));
+        rows.filter(|row| row.1 != 0).map(|(key, offset)| (key, self.floor + offset))
+    }
+
+    fn charge(&mut self, before: usize, after: usize) {
+        self.memory.note(before, after);
+        self.bytes = self.bytes + after - before;
+    }
+}
+
+impl Clone for Counters {
+    fn clone(&self) -> Self {
+        self.memory.note(0, self.bytes);
+        let (table, blocks) = (self.table.clone(), self.blocks.clone());
+        Self { table, blocks, memory: self.memory.clone(), ..*self }
     }
 }
 
 impl Drop for Counters {
     fn drop(&mut self) {
-        self.replace(0);
+        self.memory.note(self.bytes, 0);
     }
 }
 
-/// The `count` keys with the highest values, highest first. It needs memory only for those.
-pub(super) fn highest(all: impl Iterator<Item = (u64, u64)>, count: usize) -> Vec<(u64, u64)> {
-    let mut best = BinaryHeap::with_capacity(count);
-    for (key, value) in all {
-        if best.len() < count {
-            best.push(Reverse((value, key)));
-        } else if let Some(mut lowest) = best.peek_mut().filter(|lowest| value > lowest.0.0) {
-            *lowest = Reverse((value, key));
-        }
-    }
-    best.into_sorted_vec().into_iter().map(|Reverse((value, key))| (key, value)).collect()
-}
-
-/// Where the search for a key begins, among so many slots.
+/// Where the search for a key begins, in a table of this size.
 #[inline]
-pub(super) fn home(memory: &Memory, key: u64, slots: usize) -> usize {
+pub(super) fn home(memory: &Memory, key: u64, size: usize) -> usize {
     let product = u128::from(key ^ memory.seed) * 0x9e37_79b9_7f4a_7c15;
     let hash = ((product >> 64) as u64 ^ product as u64).wrapping_mul(0xd6e8_feb8_6659_fd93);
-    ((u128::from(hash) * slots as u128) >> 64) as usize
-}
-
-fn bytes(slots: usize) -> u64 {
-    (slots * ENTRY_BYTES) as u64
+    ((u128::from(hash) * size as u128) >> 64) as usize
 }
 
 #[cfg(test)]
@@ -186,40 +252,54 @@ mod tests {
     use proptest::{collection::vec, prelude::*};
 
     use super::*;
-    use crate::testing::seeded;
-
-    fn put(counters: &mut Counters, key: u64, value: u64) {
-        if counters.lacks_room_at(counters.find(key)) {
-            assert!(counters.grow());
-        }
-        counters.store(counters.find(key), key, value);
-    }
+    use crate::{HIGHEST_VALUE, section::memory::with_holes, testing::seeded};
 
     #[test]
-    fn a_key_costs_at_most_23_bytes_which_come_back() {
-        let memory = Memory::new(1);
-        let mut counters = Counters::new(memory.clone());
-        for key in 1..=5000 {
-            put(&mut counters, key, 1);
-            assert!(key < 20 || memory.used() <= 23 * key, "{} at {key}", memory.used());
+    fn a_string_costs_at_most_18_bytes_and_a_dense_uid_5_which_come_back() {
+        let (strings, uids) = (|n: u64| n.wrapping_mul(0x9e37_79b9_7f4a_7c15), |n| n * 7 % 5000);
+        for (key, from, most) in [(strings as fn(u64) -> u64, 50, 18), (uids, 4500, 5)] {
+            let memory = Memory::new(1);
+            let mut counters = Counters::new(1 << 40, 1000, memory.clone());
+            for keys in 1..=5000 {
+                counters.put(key(keys), (1 << 40) + keys, HIGHEST_VALUE, |_| false);
+                assert!(
+                    keys < from || counters.bytes as u64 <= most * keys,
+                    "{} at {keys}",
+                    counters.bytes
+                );
+            }
+            drop((counters.clone(), counters));
+            assert_eq!(memory.used(), 0);
         }
-        drop(counters);
-        assert_eq!(memory.used(), 0);
     }
 
     proptest! {
         #![proptest_config(seeded())]
 
         #[test]
-        fn it_holds_what_a_map_would(seed: u64, puts in vec((0u64..200, 1u64..), 0..400)) {
-            let mut counters = Counters::new(Memory::new(seed));
-            puts.iter().for_each(|&(key, value)| put(&mut counters, key, value));
-            let model = BTreeMap::from_iter(puts);
-            prop_assert_eq!(counters.len(), model.len());
-            for key in 0..200 {
+        fn it_holds_what_a_map_would(
+            seed: u64,
+            floor in 0u64..16,
+            section_size in prop_oneof![1u64..80, Just(1030)],
+            steps in vec((950u64..1150, prop_oneof![99 => 1u64..9, 1 => 1u64..1 << 34]), 0..600),
+        ) {
+            let (memory, mut model) = (Memory::new(seed), BTreeMap::new());
+            let mut counters = Counters::new(7, section_size, memory.clone());
+            for (key, step) in steps {
+                let value = model.entry(key).or_insert(7);
+                *value += step;
+                counters.put(key, *value, HIGHEST_VALUE, |_| false);
+            }
+            counters.lift_floor(floor);
+            model.retain(|_, value| *value > floor);
+            for key in 900..1200 {
                 let expected = model.get(&key).copied().unwrap_or(0);
                 prop_assert_eq!(counters.value(counters.find(key)), expected);
             }
+            let blocks = counters.blocks.iter().map(|it| size_of::<Block>() + it.rows.bytes().len());
+            let bytes = blocks.sum::<usize>() + counters.table.bytes().len();
+            prop_assert_eq!((counters.len(), memory.used()), (model.len(), with_holes(bytes as u64)));
+            prop_assert_eq!(BTreeMap::from_iter(Arc::new(counters).pieces().flatten()), model);
         }
     }
 }

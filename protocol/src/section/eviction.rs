@@ -4,42 +4,93 @@
 //! The keys that are furthest ahead are therefore remembered: else one runaway would drag the floor
 //! after it, a little at each eviction, and never seem far ahead.
 
-use super::{counters::highest, hot_keys::CROWD, *};
+use std::{cmp::Reverse, collections::BinaryHeap};
+
+use super::{
+    hot_keys::{CROWD, negligible_lift},
+    *,
+};
 
 /// The most counters that outlast an eviction. Any runaway may be among them, since a private limit
 /// lasts only until the shared one overtakes it.
 pub(super) const MAX_KEPT: usize = CROWD;
 
-impl SectionState {
-    /// Grows the counters or, at the memory cap, drops most of them and lifts the floor instead.
+impl Counters {
+    /// Moves a key up. At the memory cap it first drops most keys, and lifts the floor instead.
+    pub fn put(&mut self, key: u64, value: u64, max_value: u64, is_private: impl Fn(u64) -> bool) {
+        let mut slot = self.find(key);
+        if self.lacks_room_at(slot, value) {
+            self.make_room(key, value, max_value, is_private);
+            slot = self.find(key);
+        }
+        self.store(slot, key, value);
+    }
+
+    /// The same for many keys, with room made for them in one step.
+    pub fn put_all(&mut self, entries: &[(u64, u64)], max_value: u64) {
+        self.reserve(entries);
+        for &(key, value) in entries {
+            self.put(key, value, max_value, |_| false);
+        }
+    }
+
     #[cold]
-    pub(super) fn make_room(&mut self) {
-        if self.counters.grow() {
+    pub fn make_room(
+        &mut self,
+        key: u64,
+        value: u64,
+        max_value: u64,
+        is_private: impl Fn(u64) -> bool,
+    ) {
+        if self.reserve(&[(key, value)]) {
             return;
         }
-        // Keeping a quarter frees memory. Keeping every costly one may take some, up to 13 KiB.
-        let negligible = self.negligible_lift();
-        let costly = self.counters.iter().filter(|(_, value)| *value > negligible).count();
-        let keep = costly.max(self.counters.len().div_ceil(4)).min(MAX_KEPT);
-        let (floor, kept) = self.keeping_highest(keep);
-        self.floor = floor;
-        self.counters.reset_to(&kept);
+        // Keeping a quarter frees memory. Keeping every costly one may take some, up to 9 KiB.
+        let negligible = negligible_lift(self.floor(), max_value);
+        let costly = self.iter().filter(|(_, value)| *value > negligible).count();
+        let keep = costly.max(self.len().div_ceil(4)).min(MAX_KEPT);
+        let (floor, kept) = self.keeping_highest(keep, is_private);
+        *self = self.anew(floor, &kept);
     }
 
     /// At most `keep` of the highest shared counters, and a floor that covers all the others.
-    pub(super) fn keeping_highest(&self, keep: usize) -> (u64, Vec<(u64, u64)>) {
+    pub fn keeping_highest(
+        &self,
+        keep: usize,
+        is_private: impl Fn(u64) -> bool,
+    ) -> (u64, Vec<(u64, u64)>) {
         let keep = if flawed(Flaw::EvictionLiftsToHighest) { 0 } else { keep };
-        let mut kept = highest(self.shared_keys(), keep + 1);
-        let floor = kept.get(keep).map_or(self.floor, |(_, value)| self.floor.max(*value));
+        let mut kept = highest(self.iter().filter(|(key, _)| !is_private(*key)), keep + 1);
+        let floor = kept.get(keep).map_or(self.floor(), |(_, value)| *value);
         kept.retain(|(_, value)| *value > floor);
         (floor, kept)
     }
+}
 
+impl SectionState {
     /// Sets a key's shared counter.
     pub(super) fn put(&mut self, key: u64, value: u64) {
-        if self.counters.lacks_room_at(self.counters.find(key)) {
-            self.make_room();
-        }
-        self.counters.store(self.counters.find(key), key, value);
+        let is_private = |key| self.private.contains_key(&Counter::Key(key));
+        self.counters.put(key, value, self.table.settings.max_value, is_private);
     }
+
+    /// Makes room for that, which may lift the floor.
+    #[cold]
+    pub(super) fn make_room(&mut self, key: u64, value: u64) {
+        let is_private = |key| self.private.contains_key(&Counter::Key(key));
+        self.counters.make_room(key, value, self.table.settings.max_value, is_private);
+    }
+}
+
+/// The `count` keys with the highest values, highest first. It needs memory only for those.
+pub(super) fn highest(all: impl Iterator<Item = (u64, u64)>, count: usize) -> Vec<(u64, u64)> {
+    let mut best = BinaryHeap::with_capacity(count);
+    for (key, value) in all {
+        if best.len() < count {
+            best.push(Reverse((value, key)));
+        } else if let Some(mut lowest) = best.peek_mut().filter(|lowest| value > lowest.0.0) {
+            *lowest = Reverse((value, key));
+        }
+    }
+    best.into_sorted_vec().into_iter().map(|Reverse((value, key))| (key, value)).collect()
 }

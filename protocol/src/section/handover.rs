@@ -2,12 +2,9 @@
 
 use std::{cmp::Reverse, ops::RangeInclusive};
 
-use super::{eviction::MAX_KEPT, *};
+use super::*;
 
-/// A section with more counters than this hands over only the highest few, and a floor.
-const MAX_HANDED_COUNTERS: usize = 16_384;
-
-/// What a member that has stopped serving a section for good gives its successor.
+/// A [`Transfer`], or a part of one, as a message.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Handover {
     /// The fence that it served under.
@@ -70,20 +67,21 @@ impl Handover {
 impl SectionState {
     /// A section that nobody else serves any more. It opens once its first `Raise` is done.
     ///
-    /// Without a handover, every counter is taken to have reached its stored limit.
+    /// Without a transfer, every counter is taken to have reached its stored limit.
     pub fn begin(
         fence: Fence,
         table: Arc<Table>,
         stored: Limits,
-        handover: Option<Handover>,
+        transfer: Option<Transfer>,
         memory: Arc<Memory>,
     ) -> Self {
-        let (floor, counters, released) = match handover {
-            Some(handover) => (handover.floor, handover.counters, handover.private),
-            None => (stored.shared.0, Vec::new(), Vec::new()),
+        let shape = table.settings.shape;
+        let (mut counters, released) = match transfer {
+            Some(transfer) => (Arc::unwrap_or_clone(transfer.counters), transfer.private),
+            None => (Counters::new(stored.shared.0, shape.section_size, memory), Vec::new()),
         };
-        let floor = floor.max(table.floors.sequences.0);
-        let highest = counters.iter().map(|(_, value)| *value).fold(floor, u64::max);
+        counters.lift_floor(table.floors.sequences.0);
+        let highest = counters.iter().map(|(_, value)| value).fold(counters.floor(), u64::max);
         let stored_values = stored.private.iter().map(|(counter, limit)| (*counter, limit.0));
         let private = stored_values
             .chain(released)
@@ -101,40 +99,36 @@ impl SectionState {
         // Inserted in order, so that a released value replaces the stored limit.
         let mut all = BTreeMap::new();
         all.extend(private);
-        let mut state = Self {
+        Self {
             fence,
             table,
             open: false,
             wanting: true,
             raising: false,
-            floor,
-            counters: Counters::new(memory),
+            counters,
             shared: Reserve::covering(highest, stored.shared),
             pusher: None,
             private: all,
             crowd: Crowd::default(),
             horizons: stored.horizons,
-        };
-        state.counters.reserve(counters.len());
-        counters.into_iter().for_each(|(key, value)| state.put(key, value));
-        state
+        }
     }
 
-    /// What its successor needs. It must serve nothing after this.
-    pub fn handover(&self) -> Handover {
-        let (floor, counters) = if self.counters.len() > MAX_HANDED_COUNTERS {
-            self.keeping_highest(MAX_KEPT)
-        } else {
-            (self.floor, self.counters.iter().collect())
-        };
-        let private = self.private.iter().map(|(counter, it)| (*counter, it.value)).collect();
-        Handover { fence: self.fence, floor, counters, private }
+    /// What its successor needs, and the periods before which its tags' counters were dropped.
+    pub fn end(self) -> (Transfer, BTreeMap<TagId, Period>) {
+        let private = private_values(&self.private);
+        (Transfer { fence: self.fence, counters: self.counters.into(), private }, self.horizons)
     }
 
-    /// Before these, its tags' periods have been dropped.
-    pub fn into_horizons(self) -> BTreeMap<TagId, Period> {
-        self.horizons
+    /// A copy of where it stands. To go on serving after giving that away breaks a rule.
+    pub fn snapshot(&self) -> Transfer {
+        let private = private_values(&self.private);
+        Transfer { fence: self.fence, counters: self.counters.clone().into(), private }
     }
+}
+
+fn private_values(private: &BTreeMap<Counter, Private>) -> Vec<(Counter, u64)> {
+    private.iter().map(|(counter, it)| (*counter, it.value)).collect()
 }
 
 #[cfg(test)]

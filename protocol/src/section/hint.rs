@@ -11,12 +11,11 @@ use std::{
 
 use prefetch_index::prefetch_index;
 
-use super::{
-    counters::{ENTRY_BYTES, home},
-    *,
-};
+use super::{counters::home, *};
 
 const CACHE_LINE: usize = 64;
+/// The usual bytes of a row in a section's table.
+const ROW: usize = 12;
 
 /// The addresses at which a section was last seen.
 ///
@@ -24,19 +23,19 @@ const CACHE_LINE: usize = 64;
 #[derive(Default)]
 pub(crate) struct PrefetchHint {
     state: AtomicUsize,
-    entries: AtomicUsize,
-    slots: AtomicUsize,
+    table: AtomicUsize,
+    bytes: AtomicUsize,
 }
 
 impl PrefetchHint {
     #[inline]
     pub fn mark(&self, state: &SectionState) {
-        let (entries, slots) = state.counters.whereabouts();
+        let (table, bytes) = state.counters.whereabouts();
         // These are three separate stores, so a reader may see parts of two marks. No guarantee
         // rests on them: a call finds its counter again under the section's lock.
         self.state.store(ptr::from_ref(state).addr(), Relaxed);
-        self.entries.store(entries, Relaxed);
-        self.slots.store(slots, Relaxed);
+        self.table.store(table, Relaxed);
+        self.bytes.store(bytes, Relaxed);
     }
 
     #[inline]
@@ -47,8 +46,9 @@ impl PrefetchHint {
             prefetch(state + offset);
         }
         if let Counter::Key(key) = counter {
-            let home = home(memory, key, self.slots.load(Relaxed));
-            let entry = self.entries.load(Relaxed).wrapping_add(home * ENTRY_BYTES);
+            // In bytes, this falls within the key's first row, whatever a row's width.
+            let home = home(memory, key, self.bytes.load(Relaxed));
+            let entry = self.table.load(Relaxed).wrapping_add(home).wrapping_sub(ROW);
             // The search for a key usually ends within two lines.
             prefetch(entry);
             prefetch(entry.wrapping_add(CACHE_LINE));

@@ -7,7 +7,7 @@
 //! No bounded record can tell very many runaways from a section that is moving on. So once
 //! [`CROWD`] keys have passed a value, the section has, and the shared limit follows them.
 
-use super::{counters::highest, *};
+use super::{eviction::highest, *};
 
 /// The most keys of one section that get private limits while its range is plentiful.
 pub(super) const MAX_HOT_KEYS: usize = 32;
@@ -72,7 +72,7 @@ impl SectionState {
     /// Whether lifting the shared limit to `value` would cost the section more than a crash may.
     fn is_far_ahead(&self, value: u64) -> bool {
         let Settings { max_value, step, .. } = self.table.settings;
-        let section = self.floor.max(self.crowd.reached);
+        let section = self.counters.floor().max(self.crowd.reached);
         let allowed = crash_allowance(section, max_value).max(step);
         value.saturating_sub(section) > allowed && !flawed(Flaw::RunawaysLiftSection)
     }
@@ -99,7 +99,7 @@ impl SectionState {
             past_mark.map(|(key, _)| key).filter(|key| *key != pusher && !self.is_private(*key));
         let hot: Vec<_> = others.chain([pusher]).take(room + 1).collect();
         // With the floor itself past the mark, every key of the section is.
-        if hot.len() > room || self.floor > self.shared.mark() {
+        if hot.len() > room || self.counters.floor() > self.shared.mark() {
             return;
         }
         self.shared.forget_need();
@@ -123,7 +123,7 @@ impl SectionState {
     }
 
     pub(super) fn negligible_lift(&self) -> u64 {
-        negligible_lift(self.floor, self.table.settings.max_value)
+        negligible_lift(self.counters.floor(), self.table.settings.max_value)
     }
 
     /// The keys under the shared limit, with their values.

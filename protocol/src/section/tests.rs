@@ -19,12 +19,16 @@ struct Held {
 
 impl Held {
     fn begin(contents: Contents, stored: Limits, handover: Option<Handover>) -> Self {
-        Self::under(contents.seal(), stored, handover)
+        let parts = handover.map(|handover| Part::new(Section(0), handover, true));
+        Self::under(contents.seal(), stored, parts)
     }
 
-    fn under(table: Arc<Table>, stored: Limits, handover: Option<Handover>) -> Self {
-        let state =
-            SectionState::begin(fence(1, 1), table, stored.clone(), handover, Memory::new(1));
+    fn under(table: Arc<Table>, stored: Limits, parts: impl IntoIterator<Item = Part>) -> Self {
+        let (Settings { shape, max_value, .. }, memory) = (&table.settings, Memory::new(1));
+        let mut incoming = Incoming::new(shape.section_size, *max_value, memory.clone());
+        parts.into_iter().for_each(|part| incoming.add(part));
+        let transfer = incoming.finish().unwrap().pop().map(|(_, transfer)| transfer);
+        let state = SectionState::begin(fence(1, 1), table, stored.clone(), transfer, memory);
         let mut held = Self { state, stored, demand: Demand::default() };
         assert_eq!(held.state.take(op(Counter::Key(1), 0)), Err(Miss::NotServed));
         held.raise();
@@ -57,7 +61,11 @@ impl Held {
     }
 
     fn after_release(self) -> Self {
-        Self::under(self.state.table.clone(), self.stored, Some(self.state.handover()))
+        Self::under(
+            self.state.table.clone(),
+            self.stored,
+            self.state.end().0.into_parts(Section(0)),
+        )
     }
 }
 
@@ -138,6 +146,16 @@ fn many_busy_keys_lift_the_shared_limit_instead() {
         assert!(held.stored.private.len() <= 32);
     }
     assert!(held.stored.shared >= Limit(50));
+}
+
+#[test]
+fn a_transfer_leaves_no_gap_however_many_keys_it_has() {
+    let mut held = Held::fresh(plain());
+    let keys = || (0..50_000).flat_map(|uid: u64| [uid, !uid.wrapping_mul(0x9e37_79b9_7f4a_7c15)]);
+    let count = |key| 1 + key as u32 % 3;
+    keys().for_each(|key| _ = held.take(Counter::Key(key), count(key)));
+    let mut held = held.after_release();
+    assert!(keys().all(|key| held.next(key) == u64::from(count(key)) + 1));
 }
 
 #[test]

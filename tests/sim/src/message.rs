@@ -56,7 +56,7 @@ pub enum Message {
     Tick,
     Terminate,
     Release(Ticket, Release),
-    Released(Ticket, Vec<(Section, Handover)>),
+    Released(Ticket, Vec<Part>),
 
     /// Calls that a sidecar reads together.
     Requests(Vec<Request>),

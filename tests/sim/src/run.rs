@@ -55,6 +55,7 @@ pub const BREAKS: &[(&str, Flaw)] = &[
     ("blocks-returned-blindly", Flaw::BlocksReturnedBlindly),
     ("seal-ignored", Flaw::SealIgnored),
     ("copy-from-one", Flaw::CopyFromOne),
+    ("part-taken-as-whole", Flaw::PartTakenAsWhole),
 ];
 
 /// A run in which all was well.

@@ -24,8 +24,8 @@ const FIXED_SEEDS: u64 = 180;
 
 /// For each of [`BREAKS`], a seed that catches it. `cargo xtask sim --breaks` lists new ones.
 const CATCHING_SEEDS: [u64; BREAKS.len()] = [
-    17, 15, 120, 4, 15, 261, 24, 2, 397, 241, 79, 8, 3390, 66, 8, 222, 4087, 19, 20, 35, 35, 21,
-    166, 0, 55, 193, 15, 9551, 12, 21, 60, 60,
+    17, 15, 865, 4, 15, 1127, 24, 9, 1285, 241, 127, 8, 3390, 91, 8, 499, 4747, 294, 20, 107, 83,
+    21, 166, 0, 55, 193, 15, 9551, 47, 21, 61, 496, 216,
 ];
 /// How many seeds are tried from there, since any change to a run's messages moves the catches.
 const SEARCH: u64 = 5_000;
@@ -59,7 +59,8 @@ fn fixed_seeds_meet_every_fault_and_keep_every_guarantee() {
     let crashes = ["crash before a write", "crash after a write"];
     let mends = ["release", "replica recovered", "mixed generations", "recovery approved"];
     let restores = ["reverted volumes", "copied volumes", "restored ledger", "cluster continued"];
-    let owners = ["stored release", "relayed message", "round with an ejected owner"];
+    let owners =
+        ["stored release", "cut transfer", "relayed message", "round with an ejected owner"];
     let upgrades = ["process of the last release", "round with the lease held back"];
     let faults = Kind::ALL.iter().map(|kind| kind.name()).chain(restores);
     let faults = faults.chain(owners).chain(upgrades).chain(["store copied"]);

@@ -52,7 +52,7 @@ fn the_highest_keys_lift_nobody_wherever_they_come_in_a_batch() {
     (0..32).for_each(|index| targets[index * 31] = FAR);
     let mut held = roomy();
     assert!(held.advance_all(&targets).iter().all(Result::is_ok));
-    held.state.make_room();
+    held.state.make_room(u64::MAX, 1);
     let mut held = held.after_release();
     assert_eq!([held.next(0), held.next(NEIGHBOUR)], [FAR + 1, 1]);
     assert!(held.after_crash().next(NEIGHBOUR) <= 1000 + 3 * 10 + 1);

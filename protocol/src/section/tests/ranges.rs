@@ -138,13 +138,14 @@ fn evictions_do_not_drag_the_floor_after_a_key_that_runs_in_small_steps() {
 }
 
 #[test]
-fn a_section_too_large_to_hand_over_whole_is_not_lifted_to_its_runaways() {
+fn a_section_too_large_for_one_message_is_not_lifted_to_its_runaways() {
     let mut held = Held::fresh(up_to(INT));
     (0..17_000).for_each(|key| _ = held.next(NEIGHBOUR + key));
     held.run_away(0..300, 30);
     let reached = held.take(Counter::Key(299), 0);
-    assert!(held.state.handover().counters.len() <= 512);
-    let mut held = held.after_release();
+    let handover = held.state.snapshot().abridged();
+    assert!(handover.counters.len() <= 512);
+    let mut held = Held::begin(up_to(INT), held.stored, Some(handover));
     assert_eq!([held.take(Counter::Key(299), 0), Ok(held.next(NEIGHBOUR))], [reached, Ok(2)]);
 }
 

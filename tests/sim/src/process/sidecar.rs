@@ -137,16 +137,16 @@ impl Sidecar {
             }
             Message::Inspection(..) => _ = self.reached.insert(from),
             Message::Release(ticket, asked) => {
-                let handovers = self.member.release(io.now().moment, &asked);
-                if !handovers.is_empty() {
-                    io.counts.note("release");
-                    io.cue = Some(Cue::Release);
-                }
-                io.send(from, Message::Released(ticket, handovers));
+                let parts = self.release(io, ticket, &asked);
+                io.send(from, Message::Released(ticket, parts));
             }
-            Message::Released(ticket, handovers) => {
+            Message::Released(ticket, parts) => {
                 if let Some(asked) = self.asks.remove(&ticket) {
-                    self.drive(io, Event::Released(asked, Some(handovers)));
+                    self.member.await_parts(io.now().moment, &asked);
+                    let mut incoming = self.member.incoming();
+                    parts.into_iter().for_each(|part| incoming.add(part));
+                    self.member.receive(io.now().moment, &asked, Some(incoming));
+                    self.drive(io, Event::Tick);
                 }
             }
             Message::Timer(ticket) => self.time_out(io, ticket),
@@ -258,6 +258,27 @@ impl Sidecar {
         } else if !self.beat(io, ticket) {
             self.route(io, ticket);
         }
+    }
+
+    /// The reply to a request for releases. On a network that loses messages, some end early.
+    fn release(&mut self, io: &mut Io, ticket: Ticket, asked: &Release) -> Vec<Part> {
+        let now = io.now().moment;
+        let mut parts: Vec<_> = if self.is_outdated() {
+            let handovers = self.member.release(now, asked).into_iter();
+            handovers.map(|(section, handover)| Part::new(section, handover, true)).collect()
+        } else {
+            let transfers = self.member.transfer(now, asked).into_iter();
+            transfers.flat_map(|(section, transfer)| transfer.into_parts(section)).collect()
+        };
+        if !parts.is_empty() {
+            io.counts.note("release");
+            io.cue = Some(Cue::Release);
+        }
+        let may_cut = io.network.noise.lost > 0 && ticket.0.is_multiple_of(64);
+        if may_cut && !self.is_outdated() && parts.pop().is_some() {
+            io.counts.note("cut transfer");
+        }
+        parts
     }
 
     fn adopt(&mut self, io: &mut Io, table: Option<Arc<Table>>) {
