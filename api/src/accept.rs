@@ -1,18 +1,22 @@
 //! Accepting a bounded number of connections.
 
 use std::{
+    fmt::Display,
     io::{self, Write},
     net::{IpAddr, SocketAddr},
     time::Duration,
 };
 
 use tokio::{
-    net::{TcpListener, TcpStream},
+    net::{TcpListener, TcpSocket, TcpStream},
     task::JoinSet,
     time::sleep,
 };
 
 use crate::error::Explained;
+
+/// Connections that wait to be accepted. One more has to try again a second later.
+const BACKLOG: u32 = 4096;
 
 tokio::task_local! {
     static CALLER: Option<IpAddr>;
@@ -35,12 +39,34 @@ impl<F: Future<Output: Send> + Send + 'static> hyper::rt::Executor<F> for ForCal
 
 /// Listens on `address`, which `flag` chose.
 pub async fn bind(flag: &str, address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
-    let socket = TcpListener::bind(address).await.map_err(|error| {
-        let message = format!("cannot listen on {address}: {error}. Choose another {flag}");
-        io::Error::new(error.kind(), Explained::with_source(message, error))
-    })?;
+    let listen = || {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        socket.listen(BACKLOG)
+    };
+    let socket = listen().map_err(|error| cannot_listen(flag, address, error))?;
     let address = socket.local_addr()?;
     Ok((socket, address))
+}
+
+/// Says which address could not be used, and which flag chose it.
+pub fn cannot_listen(flag: &str, address: impl Display, error: io::Error) -> io::Error {
+    let message = format!("cannot listen on {address}: {error}. Choose another {flag}");
+    io::Error::new(error.kind(), Explained::with_source(message, error))
+}
+
+/// The next connection, and whose it is.
+pub async fn next(listener: &TcpListener) -> io::Result<(TcpStream, Option<IpAddr>)> {
+    let (socket, from) = listener.accept().await?;
+    // It fails only on a connection that has ended already.
+    _ = socket.set_nodelay(true);
+    Ok((socket, Some(from.ip().to_canonical())))
+}
+
+/// Sends a connection these bytes, as far as it takes them at once, and closes it.
+pub fn refuse(socket: TcpStream, why: &[u8]) {
+    drop(socket.into_std().and_then(|mut socket| socket.write(why)));
 }
 
 /// Gives each connection a task in `tasks`, for good. One beyond `most` is sent `full`, and closed.
@@ -51,14 +77,27 @@ pub async fn each<F: Future<Output = ()> + Send + 'static>(
     full: &[u8],
     serve: impl Fn(TcpStream) -> F,
 ) {
+    each_from(|| next(listener), tasks, most, full, serve).await;
+}
+
+/// The same, for the connections that `accept` returns.
+pub async fn each_from<A, F: Future<Output = ()> + Send + 'static>(
+    accept: impl Fn() -> A,
+    tasks: &mut JoinSet<()>,
+    most: usize,
+    full: &[u8],
+    serve: impl Fn(TcpStream) -> F,
+) where
+    A: Future<Output = io::Result<(TcpStream, Option<IpAddr>)>>,
+{
     loop {
-        let accepted = listener.accept().await;
+        let accepted = accept().await;
         while tasks.try_join_next().is_some() {}
         match accepted {
-            Ok((socket, from)) if tasks.len() < most && socket.set_nodelay(true).is_ok() => {
-                tasks.spawn(CALLER.scope(Some(from.ip().to_canonical()), serve(socket)));
+            Ok((socket, from)) if tasks.len() < most => {
+                tasks.spawn(CALLER.scope(from, serve(socket)));
             }
-            Ok((socket, _)) => drop(socket.into_std().and_then(|mut socket| socket.write(full))),
+            Ok((socket, _)) => refuse(socket, full),
             Err(error) => {
                 tracing::warn!(%error, "cannot accept a connection");
                 // Usually there are no file descriptors left, and trying at once would spin.

@@ -6,12 +6,13 @@ use tokio::sync::mpsc;
 use tonic::{Response, Status, transport::Channel};
 
 use crate::{
-    Error, MAX_COUNT,
+    Blocks, Error, MAX_COUNT,
     v1::{
-        AdvanceManyRequest, AdvanceRequest, AtRequest, DecodeRequest, DecodeResponse,
-        SegmentRequest, SegmentResponse, SeriesRequest, SeriesResponse, SnowflakeRequest,
-        UuidRequest, advances_client::AdvancesClient, ids_client::IdsClient,
-        layouts_client::LayoutsClient, series_client::SeriesClient,
+        AdvanceManyRequest, AdvanceRequest, AtRequest, BlockRequest, BlockResponse, DecodeRequest,
+        DecodeResponse, SegmentRequest, SegmentResponse, SeriesRequest, SeriesResponse,
+        SnowflakeRequest, UuidRequest, advances_client::AdvancesClient,
+        blocks_client::BlocksClient, ids_client::IdsClient, layouts_client::LayoutsClient,
+        series_client::SeriesClient,
     },
 };
 
@@ -34,7 +35,7 @@ pub struct Client {
 }
 
 impl Client {
-    /// A client of the gRPC endpoint at `host:port`, with the defaults.
+    /// A client of the gRPC endpoint at `host:port` or `unix:PATH`, with the defaults.
     ///
     /// # Panics
     ///
@@ -96,6 +97,17 @@ impl Client {
     pub async fn segment(&self, tag: &str, count: u32) -> Result<SegmentResponse, Error> {
         let request = SegmentRequest { tag: tag.into(), count: Some(count) };
         self.unary(request, |to, it| async move { IdsClient::new(to).segment(it).await }).await
+    }
+
+    /// A block of a plain tag, with at least one ID and at most `count`.
+    pub async fn block(&self, tag: &str, count: u32) -> Result<BlockResponse, Error> {
+        let request = BlockRequest { tag: tag.into(), count: Some(count) };
+        self.unary(request, |to, it| async move { BlocksClient::new(to).take(it).await }).await
+    }
+
+    /// IDs of a plain tag that are counted in this process, with no round trip.
+    pub fn blocks(&self, tag: &str) -> Blocks {
+        Blocks::new(self.clone(), tag.into())
     }
 
     /// Snowflake IDs. Every cluster has the layout `"default"`, unless it declares others instead.

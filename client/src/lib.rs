@@ -8,14 +8,16 @@
 //! # Ok(()) }
 //! ```
 //!
-//! Concurrent `next` and `current` calls travel together on one stream. Nothing is cached or
-//! fetched ahead, so the guarantees hold as they do for single calls. Dropping a call's future is
+//! Concurrent `next` and `current` calls travel together on one stream. Only [`Blocks`]
+//! fetches ahead, so the guarantees hold as they do for single calls. Dropping a call's future is
 //! safe: it delays no other call, and costs at most a gap.
 
+mod blocks;
 mod client;
 mod error;
 pub mod v1;
 
+pub use blocks::Blocks;
 pub use client::{Builder, Client};
 pub use error::Error;
 

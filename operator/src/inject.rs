@@ -15,11 +15,15 @@ use crate::{
     build::{Builder, ETCD_OWNER, Host, mesh_exclusions},
     cluster::Ports,
     kubernetes, ledger,
-    names::{self, ALSO, CLUSTER, CONTAINER, Membership, NAMESPACE, PEER_PORT, WAIT, WEIGHT},
+    names::{
+        self, ALSO, CLUSTER, CONTAINER, Membership, NAMESPACE, PEER_PORT, SOCKETS, WAIT, WEIGHT,
+    },
 };
 
 /// The most that one pod joins. Each is read within the time that the API server gives the webhook.
 const MAX_CLUSTERS: usize = 8;
+
+const CONTAINER_LISTS: [&str; 2] = ["/spec/initContainers", "/spec/containers"];
 
 type Review = AdmissionReview<DynamicObject>;
 
@@ -97,10 +101,20 @@ fn inject(
 
     let resources = |it: &Value| Deserialize::deserialize(&it["resources"]).unwrap_or_default();
     let resources = containers(&pod).map(resources).collect();
-    let waits = pod["metadata"]["annotations"][WAIT] == "true";
+    let [waits, wants_sockets] =
+        [WAIT, SOCKETS].map(|it| pod["metadata"]["annotations"][it] == "true");
+    let user = pod["spec"]["securityContext"]["runAsUser"].as_u64();
+    let host = Host { user, resources, waits, wants_sockets, suffix: suffix.into() };
+    let sidecar = builder.sidecar(&host);
+    if let Some(mount) = &sidecar.shared {
+        for list in CONTAINER_LISTS {
+            for container in items_mut(&mut pod, list).filter(|container| !is_ours(container)) {
+                let mounts = items(&container["volumeMounts"]).cloned().chain([json!(mount)]);
+                container["volumeMounts"] = mounts.collect();
+            }
+        }
+    }
     let spec = &mut pod["spec"];
-    let user = spec["securityContext"]["runAsUser"].as_u64();
-    let sidecar = builder.sidecar(&Host { user, resources, waits, suffix: suffix.into() });
     // First, so that the application's own init containers can ask for IDs.
     let first = [json!(sidecar.spec)].into_iter();
     spec["initContainers"] = first.chain(items(&spec["initContainers"]).cloned()).collect();
@@ -116,7 +130,7 @@ fn inject(
 /// A pod from another Kubernetes cluster's backup comes with its sidecar, and with the id that
 /// opens that cluster's keys in etcd. It gets this one's instead.
 fn correct_etcd_owner(pod: &mut Value, id: &str) {
-    for list in ["/spec/initContainers", "/spec/containers"] {
+    for list in CONTAINER_LISTS {
         let ours = items_mut(pod, list).filter(|container| is_ours(container));
         let variables = ours.flat_map(|container| items_mut(container, "/env"));
         for variable in variables.filter(|variable| variable["name"] == ETCD_OWNER) {
@@ -163,7 +177,8 @@ fn check_room(pod: &Value, own_name: &str, ports: Ports) -> Result<(), String> {
 /// Another sidecar's endpoints are on localhost, and so are not among its container's ports.
 fn undeclared_ports(container: &Value) -> impl Iterator<Item = u64> {
     let values = items(&container["env"]).filter(|_| is_ours(container));
-    let addresses = values.filter_map(|it| it["value"].as_str()?.parse::<SocketAddr>().ok());
+    let addresses = values.filter_map(|it| it["value"].as_str()).flat_map(|it| it.split(','));
+    let addresses = addresses.filter_map(|address| address.parse::<SocketAddr>().ok());
     addresses.map(|address| address.port().into())
 }
 

@@ -15,6 +15,8 @@ pub const NAMESPACE: &str = "pawl.dev/namespace";
 pub const ALSO: &str = "pawl.dev/also-";
 /// The annotation that holds a pod's own containers back until its cluster serves.
 pub const WAIT: &str = "pawl.dev/wait";
+/// The annotation that shares the sidecar's Unix sockets with a pod's own containers.
+pub const SOCKETS: &str = "pawl.dev/sockets";
 /// The annotation that overrides a pod's weight.
 pub const WEIGHT: &str = "pawl.dev/weight";
 /// The annotation by which a person approves a recovery.

@@ -4,6 +4,7 @@
 //! in each server.
 
 mod block_cache;
+mod memory;
 mod period;
 mod segment;
 mod sequence;
@@ -12,8 +13,9 @@ mod service;
 mod snowflake;
 mod uuid;
 
+pub use memory::MemoryBounds;
 pub use period::Length;
-pub use segment::Segment;
+pub use segment::{Block, Segment};
 pub use series::Numbered;
 pub use service::{Config, IdService};
 pub use snowflake::timestamp;

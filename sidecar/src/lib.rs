@@ -7,6 +7,7 @@
 //! status               the status page, and the metrics that are read at each scrape
 //! ids                  the IdService, and a module for each kind of ID
 //! routing              gets a call to its section's owner, and drives each set's Member
+//! budget               the memory that callers can make it hold
 //! metrics, error       what is counted, and why a call failed
 //! ```
 //!
@@ -14,6 +15,7 @@
 //! held and routed again until it is answered or its deadline passes. Calls on one key in one batch
 //! are answered in their order. A call that fails or is cancelled may leave a gap, and nothing else.
 
+mod budget;
 mod compat;
 mod error;
 mod ids;
@@ -27,6 +29,6 @@ mod testing;
 
 pub use compat::*;
 pub use error::{Error, ErrorKind};
-pub use ids::{Config, IdService, Numbered, Segment};
+pub use ids::{Block, Config, IdService, MemoryBounds, Numbered, Segment};
 pub use routing::{Call, Span};
-pub use server::{Addresses, Servers, fuzz_resp};
+pub use server::{Address, Addresses, Servers, fuzz_resp};

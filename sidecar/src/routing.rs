@@ -14,11 +14,13 @@ mod explain;
 mod forwarder;
 mod local_batch;
 mod moves;
+mod parcel;
 mod peer;
 mod router;
 mod routes;
 mod scout;
 mod transport;
+mod trips;
 
 pub(crate) use call::check_count;
 pub use call::{Call, Span};

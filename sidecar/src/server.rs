@@ -11,10 +11,13 @@ mod http;
 mod listener;
 mod request;
 mod resp;
+mod socket;
 mod state;
 
 use listener::Listener;
 pub use resp::fuzz_resp;
+pub use socket::Address;
+use socket::Socket;
 use state::ServerState;
 
 /// Where the servers listen.
@@ -39,6 +42,17 @@ pub struct Servers {
 impl Servers {
     /// Binds the servers. With a token, only callers who show it get IDs.
     pub async fn bind(addresses: Addresses, token: Option<String>) -> io::Result<Self> {
+        let [grpc, http, resp] = [addresses.grpc, addresses.http, addresses.resp].map(Address::Tcp);
+        Self::bind_each(&[grpc], &[http], &[resp], token).await
+    }
+
+    /// The same, with any number of addresses for each server.
+    pub async fn bind_each(
+        grpc: &[Address],
+        http: &[Address],
+        resp: &[Address],
+        token: Option<String>,
+    ) -> io::Result<Self> {
         // A Secret made from a file usually ends in a newline, which no header can carry.
         let token = token.map(|token| token.trim().to_owned());
         if token.as_ref().is_some_and(String::is_empty) {
@@ -46,26 +60,36 @@ impl Servers {
             return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
         }
         Ok(Self {
-            grpc: Listener::bind("--grpc", addresses.grpc).await?,
-            http: Listener::bind("--http", addresses.http).await?,
-            resp: Listener::bind("--resp", addresses.resp).await?,
+            grpc: Listener::bind(&grpc::PROTOCOL, grpc).await?,
+            http: Listener::bind(&http::PROTOCOL, http).await?,
+            resp: Listener::bind(&resp::PROTOCOL, resp).await?,
             token,
         })
     }
 
-    /// The bound addresses, with the ports that the system chose in place of 0.
+    /// Each server's first TCP address as it is bound, or `0.0.0.0:0` if it has none.
     pub fn addresses(&self) -> Addresses {
-        Addresses { grpc: self.grpc.address, http: self.http.address, resp: self.resp.address }
+        let tcp = |address| if let Address::Tcp(address) = address { Some(address) } else { None };
+        let [grpc, http, resp] = self.all_addresses().map(|(_, addresses)| {
+            addresses.into_iter().find_map(tcp).unwrap_or(([0; 4], 0).into())
+        });
+        Addresses { grpc, http, resp }
+    }
+
+    /// Each server's name and addresses, with the ports that the system chose in place of 0.
+    pub fn all_addresses(&self) -> [(&'static str, Vec<Address>); 3] {
+        [&self.grpc, &self.http, &self.resp]
+            .map(|it| (it.protocol.name, it.sockets.iter().map(Socket::address).collect()))
     }
 
     /// Serves until `shutdown`, then gives the calls in flight up to 5 s to finish.
     pub async fn serve(self, service: Arc<IdService>, shutdown: CancellationToken) {
-        let state = Arc::new(ServerState { service, token: self.token, closing: shutdown.clone() });
+        let state = Arc::new(ServerState { service, token: self.token, closing: shutdown });
         let grpc = grpc::Server::new(state.clone()).await;
         tokio::join!(
-            self.grpc.serve(&shutdown, b"", |socket| grpc.clone().serve(socket)),
-            self.http.serve(&shutdown, http::FULL, |socket| http::serve(socket, state.clone())),
-            self.resp.serve(&shutdown, resp::FULL, |socket| resp::serve(socket, state.clone())),
+            self.grpc.serve(&state, |socket, account| grpc.clone().serve(socket, account)),
+            self.http.serve(&state, |socket, account| http::serve(socket, account, state.clone())),
+            self.resp.serve(&state, |socket, account| resp::serve(socket, account, state.clone())),
         );
     }
 }

@@ -8,8 +8,8 @@ use syn::{
 };
 
 /// Each may use only those after it.
-const LAYERS: [&str; 8] =
-    ["compat", "peer_port", "server", "status", "ids", "routing", "metrics", "error"];
+const LAYERS: [&str; 9] =
+    ["compat", "peer_port", "server", "status", "ids", "routing", "budget", "metrics", "error"];
 
 /// A path from the crate's root.
 type Name = Vec<String>;

@@ -4,7 +4,7 @@ use std::{fmt, net::SocketAddr, sync::Arc};
 
 use anyhow::Result;
 use pawl_api::admin::Admin;
-use pawl_sidecar::{Addresses, IdService, Servers, status};
+use pawl_sidecar::{Address, IdService, MemoryBounds, Servers, status};
 use prometheus_client::registry::Registry;
 use serde::{Serialize, Serializer};
 use tokio_util::sync::CancellationToken;
@@ -13,21 +13,45 @@ use tokio_util::sync::CancellationToken;
 #[group(id = "listeners")]
 #[command(next_help_heading = "Endpoints")]
 pub struct Args {
-    /// Where to serve gRPC.
-    #[arg(long, env = "PAWL_GRPC", value_name = "IP:PORT", default_value = "127.0.0.1:7410")]
-    grpc: SocketAddr,
+    /// Where to serve gRPC. An address is IP:PORT or unix:PATH.
+    #[arg(
+        long,
+        env = "PAWL_GRPC",
+        value_name = "ADDRESS,…",
+        value_delimiter = ',',
+        default_value = "127.0.0.1:7410"
+    )]
+    grpc: Vec<Address>,
     /// Where to serve HTTP and Leaf's routes.
-    #[arg(long, env = "PAWL_HTTP", value_name = "IP:PORT", default_value = "127.0.0.1:7411")]
-    http: SocketAddr,
+    #[arg(
+        long,
+        env = "PAWL_HTTP",
+        value_name = "ADDRESS,…",
+        value_delimiter = ',',
+        default_value = "127.0.0.1:7411"
+    )]
+    http: Vec<Address>,
     /// Where to serve the Redis protocol.
-    #[arg(long, env = "PAWL_RESP", value_name = "IP:PORT", default_value = "127.0.0.1:7412")]
-    resp: SocketAddr,
+    #[arg(
+        long,
+        env = "PAWL_RESP",
+        value_name = "ADDRESS,…",
+        value_delimiter = ',',
+        default_value = "127.0.0.1:7412"
+    )]
+    resp: Vec<Address>,
     /// A token that callers must show.
     #[arg(long, env = "PAWL_TOKEN", hide_env_values = true)]
     token: Option<String>,
     /// Show the text of the hottest keys on the admin port, which asks for no token.
     #[arg(long, env = "PAWL_SHOW_KEYS")]
     show_keys: bool,
+    /// The memory that callers' connections, requests and replies may hold.
+    #[arg(long, env = "PAWL_CALLER_MEMORY", value_name = "MIB", default_value_t = (MemoryBounds::USUAL_CALLERS >> 20) as u32, value_parser = clap::value_parser!(u32).range(1..))]
+    caller_memory: u32,
+    /// The process's memory limit. Callers and counters get less, if it is too low for them.
+    #[arg(long, env = "PAWL_MEMORY_LIMIT", value_name = "MIB", value_parser = clap::value_parser!(u32).range(1..))]
+    memory_limit: Option<u32>,
 }
 
 /// The callers' three endpoints and the admin port, bound.
@@ -35,25 +59,28 @@ pub struct Listeners {
     servers: Servers,
     admin: Admin,
     show_keys: bool,
+    memory: MemoryBounds,
 }
 
 impl Args {
     pub async fn bind(&self, admin: SocketAddr) -> Result<Listeners> {
-        let addresses = Addresses { grpc: self.grpc, http: self.http, resp: self.resp };
-        let servers = Servers::bind(addresses, self.token.clone()).await?;
-        Ok(Listeners { servers, admin: Admin::bind(admin).await?, show_keys: self.show_keys })
+        let token = self.token.clone();
+        let servers = Servers::bind_each(&self.grpc, &self.http, &self.resp, token).await?;
+        let bytes = |mebibytes| u64::from(mebibytes) << 20;
+        let memory = MemoryBounds::new(bytes(self.caller_memory), self.memory_limit.map(bytes));
+        let admin = Admin::bind(admin).await?;
+        Ok(Listeners { servers, admin, show_keys: self.show_keys, memory })
     }
 }
 
 impl Listeners {
     pub fn listening(&self) -> Listening {
-        let Addresses { grpc, http, resp } = self.servers.addresses();
-        Listening(vec![
-            ("grpc", grpc),
-            ("http", http),
-            ("resp", resp),
-            ("admin", self.admin.address()),
-        ])
+        let mut listening = Listening::default();
+        for (name, addresses) in self.servers.all_addresses() {
+            let addresses = Vec::from_iter(addresses.iter().map(Address::to_string));
+            listening = listening.and(name, addresses.join(","));
+        }
+        listening.and("admin", self.admin.address())
     }
 
     /// Serves until `shutdown`, and then until the calls in flight are done.
@@ -61,6 +88,7 @@ impl Listeners {
         if self.show_keys {
             service.show_keys();
         }
+        service.bound_memory(self.memory);
         let mut metrics = Registry::default();
         service.register(&mut metrics);
         let probed = service.clone();
@@ -72,7 +100,15 @@ impl Listeners {
 }
 
 /// The ports that a process has bound, which it prints once.
-pub struct Listening(pub Vec<(&'static str, SocketAddr)>);
+#[derive(Default)]
+pub struct Listening(Vec<(&'static str, String)>);
+
+impl Listening {
+    pub fn and(mut self, name: &'static str, address: impl ToString) -> Self {
+        self.0.push((name, address.to_string()));
+        self
+    }
+}
 
 impl fmt::Display for Listening {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -83,6 +119,6 @@ impl fmt::Display for Listening {
 
 impl Serialize for Listening {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().copied())
+        serializer.collect_map(self.0.iter().cloned())
     }
 }

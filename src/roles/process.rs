@@ -1,8 +1,12 @@
 //! What every long-running process has: logs, threads, and a way to be stopped.
 
 use std::{
+    convert::Infallible,
+    env,
     io::{self, IsTerminal},
     num::NonZeroUsize,
+    os::unix::process::CommandExt,
+    process::Command,
     thread,
 };
 
@@ -17,6 +21,9 @@ use crate::stop::Stop;
 const MAX_DEFAULT_THREADS: usize = 4;
 /// These only look up names.
 const MAX_BLOCKING_THREADS: usize = 16;
+
+/// How many heaps glibc's allocator may have. It reads this only as a program starts.
+const HEAPS: &str = "MALLOC_ARENA_MAX";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Process")]
@@ -62,6 +69,10 @@ impl Process {
 
         let limit = || thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let threads = self.threads.map_or_else(|| limit().min(MAX_DEFAULT_THREADS), Into::into);
+        if threads > 1 && cfg!(target_env = "gnu") && env::var_os(HEAPS).is_none() {
+            let Err(error) = restart_with_one_heap();
+            tracing::warn!(%error, "memory may pass its bounds; set {HEAPS}=1");
+        }
         let mut runtime =
             if threads == 1 { Builder::new_current_thread() } else { Builder::new_multi_thread() };
         runtime.worker_threads(threads).max_blocking_threads(MAX_BLOCKING_THREADS).enable_all();
@@ -71,4 +82,12 @@ impl Process {
         runtime.shutdown_background();
         outcome
     }
+}
+
+/// With a heap for each thread, what one frees is of no use to the others. Counters and buffers are
+/// made by whichever thread has a call, so they would fill each heap in turn.
+fn restart_with_one_heap() -> io::Result<Infallible> {
+    let mut arguments = env::args_os();
+    let mut same = Command::new(env::current_exe()?);
+    Err(same.arg0(arguments.next().unwrap_or_default()).args(arguments).env(HEAPS, "1").exec())
 }

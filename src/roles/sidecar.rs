@@ -100,9 +100,7 @@ impl Args {
         let service =
             IdService::start_following(shape, stores.collect::<Result<_>>()?, links.clone());
         let peer = service.with_pipes(peer);
-        let mut listening = listeners.listening();
-        listening.0.push(("peer", peer.address()));
-        output.print(&listening)?;
+        output.print(&listeners.listening().and("peer", peer.address()))?;
 
         let (shutdown, stopped) = (CancellationToken::new(), CancellationToken::new());
         let leave = async {

@@ -58,7 +58,9 @@ impl Args {
         let Some(links) = stop.unless_asked(self.membership.links()).await.transpose()? else {
             return Ok(());
         };
-        output.print(&Listening(vec![("peer", peer.address()), ("admin", admin.address())]))?;
+        output.print(
+            &Listening::default().and("peer", peer.address()).and("admin", admin.address()),
+        )?;
 
         let mut metrics = Registry::default();
         replica.register(&mut metrics);

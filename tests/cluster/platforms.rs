@@ -60,3 +60,15 @@ fn a_pod_joins_two_clusters_that_share_nothing() {
     team.await_condition_of("bank", "Ready", "Serving");
     assert_eq!([pod.number("next 42"), pod.number("next 42 --address 127.0.0.1:8410")], [1, 501]);
 }
+
+#[test]
+fn a_pod_of_another_user_calls_its_sidecar_through_the_sockets_that_it_asked_for() {
+    let _turn = shared();
+    let namespace = Namespace::with_cluster("sockets", SMALL);
+    let mut pod = Namespace::idle_pod("local");
+    pod["metadata"]["annotations"] = json!({"pawl.dev/sockets": "true"});
+    pod["spec"]["containers"][0]["securityContext"]["runAsUser"] = 1234.into();
+    let pod = namespace.start(&pod);
+    let by_socket = "next 42 --address unix:/var/run/pawl/sockets/grpc.sock";
+    assert_eq!([pod.number(by_socket), pod.number("next 42")], [1, 2]);
+}

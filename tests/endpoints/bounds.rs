@@ -112,13 +112,22 @@ async fn a_stalled_connection_is_closed_and_an_idle_one_is_not() {
         let mut socket = flood(server.resp, &encoded(&["ECHO", &"x".repeat(60_000)])).await;
         soon(async { while socket.write_all(&[b'\n'; 4096]).await.is_ok() {} }).await;
     };
-    let (resp, http, ()) = tokio::join!(
+    let half_a_call = async {
+        let mut connection = server.http2().await;
+        let (response, mut body) =
+            connection.send_request(Ports::grpc_head("Next"), false).unwrap();
+        body.send_data(Bytes::from_static(b"\0\0\0\0\x09a"), false).unwrap();
+        let status = Status::from_header_map(soon(response).await.unwrap().headers()).unwrap();
+        is_status(Err::<(), _>(status), Code::InvalidArgument, "stopped halfway for 30s");
+    };
+    let (resp, http, (), ()) = tokio::join!(
         last_words(server.resp, "*2\r\n$4\r\nINCR\r\n$1\r\na"),
         last_words(
             server.http,
             "POST /v1/sequences/a/next HTTP/1.1\r\ncontent-length: 9\r\n\r\n{}"
         ),
         never_reading,
+        half_a_call,
     );
     assert!(resp.is_empty() && http.starts_with("HTTP/1.1 408"), "{resp}{http}");
     assert_eq!(idle.call("INCR a").await, 2);
@@ -140,7 +149,7 @@ async fn a_grpc_connection_may_leave_only_so_much_half_sent() {
     }
     let refused = soon(select_all(responses)).await.0.unwrap();
     let status = Status::from_header_map(refused.headers()).unwrap();
-    is_status(Err::<(), _>(status), Code::Unavailable, "32 MiB of requests partly sent");
+    is_status(Err::<(), _>(status), Code::Unavailable, "its callers share 48 MiB");
     assert_eq!(server.client().next("a").await, Ok(1));
 }
 
@@ -170,17 +179,13 @@ async fn an_http_head_past_its_bound_is_refused() {
 
 #[tokio::test]
 async fn one_connection_too_many_is_told_so_and_harms_no_other() {
-    use rustix::process::{Resource::Nofile, Rlimit, getrlimit, setrlimit};
     let server = Server::start("{}").await;
-    let maximum = getrlimit(Nofile).maximum;
-    setrlimit(Nofile, Rlimit { current: maximum, maximum }).unwrap();
+    pawl_harness::allow_many_connections();
 
-    let mut admitted = Vec::new();
-    // A hundred at a time, which the queue of connections to accept has room for.
-    while admitted.len() < 2000 {
-        admitted.extend(join_all((0..100).map(|_| server.redis())).await);
-        assert_eq!(admitted.last_mut().unwrap().call("PING").await, "PONG");
-    }
+    // It accepts none meanwhile, so the queue of connections has room for them all.
+    server.process.freeze();
+    let mut admitted = soon(join_all((0..2000).map(|_| server.redis()))).await;
+    server.process.thaw();
     is_error(&server.redis().await.reply().await, "ERR", "max number of clients");
     assert_eq!(admitted[0].call("INCR a").await, 1);
     assert_eq!(server.client().next("a").await, Ok(2));

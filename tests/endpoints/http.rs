@@ -56,6 +56,7 @@ async fn every_route_that_openapi_describes_answers_with_the_fields_that_it_list
     for (path, methods) in paths {
         let (method, operation) = methods.as_object().unwrap().iter().next().unwrap();
         let names = [
+            ("{tag}/block", "order/block"),
             ("{key}", "a"),
             ("{tag}", "receipt"),
             ("{series}", "ticket"),

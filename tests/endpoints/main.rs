@@ -4,7 +4,9 @@
 mod advance;
 mod alike;
 mod bench;
+mod blocks;
 mod bounds;
+mod budget;
 mod cli;
 mod client;
 mod grpc;
@@ -15,5 +17,6 @@ mod replays;
 mod resp;
 mod series;
 mod snowflake;
+mod sockets;
 mod status;
 mod support;

@@ -46,10 +46,14 @@ impl Builder {
     /// Outside a Tokio runtime.
     pub fn build(self) -> Result<Client, Error> {
         let address = self.address.strip_prefix("http://").unwrap_or(&self.address);
-        let endpoint = Endpoint::from_shared(format!("http://{address}"))
-            .ok()
+        let tcp = Endpoint::from_shared(format!("http://{address}")).ok();
+        let unix = || Endpoint::from_shared(address.to_owned()).ok();
+        let endpoint = tcp
             .filter(|endpoint| endpoint.uri().port().is_some())
-            .ok_or_else(|| Error::Invalid(format!("an address is host:port, not {address:?}")))?;
+            .or_else(|| address.starts_with("unix:").then(unix).flatten())
+            .ok_or_else(|| {
+                Error::Invalid(format!("an address is host:port or unix:PATH, not {address:?}"))
+            })?;
         let channel = endpoint
             .connect_timeout(SILENCE)
             .http2_keep_alive_interval(SILENCE)

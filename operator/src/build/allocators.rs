@@ -22,6 +22,9 @@ use super::{
 };
 use crate::names::CLUSTER;
 
+/// More than a sidecar's, since an allocator's callers are many pods.
+const CALLER_MEBIBYTES: u32 = 256;
+
 impl Builder<'_> {
     pub(super) fn allocators(&self) -> [DynamicObject; 3] {
         let selector = self.selector("allocator");
@@ -74,6 +77,7 @@ impl Builder<'_> {
         let ports = self.cluster.spec.sidecar.ports;
         let mut container = self.member(self.installation.every_address);
         container
+            .env("PAWL_CALLER_MEMORY", CALLER_MEBIBYTES)
             .port("grpc", ports.doors.grpc)
             .port("http", ports.doors.http)
             .port("tcp-resp", ports.doors.resp);

@@ -5,11 +5,11 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use k8s_openapi::{
     api::core::v1::{
         Capabilities, Container, ContainerPort, EmptyDirVolumeSource, EnvVar, EnvVarSource,
-        HTTPGetAction, Probe, ProjectedVolumeSource, ResourceRequirements, SeccompProfile,
-        SecretVolumeSource, SecurityContext, ServiceAccountTokenProjection, Volume, VolumeMount,
-        VolumeProjection,
+        HTTPGetAction, Probe, ProjectedVolumeSource, ResourceFieldSelector, ResourceRequirements,
+        SeccompProfile, SecretVolumeSource, SecurityContext, ServiceAccountTokenProjection, Volume,
+        VolumeMount, VolumeProjection,
     },
-    apimachinery::pkg::util::intstr::IntOrString,
+    apimachinery::pkg::{api::resource::Quantity, util::intstr::IntOrString},
 };
 use pawl_api::link::ClusterName;
 use pawl_protocol::{
@@ -37,6 +37,7 @@ const TOKEN_DIR: &str = "/var/run/pawl/token";
 pub(super) const TLS_DIR: &str = "/var/run/pawl/tls";
 const ETCD_DIR: &str = "/var/run/pawl/etcd";
 
+const SOCKETS_DIR: &str = "/var/run/pawl/sockets";
 const ISSUER: &str = "PAWL_ISSUER";
 /// The variable that tells a member on etcd which Kubernetes cluster it is in.
 pub const ETCD_OWNER: &str = "PAWL_ETCD_OWNER";
@@ -50,6 +51,8 @@ pub struct Host {
     pub resources: Vec<ResourceRequirements>,
     /// Whether its containers are to start only once the cluster serves.
     pub waits: bool,
+    /// Whether they are to reach it through Unix sockets too.
+    pub wants_sockets: bool,
     /// Tells this sidecar from the pod's first, unless it is that.
     pub suffix: String,
 }
@@ -58,6 +61,8 @@ pub struct Host {
 pub struct PawlContainer {
     pub spec: Container,
     pub volumes: Vec<Volume>,
+    /// What the pod's own containers are to mount.
+    pub shared: Option<VolumeMount>,
     pub(super) peer_port: u16,
 }
 
@@ -97,6 +102,23 @@ impl PawlContainer {
     fn volume(&mut self, volume: Volume, path: &str) -> &mut Self {
         self.mount(&volume.name, path).volumes.push(volume);
         self
+    }
+
+    /// Has each endpoint listen on a socket too, in a folder that the whole pod mounts.
+    fn share_sockets(&mut self, suffix: &str) {
+        let (name, folder) = (format!("pawl-sockets{suffix}"), format!("{SOCKETS_DIR}{suffix}"));
+        for endpoint in ["grpc", "http", "resp"] {
+            let name = format!("PAWL_{}", endpoint.to_uppercase());
+            for variable in self.spec.env.iter_mut().flatten().filter(|it| it.name == name) {
+                let socket = format!(",unix:{folder}/{endpoint}.sock");
+                variable.value.get_or_insert_default().push_str(&socket);
+            }
+        }
+        self.volume(memory_volume(&name), &folder);
+        // So that none of them can put a socket of its own in their place.
+        let read_only = Some(true);
+        self.shared =
+            Some(VolumeMount { name, mount_path: folder, read_only, ..Default::default() });
     }
 
     /// Lets it share a pod with another cluster's sidecar.
@@ -140,6 +162,9 @@ impl Builder<'_> {
         if !host.suffix.is_empty() {
             container.set_apart(&host.suffix, &names::of(self.cluster));
         }
+        if host.wants_sockets {
+            container.share_sockets(&host.suffix);
+        }
         // Any other user is left alone, since platforms such as OpenShift choose it.
         if host.user == Some(0) {
             container.spec.security_context.get_or_insert_default().run_as_user = Some(USER);
@@ -161,7 +186,8 @@ impl Builder<'_> {
             .env("PAWL_SECTION_SIZE", shape.section_size)
             .env("PAWL_GRPC", SocketAddr::new(host, ports.doors.grpc))
             .env("PAWL_HTTP", SocketAddr::new(host, ports.doors.http))
-            .env("PAWL_RESP", SocketAddr::new(host, ports.doors.resp));
+            .env("PAWL_RESP", SocketAddr::new(host, ports.doors.resp))
+            .env_from("PAWL_MEMORY_LIMIT", memory_limit());
         if self.cluster.additions.sidecar.show_keys == Some(true) {
             container.env("PAWL_SHOW_KEYS", true);
         }
@@ -217,12 +243,13 @@ impl Builder<'_> {
             ..Default::default()
         };
         let issuer = format!("https://{OPERATOR}.{}.svc:{STORE_PORT}", installation.namespace);
-        let mut container = PawlContainer { spec, volumes: Vec::new(), peer_port: ports.peer };
+        let mut container =
+            PawlContainer { spec, volumes: Vec::new(), shared: None, peer_port: ports.peer };
         container
             .port(PEER_PORT, ports.peer)
             .port("pawl-admin", ports.admin)
             .volume(token_volume(), TOKEN_DIR)
-            .volume(tls_volume(), TLS_DIR)
+            .volume(memory_volume("pawl-tls"), TLS_DIR)
             .env("PAWL_CLUSTER", names::of(self.cluster))
             .env("PAWL_PEER", SocketAddr::new(installation.every_address, ports.peer))
             .env("PAWL_ADMIN", SocketAddr::new(installation.every_address, ports.admin))
@@ -244,6 +271,13 @@ pub(super) fn probe(path: &str, ports: Ports, failures: i32) -> Probe {
         failure_threshold: Some(failures),
         ..Default::default()
     }
+}
+
+/// The container's own limit in MiB or, if it has none, its node's.
+fn memory_limit() -> EnvVarSource {
+    let (resource, divisor) = ("limits.memory".into(), Some(Quantity("1Mi".into())));
+    let field = ResourceFieldSelector { resource, divisor, container_name: None };
+    EnvVarSource { resource_field_ref: Some(field), ..Default::default() }
 }
 
 fn unprivileged(is_openshift: bool) -> SecurityContext {
@@ -269,9 +303,9 @@ fn token_volume() -> Volume {
     Volume { name: "pawl-token".into(), projected: Some(projected), ..Default::default() }
 }
 
-fn tls_volume() -> Volume {
+fn memory_volume(name: &str) -> Volume {
     let memory = EmptyDirVolumeSource { medium: Some("Memory".into()), ..Default::default() };
-    Volume { name: "pawl-tls".into(), empty_dir: Some(memory), ..Default::default() }
+    Volume { name: name.into(), empty_dir: Some(memory), ..Default::default() }
 }
 
 fn etcd_volume(secret: String, is_optional: bool) -> Volume {

@@ -20,8 +20,8 @@ pub(super) fn beside(own: &[ResourceRequirements], counter_memory: u64) -> Resou
     if lists().all(|list| !list.contains_key("cpu") && !list.contains_key("memory")) {
         return ResourceRequirements::default();
     }
-    // With several threads, the process grows by up to three times its counters.
-    let memory = 64 + 3 * counter_memory.div_ceil(MIB);
+    // The sidecar keeps within 64 MiB beyond its counters. The rest is for its sockets' buffers.
+    let memory = 80 + counter_memory.div_ceil(MIB);
     let amount =
         |list: &Option<BTreeMap<String, Quantity>>, name: &str| list.as_ref()?.get(name).cloned();
     // The API server has filled in the requests, and made equal amounts equal as text.
@@ -54,8 +54,8 @@ mod tests {
         for (own, wanted) in [
             ("[{}, {limits: {nvidia.com/gpu: '1'}}]".into(), "{}".into()),
             (format!("[{fixed}, {{}}]"), format!("{{{usual}}}")),
-            (format!("[{fixed}, {capped}]"), format!("{{{usual}, limits: {{memory: 256Mi}}}}")),
-            (format!("[{fixed}]"), fixed.replace("'1'", "250m").replace("1Gi", "256Mi")),
+            (format!("[{fixed}, {capped}]"), format!("{{{usual}, limits: {{memory: 144Mi}}}}")),
+            (format!("[{fixed}]"), fixed.replace("'1'", "250m").replace("1Gi", "144Mi")),
         ] {
             let own: Vec<_> = serde_yaml::from_str(&own).unwrap();
             assert_eq!(beside(&own, 64 * MIB), serde_yaml::from_str(&wanted).unwrap(), "{own:?}");

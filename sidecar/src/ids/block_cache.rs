@@ -4,7 +4,11 @@ use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc, time::Duration}
 
 use parking_lot::{Mutex, RwLock};
 use pawl_api::clock;
-use pawl_protocol::{Period, Table, TagId, segment::Blocks, settings::Tag};
+use pawl_protocol::{
+    Period, Table, TagId,
+    segment::Blocks,
+    settings::{MAX_COUNT, Stride, Tag},
+};
 use tokio::{
     sync::Notify,
     time::{sleep, timeout_at},
@@ -70,11 +74,48 @@ impl BlockCache {
         deadline: Option<Duration>,
     ) -> Result<Vec<u64>, Error> {
         let mut values = Vec::with_capacity(count as usize);
+        let fill = |blocks: &mut Blocks, stride, floor| {
+            let next = || blocks.take_by(stride, floor, random_skip(tag.random_increment));
+            values.extend(std::iter::from_fn(next).take(count as usize - values.len()));
+            count - values.len() as u32
+        };
+        self.take_with(router, table, tag, deadline, fill).await?;
+        Ok(values)
+    }
+
+    /// Takes up to `most` values that follow one another, waiting only if none is in hand.
+    pub async fn take_run(
+        self: &Arc<Self>,
+        router: &Arc<Router>,
+        table: &Table,
+        tag: &Tag,
+        most: u32,
+        deadline: Option<Duration>,
+    ) -> Result<RangeInclusive<u64>, Error> {
+        let mut run = None;
+        let fill = |blocks: &mut Blocks, stride: Stride, floor| {
+            run = blocks.take_run(stride, floor, most);
+            if run.is_some() { 0 } else { most.min(MAX_COUNT / stride.step()) }
+        };
+        self.take_with(router, table, tag, deadline, fill).await?;
+        run.ok_or_else(|| lack_of_block(router, tag))
+    }
+
+    /// Lets `fill` take from the blocks in hand, by the tag's stride and above its floor, until it
+    /// says that no values are missing.
+    async fn take_with(
+        self: &Arc<Self>,
+        router: &Arc<Router>,
+        table: &Table,
+        tag: &Tag,
+        deadline: Option<Duration>,
+        mut fill: impl FnMut(&mut Blocks, Stride, u64) -> u32,
+    ) -> Result<(), Error> {
         let mut until = None;
         loop {
             let fetched = self.fetched.notified();
-            if self.take_in_hand(router, table, tag, count, &mut values) {
-                return Ok(values);
+            if self.take_in_hand(router, table, tag, &mut fill) {
+                return Ok(());
             }
             if router.is_hopeless(router.shape.place_tag(tag.id()), deadline) {
                 return Err(lack_of_block(router, tag));
@@ -91,24 +132,18 @@ impl BlockCache {
         }
     }
 
-    /// Fills `values` as far as it can, and starts a fetch if one is due. Says whether it is full.
+    /// Calls `fill` once, and starts a fetch if one is due. Says whether nothing is missing.
     fn take_in_hand(
         self: &Arc<Self>,
         router: &Arc<Router>,
         table: &Table,
         tag: &Tag,
-        count: u32,
-        values: &mut Vec<u64>,
+        fill: impl FnOnce(&mut Blocks, Stride, u64) -> u32,
     ) -> bool {
-        let skip = || random_skip(tag.random_increment);
         let floor = table.tag_floor(tag, Period::ALWAYS);
         let stride = table.extension().later.stride(tag.id());
         let mut state = self.state.lock();
-        let wanted = count as usize - values.len();
-        values.extend(
-            std::iter::from_fn(|| state.blocks.take_by(stride, floor, skip())).take(wanted),
-        );
-        let missing = count - values.len() as u32;
+        let missing = fill(&mut state.blocks, stride, floor);
         if state.blocks.wants_more() && !std::mem::replace(&mut state.fetching, true) {
             let size =
                 state.blocks.next_size(clock::moment(), tag).max(missing.max(1) * stride.step());

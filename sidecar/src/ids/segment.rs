@@ -2,7 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use pawl_protocol::{Period, Table, TagId, settings::Tag};
+use pawl_protocol::{
+    Period, Table, TagId,
+    settings::{MAX_COUNT, Tag},
+};
 
 use super::{IdService, MAX_LISTED, period};
 use crate::{
@@ -20,6 +23,18 @@ pub struct Segment {
     pub period: Option<String>,
 }
 
+/// A tag's values from `first` to `last`, which are `step` apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Block {
+    /// The lowest.
+    pub first: u64,
+    /// The highest.
+    pub last: u64,
+    /// The tag's stride.
+    pub step: u32,
+}
+
 impl IdService {
     /// The next `count` values of a declared tag.
     pub async fn segment(
@@ -29,27 +44,63 @@ impl IdService {
         deadline: Option<Duration>,
     ) -> Result<Segment, Error> {
         let count = check_count(count, MAX_LISTED)?;
-        self.metrics().note_calls(Kind::Segment, 1);
-        self.metrics().hottest.note(1, |_| Some(Subject::Tag(name)));
-        let segment = self.take_while_declared(name, count, deadline).await;
-        segment.inspect_err(|error| self.metrics().note_error(error))
+        let _claim = self.claim_list(count)?;
+        let table = self.table_for(name, deadline).await?;
+        let taken = self.take(&table, self.declared(&table, name)?, count, deadline);
+        self.while_declared(name, taken).await
     }
 
-    async fn take_while_declared(
+    /// A block of a plain tag, with at least one value and at most `most`.
+    pub async fn block(
         &self,
         name: &str,
-        count: u32,
+        most: u64,
         deadline: Option<Duration>,
-    ) -> Result<Segment, Error> {
-        let id = TagId::of(name);
-        let table = self.table_of(id, deadline).await?;
-        let undeclared = || {
-            let message = format!("there is no tag {}; add it to spec.segments", quoted(name));
-            Error::caused(Cause::Undeclared, message)
+    ) -> Result<Block, Error> {
+        let most = check_count(most, MAX_COUNT)?;
+        let table = self.table_for(name, deadline).await?;
+        let tag = self.declared(&table, name)?;
+        if !tag.in_blocks() || tag.random_increment > 1 {
+            return Err(Error::invalid(format!(
+                "the tag {name:?} is ordered, has a period or takes random steps, so it has no \
+                 blocks: ask for its values as a segment"
+            )));
+        }
+        let taken = async {
+            let (id, cache) = (tag.id(), self.block_caches.of(tag.id()));
+            let run = cache.take_run(&self.router, &table, tag, most, deadline).await?;
+            let (first, step) = (*run.start(), table.extension().later.stride(id).step());
+            let driver = self.router.driver(self.router.shape.place_tag(id).set);
+            driver.check_max_value(id, first)?;
+            // `maxValue` may have been lowered since the block came.
+            let last = tag.max_value.clamp(first, *run.end());
+            Ok(Block { first, last: last - (last - first) % u64::from(step), step })
         };
+        self.while_declared(name, taken).await
+    }
+
+    /// Counts a call on a tag, and gets the table that would declare it.
+    async fn table_for(&self, name: &str, deadline: Option<Duration>) -> Result<Arc<Table>, Error> {
+        self.metrics().note_calls(Kind::Segment, 1);
+        self.metrics().hottest.note(1, |_| Some(Subject::Tag(name)));
+        let table = self.table_of(TagId::of(name), deadline).await;
+        table.inspect_err(|error| self.metrics().note_error(error))
+    }
+
+    fn declared<'a>(&self, table: &'a Table, name: &str) -> Result<&'a Tag, Error> {
+        let id = TagId::of(name);
         let tag = table.tag(id).filter(|tag| tag.name == name && table.series(id).is_none());
-        let taken = self.take(&table, tag.ok_or_else(undeclared)?, count, deadline);
-        self.unless_removed(id, taken).await.ok_or_else(undeclared)?
+        tag.ok_or_else(|| undeclared(name)).inspect_err(|error| self.metrics().note_error(error))
+    }
+
+    async fn while_declared<T>(
+        &self,
+        name: &str,
+        call: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T, Error> {
+        let outcome = self.unless_removed(TagId::of(name), call).await;
+        let outcome = outcome.unwrap_or_else(|| Err(undeclared(name)));
+        outcome.inspect_err(|error| self.metrics().note_error(error))
     }
 
     /// The table of the set that a tag lives in.
@@ -115,4 +166,9 @@ impl IdService {
         self.router.run(&mut calls, Some(deadline)).await;
         Ok(calls[0].outcome()?.last)
     }
+}
+
+fn undeclared(name: &str) -> Error {
+    let message = format!("there is no tag {}; add it to spec.segments", quoted(name));
+    Error::caused(Cause::Undeclared, message)
 }

@@ -26,6 +26,7 @@ use tokio::{
 
 use super::block_cache::BlockCaches;
 use crate::{
+    budget::{Budget, Claim},
     error::Error,
     metrics::Metrics,
     routing::{Call, MemberDriver, Router, Shared},
@@ -73,7 +74,8 @@ impl IdService {
         let (id, memory) =
             (MemberId(rand::random_range(1..=u64::MAX)), Memory::new(rand::random()));
         let (metrics, led_at) = (Metrics::new(), Mutex::new(clock::moment()));
-        let shared = Arc::new(Shared { links, metrics, changed: Notify::new(), led_at });
+        let (budget, changed) = (Budget::new(), Notify::new());
+        let shared = Arc::new(Shared { links, metrics, budget, changed, led_at });
         let member = member::Config { id, shape, memory: memory.clone(), alone };
         let driver =
             |(set, store)| MemberDriver::new(SetId(set), member.clone(), store, shared.clone());
@@ -215,6 +217,11 @@ impl IdService {
             }
             changed.await;
         }
+    }
+
+    /// Claims the memory for a list of `count` values, which may have to wait for them.
+    pub(super) fn claim_list(&self, count: u32) -> Result<Option<Claim>, Error> {
+        self.router.shared.budget.claim(count as usize * size_of::<u64>(), 2 << 10)
     }
 
     pub(crate) fn is_leaving(&self) -> bool {

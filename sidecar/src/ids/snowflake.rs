@@ -33,6 +33,7 @@ impl IdService {
         deadline: Option<Duration>,
     ) -> Result<Vec<u64>, Error> {
         let count = check_count(count, MAX_LISTED)?;
+        let _claim = self.claim_list(count)?;
         self.metrics().note_calls(Kind::Snowflake, 1);
         let values = self.mint_or_borrow(name, count, deadline).await;
         values.inspect_err(|error| self.metrics().note_error(error))

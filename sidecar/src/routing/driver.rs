@@ -26,7 +26,7 @@ use super::{
     forwarder::Home, moves::Moves, peer::Peer, routes::Routes, scout::Scout,
     transport::PeerTransport,
 };
-use crate::metrics::Metrics;
+use crate::{budget::Budget, metrics::Metrics};
 
 /// How long the store may fail before that is logged.
 const QUIET_OUTAGE: Duration = Duration::from_secs(1);
@@ -35,6 +35,7 @@ const QUIET_OUTAGE: Duration = Duration::from_secs(1);
 pub struct Shared {
     pub links: Links,
     pub metrics: Metrics,
+    pub budget: Arc<Budget>,
     /// Fires when a held call may be worth trying again.
     pub changed: Notify,
     /// When an arbiter that can move sections last probed this member, or else when that started.
@@ -136,6 +137,10 @@ impl MemberDriver {
         self.member.lock().release(clock::moment(), asked)
     }
 
+    pub fn transfer(&self, asked: &Release) -> Vec<(Section, Transfer)> {
+        self.member.lock().transfer(clock::moment(), asked)
+    }
+
     /// Stops serving for good, and leaves the releases in the store. No `unused` block may be served.
     pub async fn stop(&self, unused: &[(TagId, RangeInclusive<u64>)]) -> Result<(), StoreError> {
         let Some(call) = self.member.lock().stop(clock::moment(), unused) else { return Ok(()) };
@@ -223,11 +228,14 @@ impl MemberDriver {
 
     async fn ask(self: Arc<Self>, address: String, release: Release) {
         let peer = self.routes.load().as_ref().and_then(|routes| routes.peer_at(&address));
-        let handovers = match peer {
-            Some(peer) => peer.release(&release).await,
+        let incoming = self.member.lock().incoming();
+        let begun = || self.member.lock().await_parts(clock::moment(), &release);
+        let reply = match peer {
+            Some(peer) => peer.release(&release, incoming, begun).await,
             None => None,
         };
-        self.handle(Event::Released(release, handovers));
+        self.member.lock().receive(clock::moment(), &release, reply);
+        self.wake.notify_one();
     }
 }
 

@@ -7,22 +7,22 @@ use futures::{StreamExt, stream};
 use parking_lot::Mutex;
 use pawl_api::{
     clock,
-    peer::{
-        decode_outcome,
-        wire::{Batch, BatchReply},
-    },
+    peer::wire::{Batch, BatchReply},
 };
-use pawl_protocol::{Miss, Moment, SetId, driver::LinkWatch};
+use pawl_protocol::{Moment, SetId, driver::LinkWatch};
 use tokio::{
-    sync::{mpsc, oneshot},
+    sync::mpsc,
     time::{Instant, sleep, timeout},
 };
 use tokio_stream::wrappers::ReceiverStream;
 
-use super::transport::{PeerTransport, Replies, StreamError};
+use super::{
+    parcel::Share,
+    transport::{PeerTransport, Replies, StreamError},
+};
 
-/// Callers whose calls wait to be sent. Later ones wait for room.
-const MAX_WAITING: usize = 1024;
+/// Callers whose calls wait to be sent. Later ones are held, and try again.
+const MAX_WAITING: usize = 16_384;
 /// Batches on their way.
 const MAX_IN_FLIGHT: usize = 64;
 /// A batch takes no more callers once it has this many calls.
@@ -38,16 +38,8 @@ pub trait Home: Send + Sync {
     fn relay_for(&self, address: &str) -> Option<PeerTransport>;
 }
 
-type Outcomes = Vec<Result<u64, Miss>>;
-
-/// One caller's calls. Dropping it tells the caller that the link failed.
-struct Submission {
-    batch: Batch,
-    reply: oneshot::Sender<Outcomes>,
-}
-
-/// The callers of one batch, each with its number of calls.
-type Callers = Vec<(usize, oneshot::Sender<Outcomes>)>;
+/// Whose calls one batch has, in their order.
+type Callers = Vec<Share>;
 
 /// How the link stands.
 #[derive(Default)]
@@ -59,7 +51,7 @@ pub struct LinkState {
 
 /// Its task ends when it is dropped.
 pub struct Forwarder {
-    submissions: mpsc::Sender<Submission>,
+    submissions: mpsc::Sender<Share>,
     pub state: Arc<Mutex<LinkState>>,
 }
 
@@ -71,10 +63,9 @@ impl Forwarder {
         Self { submissions, state }
     }
 
-    pub async fn send(&self, batch: Batch) -> Option<Outcomes> {
-        let (reply, outcomes) = oneshot::channel();
-        self.submissions.send(Submission { batch, reply }).await.ok()?;
-        outcomes.await.ok()
+    /// With no room to wait, the share is dropped, and its caller tries again.
+    pub fn send(&self, share: Share) {
+        drop(self.submissions.try_send(share));
     }
 }
 
@@ -82,7 +73,7 @@ struct Task {
     transport: PeerTransport,
     set: SetId,
     home: Arc<dyn Home>,
-    waiting: mpsc::Receiver<Submission>,
+    waiting: mpsc::Receiver<Share>,
     state: Arc<Mutex<LinkState>>,
 }
 
@@ -119,7 +110,7 @@ impl Task {
     async fn stream(
         &mut self,
         relay: Option<PeerTransport>,
-        first: Option<Submission>,
+        first: Option<Share>,
     ) -> Result<(), StreamError> {
         let (is_relayed, (batches, sent)) = (relay.is_some(), mpsc::channel(MAX_IN_FLIGHT));
         let mut replies = self.open(relay, ReceiverStream::new(sent)).await?;
@@ -193,18 +184,21 @@ impl Task {
     }
 
     /// One batch of all that is waiting, without the calls whose callers have gone.
-    fn gather(&mut self, first: Submission) -> Option<(Batch, Callers)> {
+    fn gather(&mut self, first: Share) -> Option<(Batch, Callers)> {
+        let mut callers = Vec::with_capacity(1 + self.waiting.len());
         let rest = std::iter::from_fn(|| self.waiting.try_recv().ok());
-        let mut submissions = [first].into_iter().chain(rest).filter(|it| !it.reply.is_closed());
-        let Submission { mut batch, reply } = submissions.next()?;
-        let mut callers = vec![(batch.counts.len(), reply)];
-        while batch.counts.len() < FULL_BATCH
-            && let Some(submission) = submissions.next()
+        let (mut shares, mut calls) =
+            ([first].into_iter().chain(rest).filter(Share::is_awaited), 0);
+        while calls < FULL_BATCH
+            && let Some(share) = shares.next()
         {
-            callers.push((submission.batch.counts.len(), submission.reply));
-            batch.append(submission.batch);
+            calls += share.len();
+            callers.push(share);
         }
-        Some((batch, callers))
+        let mut batch = Batch { set: self.set.0.into(), ..Batch::default() };
+        batch.reserve(calls);
+        callers.iter().for_each(|share| share.add_to(&mut batch));
+        (calls > 0).then_some((batch, callers))
     }
 
     fn deliver(&self, reply: BatchReply, callers: Callers) -> Result<(), StreamError> {
@@ -212,15 +206,17 @@ impl Task {
         if reply.refusal.is_some() {
             return Ok(());
         }
-        if reply.outcomes.len() != callers.iter().map(|(calls, _)| calls).sum::<usize>() {
+        if reply.outcomes.len() != callers.iter().map(Share::len).sum::<usize>() {
             return Err("its reply does not fit the batch".into());
         }
         if let Some(table) = reply.table {
             self.home.offer(table);
         }
-        let mut outcomes = reply.outcomes.into_iter().map(decode_outcome);
-        for (calls, caller) in callers {
-            drop(caller.send(outcomes.by_ref().take(calls).collect()));
+        let mut rest = &reply.outcomes[..];
+        for share in callers {
+            let own;
+            (own, rest) = rest.split_at(share.len());
+            share.answer(own);
         }
         Ok(())
     }

@@ -8,9 +8,11 @@ use std::{
 use pawl_api::{link::Links, peer::wire};
 use pawl_protocol::{member::Release, *};
 use tokio::time::timeout;
+use tonic::{Code, Response};
 
 use super::{
     forwarder::{Forwarder, Home},
+    parcel::Share,
     transport::PeerTransport,
 };
 
@@ -54,22 +56,40 @@ impl Peer {
         Some(self.forwarder.get()?.state.lock().watch.is_troubled(now))
     }
 
-    /// Each call's outcome, unless the link fails. The caller brings the deadline.
-    pub async fn forward(
-        &self,
-        version: Version,
-        calls: wire::Batch,
-    ) -> Option<Vec<Result<u64, Miss>>> {
+    /// Sends these calls with whatever else is waiting.
+    pub fn forward(&self, share: Share) {
         let start = || Forwarder::start(self.transport.clone(), self.set, self.home.clone());
-        let batch = wire::Batch { set: self.set.0.into(), version: version.0, ..calls };
-        self.forwarder.get_or_init(start).send(batch).await
+        self.forwarder.get_or_init(start).send(share);
     }
 
-    pub async fn release(&self, asked: &Release) -> Option<Vec<(Section, Handover)>> {
+    /// Asks for releases, and returns `incoming` with all of the reply in it. It calls `begun` as
+    /// that starts to come.
+    pub async fn release(
+        &self,
+        asked: &Release,
+        mut incoming: Incoming,
+        begun: impl FnOnce(),
+    ) -> Option<Incoming> {
         let (mut client, request) =
             (self.transport.client.clone(), wire::ReleaseRequest::new(self.set, asked));
-        let reply = timeout(RELEASE_DEADLINE, client.release(request)).await.ok()?.ok()?;
-        reply.into_inner().try_into().ok()
+        let reply = async {
+            match client.transfer(request.clone()).await.map(Response::into_inner) {
+                Ok(mut parts) => {
+                    begun();
+                    while let Some(part) = parts.message().await.ok()? {
+                        incoming.add(part.try_into().ok()?);
+                    }
+                    Some(incoming)
+                }
+                // The first release has only this.
+                Err(status) if status.code() == Code::Unimplemented => {
+                    let reply = client.release(request).await.ok()?.into_inner();
+                    Some(incoming.with(Vec::try_from(reply).ok()?))
+                }
+                Err(_) => None,
+            }
+        };
+        timeout(RELEASE_DEADLINE, reply).await.ok()?
     }
 
     /// Up to `count` Snowflake IDs.

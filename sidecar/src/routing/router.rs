@@ -2,13 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
-use futures::future::join_all;
-use pawl_api::{clock, peer::wire};
-use pawl_protocol::{
-    Miss, Moment, Place, SetId, Settings, Shape,
-    driver::{Hold, Trip, Turns},
-};
-use tokio::time::{Instant, sleep, timeout};
+use pawl_api::clock;
+use pawl_protocol::{Miss, Place, SetId, Settings, Shape, driver::Hold};
+use tokio::time::{Instant, sleep};
 
 use super::{
     call::{Call, State},
@@ -16,7 +12,11 @@ use super::{
     explain,
     local_batch::LocalBatch,
     routes::Route,
+    trips::Trips,
 };
+
+/// What a call takes while it waits, with its copies on the way to its owner and back.
+const CALL_BYTES: usize = 128;
 
 pub struct Router {
     pub shape: Shape,
@@ -90,6 +90,13 @@ impl Router {
     }
 
     async fn forward_and_retry(&self, calls: &mut [Call], deadline: Option<Duration>) {
+        let _claim = match self.shared.budget.claim(calls.len() * CALL_BYTES, 16 * CALL_BYTES) {
+            Ok(claim) => claim,
+            Err(error) => {
+                let open = calls.iter_mut().filter(|call| call.is_open());
+                return open.for_each(|call| call.state = State::Failed(error.clone()));
+            }
+        };
         let began = clock::moment();
         let (mut hold, mut held) = (Hold::new(began, self.deadline(deadline)), None);
         loop {
@@ -116,74 +123,12 @@ impl Router {
     }
 
     /// Sends the open calls that other members own, and takes in what comes back in time.
-    async fn forward(&self, calls: &mut [Call], hold: &Hold) {
-        let (mut trips, now) = (Vec::new(), clock::moment());
-        for driver in &self.drivers {
-            let Some(routes) = driver.routes.load_full() else { continue };
-            let mut loads = vec![(Vec::new(), wire::Batch::default()); routes.peers.len()];
-            let share = calls.len().div_ceil(loads.len().max(1));
-            for (index, call) in calls.iter().enumerate().filter(|(_, call)| call.is_open()) {
-                let place = call.place;
-                if let Route::To(peer) = routes.route(place.section)
-                    && place.set == driver.set
-                {
-                    let (indices, batch) = &mut loads[usize::from(peer)];
-                    if indices.is_empty() {
-                        indices.reserve(share);
-                        batch.reserve(share);
-                    }
-                    indices.push(index);
-                    match call.as_advance() {
-                        Some((key, target)) => batch.push_advance(place.section, key, target),
-                        None => batch.push(place.section, call.counter(), call.count),
-                    }
-                }
-            }
-            for ((owner, peer), (indices, batch)) in routes.peers.iter().zip(loads) {
-                if indices.is_empty() {
-                    continue;
-                }
-                if hold.is_hopeless(peer.silence(now)) {
-                    // They share one error, since the cause is the same and there may be many.
-                    let error = explain::failure(driver, &calls[indices[0]], None);
-                    indices.iter().for_each(|it| calls[*it].state = State::Failed(error.clone()));
-                    continue;
-                }
-                let (peer, version) = (peer.clone(), routes.table.version);
-                let trip = Trip::new(now, *owner, &routes.table);
-                trips.push(async move {
-                    let outcomes = tokio::select! {
-                        biased;
-                        outcomes = peer.forward(version, batch) => outcomes,
-                        () = self.give_up(driver, hold, trip, now) => None,
-                    };
-                    (indices, outcomes)
-                });
-            }
-        }
-        for (indices, outcomes) in join_all(trips).await {
-            let Some(outcomes) = outcomes else {
-                indices.into_iter().for_each(|index| calls[index].state = State::Open(None));
-                continue;
-            };
-            let answered = outcomes.iter().filter(|outcome| outcome.is_ok()).count();
-            self.shared.metrics.forwarded_calls.inc_by(answered as u64);
-            let mut turns = Turns::default();
-            for (index, outcome) in indices.into_iter().zip(outcomes) {
-                let call = &mut calls[index];
-                call.settle(turns.read(call.counter(), outcome));
-            }
-        }
-    }
-
-    /// Returns when the reply to a trip that began `now` is no longer worth waiting for.
-    async fn give_up(&self, driver: &MemberDriver, hold: &Hold, trip: Trip, now: Moment) {
-        sleep(hold.first_wait(now)).await;
-        loop {
-            let changed = self.shared.changed.notified();
-            let wait = driver.table().and_then(|it| hold.further_wait(clock::moment(), trip, &it));
-            let Some(wait) = wait else { return };
-            drop(timeout(wait, changed).await);
+    async fn forward<'a>(&'a self, calls: &mut [Call], hold: &Hold) {
+        let now = clock::moment();
+        let begin = |driver: &'a Arc<_>| Trips::begin(driver, calls, hold, now);
+        for trips in Vec::from_iter(self.drivers.iter().filter_map(begin)) {
+            trips.wait(&self.shared, hold).await;
+            self.shared.metrics.forwarded_calls.inc_by(trips.settle(calls));
         }
     }
 

@@ -6,6 +6,7 @@ use hyper::{body::Incoming, server::conn::http2, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use pawl_api::v1::{
     DESCRIPTORS, MAX_REQUEST_BYTES,
+    blocks_server::BlocksServer,
     ids_server::IdsServer,
     layouts_server::LayoutsServer,
     reduced::{AdvancesServer, SequencesServer},
@@ -16,19 +17,32 @@ use tonic::{Code, Request, Status, body::Body, service::Routes};
 use tower::Service;
 
 use super::{
+    listener::Protocol,
     request::MAX_STALL,
     state::{NEEDS_BEARER, ServerState},
 };
-use crate::error::{Error, ErrorKind};
+use crate::{
+    budget::Account,
+    error::{Error, ErrorKind},
+};
 
 mod batch;
 mod body;
 mod ids;
+mod reply;
 mod sequences;
 mod stream;
 
 use body::Bounded;
+use reply::{Claimed, Claims};
 
+pub const PROTOCOL: Protocol =
+    Protocol { name: "grpc", full: b"", overhead: 24 << 10, allowance: 12 << 10 };
+
+/// What a call takes while it is in flight, besides its headers and messages.
+const CALL_BYTES: usize = 3 << 10;
+/// What a caller may send ahead on one call.
+const WINDOW_BYTES: u32 = 64 << 10;
 /// Calls in flight on one connection. Clients queue the rest, so held calls must not fill it.
 const MAX_STREAMS: u32 = 8192;
 /// The longest that a call is held, whatever its caller's deadline.
@@ -59,6 +73,7 @@ impl Server {
         reporter.set_serving::<LayoutsServer<Api>>().await;
         reporter.set_serving::<AdvancesServer<Api>>().await;
         reporter.set_serving::<SeriesServer<Api>>().await;
+        reporter.set_serving::<BlocksServer<Api>>().await;
         let reflection = || {
             tonic_reflection::server::Builder::configure()
                 .register_encoded_file_descriptor_set(DESCRIPTORS)
@@ -70,6 +85,7 @@ impl Server {
             .add_service(LayoutsServer::new(api()).max_decoding_message_size(MAX_REQUEST_BYTES))
             .add_service(AdvancesServer::new(api()).max_decoding_message_size(MAX_REQUEST_BYTES))
             .add_service(SeriesServer::new(api()).max_decoding_message_size(MAX_REQUEST_BYTES))
+            .add_service(BlocksServer::new(api()).max_decoding_message_size(MAX_REQUEST_BYTES))
             .add_service(reflection().build_v1().expect("the descriptors are built in"))
             .add_service(reflection().build_v1alpha().expect("the descriptors are built in"));
         let sequences = SequencesServer::new(api()).max_decoding_message_size(MAX_REQUEST_BYTES);
@@ -77,16 +93,15 @@ impl Server {
     }
 
     /// Serves one connection.
-    pub async fn serve(self, socket: TcpStream) {
+    pub async fn serve(self, socket: TcpStream, account: Account) {
         let closing = self.state.closing.child_token();
-        let unfinished = Arc::default();
-        let service = service_fn(move |request: hyper::Request<Incoming>| {
-            self.clone().answer(request.map(|body| Bounded::new(body, Arc::clone(&unfinished))))
-        });
+        let service =
+            service_fn(move |request| self.clone().answer_within(account.clone(), request));
         let mut connection = pin!(
             http2::Builder::new(pawl_api::accept::ForCaller)
                 .timer(TokioTimer::new())
                 .max_concurrent_streams(MAX_STREAMS)
+                .initial_stream_window_size(WINDOW_BYTES)
                 .keep_alive_interval(MAX_STALL)
                 .keep_alive_timeout(MAX_STALL)
                 .serve_connection(TokioIo::new(socket), service)
@@ -97,8 +112,42 @@ impl Server {
         }
     }
 
-    async fn answer(
+    async fn answer_within(
         mut self,
+        account: Account,
+        mut request: hyper::Request<Incoming>,
+    ) -> Result<hyper::Response<Claimed>, Infallible> {
+        let (response, claims) = match self.claim(&account, &mut request) {
+            Ok(claims) => {
+                let request = request.map(|body| Bounded::new(body, account.empty_claim()));
+                (self.answer(request).await?, claims)
+            }
+            Err(error) => (self.refuse(status(error)), (account.empty_claim(), None)),
+        };
+        Ok(response.map(|body| Claimed::new(body, claims)))
+    }
+
+    fn claim(
+        &self,
+        account: &Account,
+        request: &mut hyper::Request<Incoming>,
+    ) -> Result<Claims, Error> {
+        let (path, headers) = (request.uri().path(), request.headers().iter());
+        let headers: usize = headers.map(|(name, value)| name.as_str().len() + value.len()).sum();
+        // A stream of requests may go unread, once its caller has stopped reading the replies. That
+        // is claimed apart, so that a stream's usual batches stay within the connection's allowance.
+        let is_stream = path.ends_with("/Stream") || path.ends_with("/ServerReflectionInfo");
+        let budget = &self.state.service.router.shared.budget;
+        let own = account.claim(CALL_BYTES + path.len() + headers)?;
+        let window = is_stream.then(|| budget.open(WINDOW_BYTES as usize, 0)).transpose()?;
+        if is_stream {
+            request.extensions_mut().insert(account.clone());
+        }
+        Ok((own, window))
+    }
+
+    async fn answer(
+        &mut self,
         request: hyper::Request<Bounded>,
     ) -> Result<hyper::Response<Body>, Infallible> {
         // Probes carry no token, and reflection shows only what is published.

@@ -2,42 +2,66 @@
 
 use std::{convert::Infallible, pin::pin, sync::Arc, time::Duration};
 
-use hyper::{Method, StatusCode, body::Incoming, server::conn::http1, service::service_fn};
+use hyper::{
+    Method, StatusCode,
+    body::Incoming,
+    header::{CONNECTION, HeaderValue},
+    server::conn::http1,
+    service::service_fn,
+};
 use hyper_util::rt::{TokioIo, TokioTimer};
+use parking_lot::Mutex;
 use tokio::net::TcpStream;
 
-use super::state::{NEEDS_BEARER, ServerState};
-use crate::error::quoted;
+use super::{
+    listener::Protocol,
+    state::{NEEDS_BEARER, ServerState},
+};
+use crate::{budget::Account, error::quoted};
 
 mod json;
 mod leaf;
+mod metered;
 mod params;
 mod reply;
 mod v1;
 
+use metered::{MAX_BUFFER_BYTES, Metered};
 use params::Params;
 use reply::{Refusal, Response};
 
-/// What one connection too many is told.
-pub const FULL: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\n\
-    content-type: application/json\r\ncontent-length: 53\r\n\r\n\
-    {\"code\":\"UNAVAILABLE\",\"error\":\"too many connections\"}";
+pub const PROTOCOL: Protocol =
+    Protocol { name: "http", full: FULL, overhead: 16 << 10, allowance: 6 << 10 };
+
+const FULL: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\n\
+    content-type: application/json\r\ncontent-length: 84\r\n\r\n\
+    {\"code\":\"UNAVAILABLE\",\"error\":\"too many connections, or too little memory for them\"}";
 
 /// How long a connection may take over its next request's head. Longer than the common clients keep
 /// an idle one, so that they close it first.
 const MAX_IDLE: Duration = Duration::from_secs(120);
-/// The largest head, and the most that is buffered either way.
-const MAX_BUFFER_BYTES: usize = 64 << 10;
 /// The most parts in any route's path.
 const MAX_PARTS: usize = 5;
 
 /// Serves one connection.
-pub async fn serve(socket: TcpStream, state: Arc<ServerState>) {
+pub async fn serve(socket: TcpStream, account: Account, state: Arc<ServerState>) {
+    let socket = Metered::new(socket, account.empty_claim(), FULL);
+    // Hyper's write buffer stays as large as this.
+    let largest_reply = Mutex::new(account.empty_claim());
     let service = service_fn(|request| async {
-        Ok::<_, Infallible>(answer(&state, request).await.unwrap_or_else(|refusal| {
+        let answered = answer(&state, &account, request).await.and_then(|response| {
+            largest_reply.lock().grow_to(response.body().len())?;
+            Ok(response)
+        });
+        let mut response = answered.unwrap_or_else(|refusal| {
             state.service.metrics().refusals.note("http", 1, &refusal.message);
             refusal.response()
-        }))
+        });
+        // Only closing gives a connection's buffers back.
+        if account.should_shrink() {
+            response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        }
+        Ok::<_, Infallible>(response)
     });
     let mut connection = pin!(
         http1::Builder::new()
@@ -57,6 +81,7 @@ pub async fn serve(socket: TcpStream, state: Arc<ServerState>) {
 
 async fn answer(
     state: &ServerState,
+    account: &Account,
     request: hyper::Request<Incoming>,
 ) -> Result<Response, Refusal> {
     let (head, body) = request.into_parts();
@@ -74,7 +99,7 @@ async fn answer(
         _ => Err(Refusal::method("GET")),
     };
     let post = async |known| match head.method {
-        Method::POST => Params::read(&head.uri, body, known).await,
+        Method::POST => Params::read(&head.uri, body, account, known).await,
         _ => Err(Refusal::method("POST")),
     };
 
@@ -103,6 +128,7 @@ async fn answer(
             v1::series(service, name, key).await
         }
         ["v1", "segments", tag, "next"] => v1::segment(service, tag, post(&["count"]).await?).await,
+        ["v1", "segments", tag, "block"] => v1::block(service, tag, post(&["count"]).await?).await,
         ["v1", "snowflakes", layout, "next"] => {
             v1::snowflake(service, layout, post(&["count"]).await?).await
         }

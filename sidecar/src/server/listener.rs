@@ -1,48 +1,74 @@
-//! One server's port: a bounded number of connections, and time for them to finish.
+//! One server's sockets: a bounded number of connections, and time for them to finish.
 
-use std::{io, net::SocketAddr, time::Duration};
+use std::{io, time::Duration};
 
-use pawl_api::accept;
-use socket2::{SockRef, TcpKeepalive};
-use tokio::{
-    net::{TcpListener, TcpStream},
-    task::JoinSet,
-    time::timeout,
+use futures::{
+    FutureExt,
+    future::{OptionFuture, join_all, try_join_all},
 };
-use tokio_util::sync::CancellationToken;
+use pawl_api::accept;
+use tokio::{net::TcpStream, task::JoinSet, time::timeout};
 
-/// Connections to one server.
+use super::{
+    socket::{Address, Socket},
+    state::ServerState,
+};
+use crate::budget::Account;
+
+/// Connections to one socket.
 const MAX_CONNECTIONS: usize = 2000;
 /// How long calls in flight get at shutdown: more than the default deadline.
 const GRACE: Duration = Duration::from_secs(5);
-/// Without these, a caller whose node died would keep its place for good.
-const PROBES: TcpKeepalive =
-    TcpKeepalive::new().with_time(Duration::from_secs(60)).with_interval(Duration::from_secs(10));
+
+/// What a listener needs to know of its server.
+pub struct Protocol {
+    pub name: &'static str,
+    /// What a connection is told if there is no room for it.
+    pub full: &'static [u8],
+    /// The bytes that a connection takes while it is idle, beyond what it claims.
+    pub overhead: usize,
+    /// The bytes that it claims for usual calls.
+    pub allowance: usize,
+}
 
 pub struct Listener {
-    socket: TcpListener,
-    pub address: SocketAddr,
+    pub protocol: &'static Protocol,
+    pub sockets: Vec<Socket>,
 }
 
 impl Listener {
-    pub async fn bind(flag: &str, address: SocketAddr) -> io::Result<Self> {
-        let (socket, address) = accept::bind(flag, address).await?;
-        // Each connection inherits them.
-        SockRef::from(&socket).set_tcp_keepalive(&PROBES)?;
-        Ok(Self { socket, address })
+    pub async fn bind(protocol: &'static Protocol, addresses: &[Address]) -> io::Result<Self> {
+        let flag = format!("--{}", protocol.name);
+        let sockets = Vec::from_iter(addresses.iter().map(|address| Socket::bind(&flag, address)));
+        Ok(Self { protocol, sockets: try_join_all(sockets).await? })
     }
 
-    /// Gives each connection a task. One too many is sent `full`, and closed.
+    /// Gives each connection a task and an account, if there is room for it.
     pub async fn serve<F: Future<Output = ()> + Send + 'static>(
         self,
-        closing: &CancellationToken,
-        full: &[u8],
-        serve: impl Fn(TcpStream) -> F,
+        state: &ServerState,
+        serve: impl Fn(TcpStream, Account) -> F,
     ) {
-        let mut connections = JoinSet::new();
-        let accepting = accept::each(&self.socket, &mut connections, MAX_CONNECTIONS, full, serve);
-        closing.run_until_cancelled(accepting).await;
-        drop(self.socket);
-        let _ = timeout(GRACE, connections.join_all()).await;
+        let &Protocol { name, full, overhead, allowance } = self.protocol;
+        let admit = &|connection| {
+            let serving = match state.service.router.shared.budget.open(overhead, allowance) {
+                Ok(account) => Some(serve(connection, account)),
+                Err(error) => {
+                    state.service.metrics().refusals.note(name, 1, &error.to_string());
+                    accept::refuse(connection, full);
+                    None
+                }
+            };
+            OptionFuture::from(serving).map(drop)
+        };
+        let serve_socket = |socket: Socket| async move {
+            let mut tasks = JoinSet::new();
+            let accept = || socket.accept();
+            let accepting = accept::each_from(accept, &mut tasks, MAX_CONNECTIONS, full, admit);
+            state.closing.run_until_cancelled(accepting).await;
+            drop(socket);
+            let _ = timeout(GRACE, tasks.join_all()).await;
+        };
+        join_all(Vec::from_iter(self.sockets.into_iter().map(serve_socket))).await;
     }
 }

@@ -44,7 +44,7 @@ const BY_SET: [(&str, &str, Reading); 5] = [
 impl Collector for OverviewCollector {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         let Some(service) = self.0.upgrade() else { return Ok(()) };
-        let overview = service.overview();
+        let (overview, budget) = (service.overview(), &service.router.shared.budget);
         for (name, help, label, counts) in [
             ("calls", "Well-formed calls from this pod's callers", "kind", &overview.calls),
             ("errors", "Well-formed calls that failed", "cause", &overview.errors),
@@ -63,6 +63,7 @@ impl Collector for OverviewCollector {
         }
         for (name, help, value) in [
             ("counter_memory_bytes", "Memory that counters use", overview.counter_memory),
+            ("caller_memory_bytes", "Memory that callers hold", budget.used() as u64),
             ("worker_ids", "Layouts whose worker id this sidecar holds", overview.worker_ids),
         ] {
             encoder.encode_descriptor(name, help, None, MetricType::Gauge)?.encode_gauge(&value)?;

@@ -13,7 +13,7 @@ pub struct Server {
     pub process: Process,
     ports: Ports,
     command: Command,
-    _folder: TempDir,
+    pub folder: TempDir,
 }
 
 impl Server {
@@ -43,13 +43,25 @@ impl Server {
         let mut command = Process::command(Path::new(PAWL), "dev");
         command.current_dir(&folder).arg("--config=config").args(flags);
         let process = Process::start(&mut command).await.unwrap();
-        Self { ports: Ports::of(&process), process, command, _folder: folder }
+        Self { ports: Ports::of(&process), process, command, folder }
     }
 
     /// Starts another on the same data, once this one has ended.
     pub async fn start_again(&mut self) {
         self.process = Process::start(&mut self.command).await.unwrap();
         self.ports = Ports::of(&self.process);
+    }
+
+    /// The address of a Unix socket in its working folder.
+    pub fn unix(&self, name: &str) -> String {
+        format!("unix:{}", self.folder.path().join(name).display())
+    }
+
+    /// The most that has ever been resident.
+    pub fn peak_bytes(&self) -> usize {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap();
+        let peak = status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap();
+        peak.parse::<usize>().unwrap() << 10
     }
 
     pub fn resident_bytes(&self) -> usize {

@@ -26,7 +26,8 @@ pub const ANY_PORT: &str = "127.0.0.1:0";
 /// A running role. Dropping it kills it.
 pub struct Process {
     child: Child,
-    ports: BTreeMap<String, SocketAddr>,
+    /// Each one's addresses, with commas between.
+    ports: BTreeMap<String, String>,
     log: NamedTempFile,
 }
 
@@ -63,9 +64,9 @@ impl Process {
         Self { child: command.spawn().expect("it starts"), ports: BTreeMap::new(), log }
     }
 
-    /// The address of `grpc`, `http`, `resp`, `admin` or `peer`.
+    /// The TCP address of `grpc`, `http`, `resp`, `admin` or `peer`.
     pub fn port(&self, name: &str) -> SocketAddr {
-        self.ports[name]
+        self.ports[name].split(',').find_map(|it| it.parse().ok()).expect("one is of TCP")
     }
 
     /// A client of its Redis endpoint.

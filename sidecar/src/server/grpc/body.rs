@@ -2,63 +2,63 @@
 
 use std::{
     pin::Pin,
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
     task::{Context, Poll, ready},
 };
 
 use bytes::Bytes;
 use hyper::body::{Body, Frame, Incoming};
 use pawl_api::v1::MAX_REQUEST_BYTES;
+use tokio::time::{Sleep, sleep};
 use tonic::Status;
 
-use crate::server::request::too_large;
+use crate::{
+    budget::Claim,
+    server::request::{MAX_STALL, too_large},
+};
 
-/// The bytes of unfinished messages on one connection, over all its calls.
-const MAX_UNFINISHED: usize = 8 * MAX_REQUEST_BYTES;
 /// Before each message come a flag and its length.
 const PREFIX_BYTES: usize = 5;
 
-/// A request's body, which fails once a message or its connection is past the bound.
+/// A request's body, which fails once a message is too large or too slow, or has no room.
 pub struct Bounded {
     body: Incoming,
     prefix: [u8; PREFIX_BYTES],
     /// How much of the present message has come, with its prefix.
     arrived: usize,
-    /// The sum of `arrived` over the connection.
-    unfinished: Arc<AtomicUsize>,
+    /// For the longest message that has begun. Tonic makes room for it at once, and keeps that.
+    claim: Claim,
+    /// Runs while the present message waits for more.
+    stall: Option<Pin<Box<Sleep>>>,
     /// Kept for the next poll, since the frame that earned it may also end earlier messages.
     refusal: Option<Status>,
 }
 
 impl Bounded {
-    pub fn new(body: Incoming, unfinished: Arc<AtomicUsize>) -> Self {
-        Self { body, prefix: [0; PREFIX_BYTES], arrived: 0, unfinished, refusal: None }
+    pub fn new(body: Incoming, claim: Claim) -> Self {
+        Self { body, prefix: [0; PREFIX_BYTES], arrived: 0, claim, stall: None, refusal: None }
     }
 
     fn count(&mut self, data: &mut Bytes) {
-        let before = self.arrived;
-        if let Err(rest) = self.follow(data) {
-            // Without the whole prefix, tonic has no refusal of its own to give.
+        if let Err((rest, refusal)) = self.follow(data) {
+            // Without the whole prefix, tonic has no refusal of its own to give, and makes no room.
             data.truncate(data.len() - rest - 1);
-            self.refusal = Some(Status::invalid_argument(too_large()));
-        }
-        if self.arrived < before {
-            self.unfinished.fetch_sub(before - self.arrived, Relaxed);
-        } else if self.arrived > before
-            && self.unfinished.fetch_add(self.arrived - before, Relaxed) > MAX_UNFINISHED
-        {
-            self.refusal.get_or_insert(Status::unavailable(format!(
-                "a connection has at most {} MiB of requests partly sent: send fewer at once",
-                MAX_UNFINISHED >> 20
-            )));
+            self.refusal = Some(refusal);
         }
     }
 
-    /// Finds where the messages in `data` end. At one too large, says how much follows its prefix.
-    fn follow(&mut self, mut data: &[u8]) -> Result<(), usize> {
+    /// Fails once half a message has waited too long for the rest.
+    fn poll_stall(&mut self, context: &mut Context<'_>) -> Poll<Status> {
+        if self.arrived == 0 {
+            return Poll::Pending;
+        }
+        ready!(self.stall.get_or_insert_with(|| Box::pin(sleep(MAX_STALL))).as_mut().poll(context));
+        Poll::Ready(Status::invalid_argument(format!(
+            "a request stopped halfway for {MAX_STALL:?}"
+        )))
+    }
+
+    /// Finds where the messages in `data` end. At one that is refused, says how much follows its prefix.
+    fn follow(&mut self, mut data: &[u8]) -> Result<(), (usize, Status)> {
         loop {
             while self.arrived < PREFIX_BYTES {
                 let Some(&byte) = data.split_off_first() else { return Ok(()) };
@@ -68,7 +68,10 @@ impl Bounded {
             let [_, length @ ..] = self.prefix;
             let length = u32::from_be_bytes(length) as usize;
             if length > MAX_REQUEST_BYTES {
-                return Err(data.len());
+                return Err((data.len(), Status::invalid_argument(too_large())));
+            }
+            if let Err(error) = self.claim.grow_to(length) {
+                return Err((data.len(), Status::unavailable(error.to_string())));
             }
             let Some(rest) = data.get(PREFIX_BYTES + length - self.arrived..) else {
                 self.arrived += data.len();
@@ -90,7 +93,10 @@ impl Body for Bounded {
         if let Some(refusal) = &self.refusal {
             return Poll::Ready(Some(Err(refusal.clone())));
         }
-        let frame = ready!(Pin::new(&mut self.body).poll_frame(context));
+        let Poll::Ready(frame) = Pin::new(&mut self.body).poll_frame(context) else {
+            return self.poll_stall(context).map(|refusal| Some(Err(refusal)));
+        };
+        self.stall = None;
         Poll::Ready(frame.map(|frame| {
             let mut frame = frame.map_err(|error| Status::from_error(error.into()))?;
             frame.data_mut().into_iter().for_each(|data| self.count(data));
@@ -100,11 +106,5 @@ impl Body for Bounded {
 
     fn is_end_stream(&self) -> bool {
         self.refusal.is_none() && self.body.is_end_stream()
-    }
-}
-
-impl Drop for Bounded {
-    fn drop(&mut self) {
-        self.unfinished.fetch_sub(self.arrived, Relaxed);
     }
 }

@@ -1,10 +1,12 @@
-//! The services `Ids`, `Layouts` and `Series`.
+//! The services `Ids`, `Blocks`, `Layouts` and `Series`.
 
-use pawl_api::v1::{ids_server::Ids, layouts_server::Layouts, series_server::Series, *};
+use pawl_api::v1::{
+    blocks_server::Blocks, ids_server::Ids, layouts_server::Layouts, series_server::Series, *,
+};
 use tonic::{Request, Response};
 
 use super::{Api, Reply, deadline, status};
-use crate::ids::{Numbered, timestamp};
+use crate::ids::{Block, Numbered, timestamp};
 
 #[tonic::async_trait]
 impl Ids for Api {
@@ -39,6 +41,16 @@ impl Ids for Api {
         let version = version.unwrap_or(DEFAULT_UUID_VERSION);
         let uuids = self.0.service.uuids(version.into(), or_one(count)).map_err(status)?;
         Ok(Response::new(UuidResponse { values: uuids.iter().map(ToString::to_string).collect() }))
+    }
+}
+
+#[tonic::async_trait]
+impl Blocks for Api {
+    async fn take(&self, request: Request<BlockRequest>) -> Reply<BlockResponse> {
+        let BlockRequest { tag, count } = request.get_ref();
+        let block = self.0.service.block(tag, or_one(count), deadline(&request));
+        let Block { first, last, step } = block.await.map_err(status)?;
+        Ok(Response::new(BlockResponse { first, last, step }))
     }
 }
 

@@ -58,7 +58,8 @@ impl Sequences for Api {
         &self,
         request: Request<Streaming<Reduced<StreamRequest>>>,
     ) -> Reply<Self::StreamStream> {
-        Ok(Response::new(stream::answer(self.0.clone(), request.into_inner())))
+        let account = request.extensions().get().cloned().expect("the server gives a stream one");
+        Ok(Response::new(stream::answer(self.0.clone(), account, request.into_inner())))
     }
 }
 

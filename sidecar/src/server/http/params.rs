@@ -19,6 +19,7 @@ use super::{
     reply::Refusal,
 };
 use crate::{
+    budget::{Account, Claim},
     error::quoted,
     server::request::{MAX_STALL, number, too_large},
 };
@@ -38,12 +39,17 @@ pub struct Params {
 
 impl Params {
     /// Reads the parameters of a route that knows only these.
-    pub async fn read(uri: &Uri, body: Incoming, known: &[&str]) -> Result<Self, Refusal> {
+    pub async fn read(
+        uri: &Uri,
+        body: Incoming,
+        account: &Account,
+        known: &[&str],
+    ) -> Result<Self, Refusal> {
         if body.is_end_stream() && uri.query().is_none() {
             return Ok(Self::default());
         }
         let mut params =
-            if body.is_end_stream() { Self::default() } else { from_body(body).await? };
+            if body.is_end_stream() { Self::default() } else { from_body(body, account).await? };
         let unknown = |name: &str| {
             let name = quoted(name);
             let known = if known.is_empty() { "none".into() } else { known.join(" and ") };
@@ -117,11 +123,13 @@ pub fn name(part: &str) -> Cow<'_, str> {
     percent_decode_str(part).decode_utf8_lossy()
 }
 
-async fn from_body(body: Incoming) -> Result<Params, Refusal> {
-    let bytes = tokio::time::timeout(MAX_STALL, collect(body)).await.map_err(|_| {
-        Refusal::invalid(format!("the body did not arrive within {MAX_STALL:?}"))
-            .with_status(StatusCode::REQUEST_TIMEOUT)
-    })??;
+async fn from_body(body: Incoming, account: &Account) -> Result<Params, Refusal> {
+    let mut claim = account.empty_claim();
+    let bytes =
+        tokio::time::timeout(MAX_STALL, collect(body, &mut claim)).await.map_err(|_| {
+            Refusal::invalid(format!("the body did not arrive within {MAX_STALL:?}"))
+                .with_status(StatusCode::REQUEST_TIMEOUT)
+        })??;
     match bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii() {
         [] => Ok(Params::default()),
         // Serde would take a list as the fields in their order.
@@ -132,8 +140,12 @@ async fn from_body(body: Incoming) -> Result<Params, Refusal> {
     }
 }
 
-async fn collect(mut body: Incoming) -> Result<Vec<u8>, Refusal> {
-    let (mut bytes, mut length) = (Vec::new(), 0);
+async fn collect(mut body: Incoming, claim: &mut Claim) -> Result<Vec<u8>, Refusal> {
+    // Room for a stated length is made at once, so that a refusal comes before the body is sent.
+    let stated = usize::try_from(body.size_hint().lower()).ok();
+    let stated = stated.filter(|stated| *stated <= MAX_REQUEST_BYTES).unwrap_or(0);
+    claim.resize(stated)?;
+    let (mut bytes, mut length) = (Vec::with_capacity(stated), 0);
     while length <= MAX_DISCARDED_BYTES
         && let Some(frame) = body.frame().await
     {
@@ -142,6 +154,7 @@ async fn collect(mut body: Incoming) -> Result<Vec<u8>, Refusal> {
         length += data.len();
         if length <= MAX_REQUEST_BYTES {
             bytes.extend_from_slice(&data);
+            claim.resize(bytes.capacity())?;
         }
     }
     if length > MAX_REQUEST_BYTES {

@@ -10,7 +10,7 @@ use super::{
     reply::{Refusal, Response, json},
 };
 use crate::{
-    ids::{IdService, timestamp},
+    ids::{Block, IdService, timestamp},
     routing::{Call, Span},
     server::request::{advances, number, text},
 };
@@ -73,6 +73,12 @@ pub async fn series(service: &IdService, name: &str, key: &str) -> Reply {
 pub async fn segment(service: &IdService, tag: &str, params: Params) -> Reply {
     let segment = service.segment(&params::name(tag), params.count(), None).await?;
     Ok(values(&segment.values, segment.period))
+}
+
+pub async fn block(service: &IdService, tag: &str, params: Params) -> Reply {
+    let Block { first, last, step } =
+        service.block(&params::name(tag), params.count(), None).await?;
+    Ok(json(format!(r#"{{"first":"{first}","last":"{last}","step":{step}}}"#)))
 }
 
 pub async fn snowflake(service: &IdService, layout: &str, params: Params) -> Reply {

@@ -85,6 +85,7 @@ impl<'a> Command<'a> {
             (b"MGET" | b"EXISTS", _) => return Err(words.usage("one key or more")),
             (b"PAWL.NEXT", _) => Self::Ids(Ids::series(words)?),
             (b"PAWL.SEGMENT", _) => Self::Ids(Ids::segment(words)?),
+            (b"PAWL.BLOCK", _) => Self::Ids(Ids::block(words)?),
             (b"PAWL.SNOWFLAKE", _) => Self::Ids(Ids::snowflake(words)?),
             (b"PAWL.UUID", _) => Self::Ids(Ids::uuid(words)?),
             (b"PTTL", 1) => Self::TimeToLive,

@@ -23,7 +23,7 @@ const CONFIG: [(&str, &str); 4] =
     [("appendonly", "no"), ("databases", "1"), ("save", ""), ("timeout", "0")];
 
 /// What `COMMAND` lists: a name, its arity, a flag, and its first and last key.
-const COMMANDS: [(&str, i8, &str, i8, i8); 14] = [
+const COMMANDS: [(&str, i8, &str, i8, i8); 15] = [
     ("incr", 2, "write", 1, 1),
     ("incrby", 3, "write", 1, 1),
     ("get", 2, "readonly", 1, 1),
@@ -34,6 +34,7 @@ const COMMANDS: [(&str, i8, &str, i8, i8); 14] = [
     ("pawl.advance", 3, "write", 1, 1),
     ("pawl.madvance", -3, "write", 0, 0),
     ("pawl.next", -3, "write", 0, 0),
+    ("pawl.block", 3, "write", 0, 0),
     ("pawl.segment", -2, "write", 0, 0),
     ("pawl.snowflake", -1, "write", 0, 0),
     ("pawl.uuid", -1, "readonly", 0, 0),

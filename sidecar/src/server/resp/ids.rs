@@ -19,6 +19,7 @@ pub struct Ids<'a> {
 enum Kind<'a> {
     Series { name: &'a str, key: &'a str, with_value: bool },
     Segment { tag: &'a str, with_period: bool },
+    Block { tag: &'a str },
     Snowflake { layout: &'a str },
     SnowflakesAt { layout: &'a str, time: &'a str },
     Uuid { version: u64 },
@@ -42,6 +43,12 @@ impl<'a> Ids<'a> {
         words.places = &words.places[..words.len() - usize::from(with_period)];
         let tag = text(words.get(1).ok_or_else(|| words.usage(usage))?)?;
         Self::counted(Kind::Segment { tag, with_period }, words, usage)
+    }
+
+    pub fn block(words: Words<'a>) -> Result<Self, Error> {
+        let usage = "tag count";
+        let tag = words.get(1).filter(|_| words.len() == 3).ok_or_else(|| words.usage(usage))?;
+        Self::counted(Kind::Block { tag: text(tag)? }, words, usage)
     }
 
     pub fn snowflake(words: Words<'a>) -> Result<Self, Error> {
@@ -94,6 +101,10 @@ impl<'a> Ids<'a> {
                     to.optional(segment.period);
                 }
                 self.list(to, segment.values, Writer::decimal);
+            }
+            Kind::Block { tag } => {
+                let block = service.block(tag, count, deadline).await?;
+                self.list(to, vec![block.first, block.last, block.step.into()], Writer::decimal);
             }
             Kind::Snowflake { layout } => {
                 self.list(to, service.snowflake(layout, count, deadline).await?, Writer::decimal);

@@ -1,12 +1,10 @@
 //! The sequence calls of one read, which run together, and the other replies between them.
 
-use pawl_api::v1::MAX_KEYS;
-
 use super::{MAX_IDLE_BYTES, deadline::Deadline, form::Form, reply::Writer};
 use crate::{ids::IdService, routing::Call};
 
-/// Lists that have grown past this many calls are given back after use.
-const MAX_IDLE_CALLS: usize = 1024;
+/// The calls of one turn, unless a single command has more. Longer lists are given back after use.
+const TURN_CALLS: usize = 1024;
 
 /// Replies in the order of their commands, some of them still to be worked out.
 #[derive(Default)]
@@ -35,7 +33,19 @@ impl Pipeline {
     /// Whether it is time to run, so that no read asks for unbounded work or replies.
     #[inline]
     pub fn is_full(&self) -> bool {
-        self.calls.len() >= MAX_KEYS || self.known.bytes.len() >= MAX_IDLE_BYTES / 2
+        self.calls.len() >= TURN_CALLS || self.known.bytes.len() >= MAX_IDLE_BYTES / 2
+    }
+
+    /// The bytes that it keeps between turns.
+    #[inline]
+    pub fn held(&self) -> usize {
+        let holes = self.holes.capacity() * size_of::<(usize, Form, usize)>();
+        self.known.bytes.capacity() + self.calls.capacity() * size_of::<Call>() + holes
+    }
+
+    /// Gives those back.
+    pub fn shrink(&mut self) {
+        (self.known.bytes, self.calls, self.holes) = Default::default();
     }
 
     /// Runs the calls, and appends every reply to `output`.
@@ -68,8 +78,8 @@ impl Pipeline {
         }
 
         empty(&mut self.known.bytes, MAX_IDLE_BYTES);
-        empty(&mut self.calls, MAX_IDLE_CALLS);
-        empty(&mut self.holes, MAX_IDLE_CALLS);
+        empty(&mut self.calls, TURN_CALLS);
+        empty(&mut self.holes, TURN_CALLS);
     }
 }
 

@@ -72,6 +72,32 @@ impl<'a> Session<'a> {
         Self { state, client, places, pipeline, multi, replay }
     }
 
+    /// The bytes that it keeps between turns.
+    #[inline]
+    pub fn held(&self) -> usize {
+        let queued = self.multi.as_ref().map_or(0, |multi| multi.requests.capacity());
+        let places = self.places.capacity() * size_of::<Range<usize>>();
+        queued + self.replay.0.capacity() + places + self.pipeline.held()
+    }
+
+    /// Gives back those that it does not need.
+    pub fn shrink(&mut self) {
+        self.places = Vec::new();
+        self.pipeline.shrink();
+    }
+
+    /// Appends an error, after which the connection is to be closed.
+    pub async fn refuse(&mut self, error: &Error, output: &mut Vec<u8>) {
+        (self.multi, self.replay) = Default::default();
+        self.pipeline.known.error(error);
+        self.pipeline.finish(&self.state.service, &mut self.client.deadline, output).await;
+    }
+
+    /// Counts an error that cannot be sent.
+    pub fn note_refusal(&self, error: &Error) {
+        self.state.service.metrics().refusals.note("resp", 1, &error.to_string());
+    }
+
     /// Says that the requests which come next arrived no earlier than this.
     pub fn note_arrival(&mut self, arrived: Moment) {
         self.client.deadline.begin(arrived);
