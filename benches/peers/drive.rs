@@ -5,7 +5,7 @@ use pawl_harness::Redis;
 use serde_json::Value;
 use tokio::process::Command;
 
-use crate::{Options, ours::pawl, server::Target};
+use crate::{Options, ours::pawl, server::Target, valkey_cluster::Routing};
 
 pub const KEYS: u64 = 1_000_000;
 /// What `pawl bench` needs to draw from the keys that [`fill`] makes with this prefix.
@@ -18,6 +18,8 @@ pub enum Load<'a> {
     Valkey(&'a str),
     /// `pawl bench`.
     Pawl(&'a str),
+    /// This program's own client.
+    Routed(&'a Routing),
 }
 
 /// One run.
@@ -42,6 +44,7 @@ impl Load<'_> {
         let before = target.cpu()?;
         let (per_second, report) = match self {
             Self::Valkey(flags) => (valkey_benchmark(target, flags, seconds).await?, Value::Null),
+            Self::Routed(routing) => (routing.rate(seconds).await?, Value::Null),
             Self::Pawl(flags) => {
                 let mut bench = pawl_bench(target, &format!("{flags} -d {seconds}s"));
                 let report: Value = serde_json::from_str(&read(&mut bench).await?)?;

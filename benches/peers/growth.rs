@@ -16,20 +16,18 @@ use crate::{
 struct Size {
     keys: u64,
     sections: u16,
-    owners: usize,
 }
 
 pub async fn run(options: &Options) -> Result<()> {
-    let small = Size { keys: KEYS / 10, sections: 1024, owners: 1 };
+    let small = Size { keys: KEYS / 10, sections: 1024 };
     table(&["Pipelined calls a CPU-second", "At first", "At ten times", "Ratio"]);
-    for (name, small, large, forwarded) in [
-        ("100,000 keys", small, Size { keys: KEYS, ..small }, false),
-        ("1,000,000 keys", Size { keys: KEYS, ..small }, Size { keys: 10 * KEYS, ..small }, false),
-        ("1,024 sections", small, Size { sections: 10_240, ..small }, false),
-        ("2 owners, forwarded", Size { owners: 2, ..small }, Size { owners: 20, ..small }, true),
+    for (name, small, large) in [
+        ("100,000 keys", small, Size { keys: KEYS, ..small }),
+        ("1,000,000 keys", Size { keys: KEYS, ..small }, Size { keys: 10 * KEYS, ..small }),
+        ("1,024 sections", small, Size { sections: 10_240, ..small }),
     ] {
-        let (_small, small, on_small) = small.start(forwarded).await?;
-        let (_large, large, on_large) = large.start(forwarded).await?;
+        let (_small, small, on_small) = small.start().await?;
+        let (_large, large, on_large) = large.start().await?;
         let entrants = [(&small, Load::Pawl(&on_small)), (&large, Load::Pawl(&on_large))];
         let [small, large] = race(options, entrants).await?.map(|runs| Figures::per_cpu(&runs));
         let medians = [&small, &large].map(|figures| round(figures.median()));
@@ -40,11 +38,11 @@ pub async fn run(options: &Options) -> Result<()> {
 
 impl Size {
     /// A filled cluster, where to call it, and the flags to call it with.
-    async fn start(self, forwarded: bool) -> Result<(Ours, Target, String)> {
+    async fn start(self) -> Result<(Ours, Target, String)> {
         let shape = Shape { sections: self.sections, ..Shape::default() };
         let settings = Settings { shape, counter_memory: 1 << 30, ..settings() };
-        let ours = Ours::start(settings, self.owners).await?;
-        let target = if forwarded { ours.forwarded("resp") } else { ours.own("resp") };
+        let ours = Ours::start(settings, 1).await?;
+        let target = ours.own("resp");
         fill(&target, (0..self.keys).map(text_key)).await?;
         Ok((ours, target, format!("--door resp -c 50 -b 64 --key-prefix k --keys {}", self.keys)))
     }

@@ -4,17 +4,20 @@
 //! round, so that each ratio compares neighbouring seconds of the machine's life.
 
 mod chart;
+mod deployed;
 mod drive;
 mod empty;
 mod footprint;
 mod growth;
 mod import;
 mod latency;
+mod memory;
 mod ours;
 mod postgres;
 mod rates;
 mod report;
 mod server;
+mod valkey_cluster;
 
 use std::path::PathBuf;
 
@@ -46,6 +49,8 @@ struct Options {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
+    /// Twenty owners beside a Valkey Cluster, single calls, Unix sockets and the client's blocks.
+    Deployed,
     /// The Redis endpoint and gRPC batches, beside Valkey.
     Redis,
     /// PostgreSQL's sequences and upserts.
@@ -55,9 +60,11 @@ enum Part {
     Endpoints,
     /// Latency at a fixed rate, on a slow store, and through planned moves.
     Latency,
-    /// Memory, idleness and start-up.
+    /// Bytes a key with several threads, and a move of 10,000,000 uids.
+    Memory,
+    /// Idleness and start-up.
     Footprint,
-    /// Ten times the keys, sections and members, and a second core.
+    /// Ten times the keys, and sections, and a second core.
     Growth,
     /// Copying a million counters from Valkey.
     Import,
@@ -73,6 +80,8 @@ async fn main() -> Result<()> {
     let wanted = |part: &&Part| options.parts.is_empty() || options.parts.contains(part);
     for part in Part::value_variants().iter().filter(wanted) {
         match part {
+            Part::Deployed => deployed::run(&options).await?,
+            Part::Memory => memory::run().await?,
             Part::Redis => rates::redis(&options).await?,
             Part::Postgres => postgres::run(&options).await?,
             Part::Endpoints => rates::endpoints(&options).await?,

@@ -28,12 +28,25 @@ pub struct Ours {
 
 impl Ours {
     pub async fn start(settings: Settings, owners: usize) -> Result<Self> {
+        Self::start_with(settings, owners, &[]).await
+    }
+
+    /// The same, with these variables set for the owners.
+    pub async fn start_with(
+        settings: Settings,
+        owners: usize,
+        env: &[(&str, &str)],
+    ) -> Result<Self> {
         let mut cluster = Cluster::start(pawl(), settings).await;
         cluster.wired = false;
         let forwarder = join(&cluster, "forwarder", 0).await?;
         let mut ours = Self { cluster, owners: Vec::new(), forwarder };
         for index in 0..owners {
-            ours.owners.push(join(&ours.cluster, &format!("owner {index}"), 1).await?);
+            let name = format!("owner {index}");
+            let owner =
+                ours.cluster.join_with(&name, 1, |it| _ = it.envs(env.iter().copied())).await;
+            pin(owner.id(), SERVER_CORE)?;
+            ours.owners.push(owner);
         }
         ours.cluster.until_owned_by(&Vec::from_iter(&ours.owners)).await;
         Ok(ours)

@@ -18,11 +18,11 @@ const NAMES: [&str; 5] = [
     "An empty server",
 ];
 
-fn both(runs: &[Run]) -> String {
+pub fn both(runs: &[Run]) -> String {
     format!("{} / {}", round(Figures::rate(runs).median()), round(Figures::per_cpu(runs).median()))
 }
 
-fn cpu_ratio(ours: &[Run], theirs: &[Run]) -> Figures {
+pub fn cpu_ratio(ours: &[Run], theirs: &[Run]) -> Figures {
     Figures::per_cpu(ours).over(&Figures::per_cpu(theirs))
 }
 
@@ -74,7 +74,7 @@ pub async fn redis(options: &Options) -> Result<()> {
         (
             "Redis endpoint, own keys, pipelined: × Valkey, per CPU",
             cpu_ratio(&piped[0], &piped[2]),
-            2.5,
+            3.2,
         ),
         (
             "Redis endpoint, own keys, 50 clients: × Valkey, per CPU",
@@ -85,8 +85,6 @@ pub async fn redis(options: &Options) -> Result<()> {
         ("`NextMany` of 1,000 uids: × pipelined Valkey, per CPU", cpu_ratio(&many, &valkey), 5.0),
         ("`Stream` of 1,000 uids: × pipelined Valkey, per CPU", cpu_ratio(&stream, &valkey), 5.0),
         ("`NextMany` of 1,000 text keys: × the same", cpu_ratio(&text, &valkey), 5.0),
-        ("One client, own keys: × the synced Valkey's rate", rate_ratio(&one[0], &one[3]), 10.0),
-        ("One client, forwarded: × the synced Valkey's rate", rate_ratio(&one[1], &one[3]), 3.0),
     ] {
         goal(work, &ratio, AtLeast(least));
     }

@@ -16,6 +16,7 @@ use tokio::{
     process::{Child, Command},
 };
 
+pub const MIB: f64 = (1 << 20) as f64;
 pub const SERVER_CORE: &str = "0";
 pub const OTHER_CORE: &str = "1";
 
@@ -71,12 +72,17 @@ pub struct Server {
 impl Server {
     /// Valkey, with every write synced or with persistence off.
     pub async fn valkey(synced: bool) -> Result<Self> {
+        Self::valkey_with(synced, &[]).await
+    }
+
+    /// The same, with these further flags.
+    pub async fn valkey_with(synced: bool, flags: &[&str]) -> Result<Self> {
         let (address, folder) = (free_address()?, TempDir::new()?);
         let mut valkey = Command::new("valkey-server");
         valkey.args(["--bind", "127.0.0.1", "--port", &address.port().to_string(), "--save", ""]);
         valkey.args(["--appendonly", if synced { "yes" } else { "no" }, "--appendfsync", "always"]);
         // A rewrite would fork, and the child's CPU would go uncounted.
-        valkey.args(["--auto-aof-rewrite-percentage", "0"]).current_dir(&folder);
+        valkey.args(["--auto-aof-rewrite-percentage", "0"]).args(flags).current_dir(&folder);
         let child = valkey.stdout(Stdio::null()).kill_on_drop(true).spawn();
         let child = child.context("cannot start valkey-server; put Valkey's programs on PATH")?;
         until("Valkey listens", async || TcpStream::connect(address).await.ok()).await;
