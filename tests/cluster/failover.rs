@@ -160,7 +160,11 @@ fn busy_machine() {
     let (before, done) = (moved(), AtomicBool::new(false));
     thread::scope(|scope| {
         for _ in 0..thread::available_parallelism().unwrap().get() {
-            scope.spawn(|| while !done.load(Relaxed) {});
+            scope.spawn(|| {
+                while !done.load(Relaxed) {
+                    std::hint::spin_loop()
+                }
+            });
         }
         sleep(Duration::from_secs(60 * minutes as u64));
         done.store(true, Relaxed);

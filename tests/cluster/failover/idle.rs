@@ -37,7 +37,7 @@ fn ten_clusters() {
     });
     assert_eq!((after[0].len(), after[1].len()), (2, CLUSTERS));
     let millicores = |role: usize| {
-        let ran = after[role].iter().sum::<Duration>() - before[role].iter().sum();
+        let ran = after[role].iter().sum::<Duration>() - before[role].iter().sum::<Duration>();
         ran.div_duration_f64(WATCHED) * 1000.0
     };
     let (operators, sidecar) = (millicores(0), millicores(1) / CLUSTERS as f64);
