@@ -113,23 +113,25 @@ fn etcd_with_tls_serves_as_the_store() {
     load.verify();
 }
 
-#[tokio::test]
-async fn in_128_mib_it_outlives_thousands_of_half_sent_requests_and_serves_others() {
+#[test]
+fn in_128_mib_it_outlives_thousands_of_half_sent_requests_and_serves_others() {
     let _turn = shared();
     let allocators = "allocators: {replicas: 1, resources: {limits: {memory: 128Mi}}}";
     let namespace = Namespace::with_cluster("flood", &format!("{SMALL}, {allocators}"));
     namespace.await_calm(1);
     let pod = namespace.ready_pods("app.kubernetes.io/component=allocator", 1).remove(0);
     let address = |port| SocketAddr::new(pod.ip().parse().unwrap(), port);
-    let mut redis = Redis::connect(address(7412)).await.unwrap();
-    let mut last = redis.value("INCR a").await;
-    for (endpoint, port) in [("resp", 7412), ("http", 7411), ("grpc", 7410)] {
-        let mut flooding = pin!(flood(endpoint, address(port), 2000));
-        while flooding.as_mut().now_or_never().is_none() {
-            last += 1;
-            assert_eq!(redis.value("INCR a").await, last);
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let mut redis = Redis::connect(address(7412)).await.unwrap();
+        let mut last = redis.value("INCR a").await;
+        for (endpoint, port) in [("resp", 7412), ("http", 7411), ("grpc", 7410)] {
+            let mut flooding = pin!(flood(endpoint, address(port), 2000));
+            while flooding.as_mut().now_or_never().is_none() {
+                last += 1;
+                assert_eq!(redis.value("INCR a").await, last);
+            }
         }
-    }
+    });
     assert!(pod.metric("pawl_refusals_total") > 5000.0);
     assert_eq!(namespace.pods("app.kubernetes.io/component=allocator")[0].restarts(), 0);
 }
