@@ -27,7 +27,9 @@ pub async fn run(options: &Options) -> Result<()> {
     sleep(IDLE).await;
     let share = (own.cpu()? - before).as_secs_f64() / began.elapsed().as_secs_f64();
     goal("An idle owner of every section: millicores", &once(share * 1000.0), AtMost(3.0));
-    for (name, id) in [("An idle owner", owner.id()), ("An idle forwarder", ours.forwarder.id())] {
+    for (name, id) in
+        [("An idle owner", owner.id()), ("One that has handed them all over", ours.forwarder.id())]
+    {
         goal(&format!("{name}: MiB of its own"), &once(memory(id, "RssAnon")? / MIB), AtMost(4.0));
     }
 

@@ -37,8 +37,9 @@ pub struct OwnedSections {
     wake: Box<dyn Fn() + Send + Sync>,
 }
 
-/// The place for one section.
+/// The place for one section. All that a call on a string reads of it is in one cache line.
 #[derive(Default)]
+#[repr(C, align(64))]
 struct SectionSlot {
     state: Mutex<Option<Box<SectionState>>>,
     hint: PrefetchHint,

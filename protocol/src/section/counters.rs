@@ -10,6 +10,7 @@ use super::Memory;
 mod growth;
 mod rows;
 
+pub(super) use growth::MAX_BLOCK;
 use rows::Rows;
 
 /// A section may always have this many rows, so that it can serve at the cap.
@@ -66,17 +67,12 @@ impl Counters {
         self.floor
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, key: u64) -> Slot {
         if let Some(slot) = self.block_of(key) {
             return slot;
         }
-        let mut row = home(&self.memory, key, self.table.len());
-        // A row is always free, so this ends.
-        while self.table.key(row) != key.to_le_bytes() && self.table.offset(row) != 0 {
-            row = if row + 1 == self.table.len() { 0 } else { row + 1 };
-        }
-        Slot::Table(row)
+        Slot::Table(self.table.search(key, home(&self.memory, key, self.table.len())))
     }
 
     #[inline]
@@ -92,6 +88,14 @@ impl Counters {
         (self.table.bytes().as_ptr().addr(), self.table.bytes().len())
     }
 
+    /// The address of its list of blocks, and the first uid and the address of each.
+    #[inline]
+    pub fn block_whereabouts(&self) -> (usize, impl ExactSizeIterator<Item = (u64, usize)>) {
+        let each =
+            self.blocks.iter().map(|block| (block.first, block.rows.bytes().as_ptr().addr()));
+        (self.blocks.as_ptr().addr(), each)
+    }
+
     /// The key's value, or zero if it is at the floor.
     #[inline]
     pub fn value(&self, slot: Slot) -> u64 {
@@ -101,7 +105,7 @@ impl Counters {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn offset_at(&self, slot: Slot) -> u64 {
         match slot {
             Slot::Table(row) => self.table.offset(row),
@@ -130,7 +134,7 @@ impl Counters {
     }
 
     /// Moves a key up. The table must have a row to spare, and rows are widened whatever the cap.
-    #[inline]
+    #[inline(always)]
     pub fn store(&mut self, slot: Slot, key: u64, value: u64) {
         let offset @ 1.. = self.offset_of(value) else { return };
         if let lack @ 1.. = self.lack_at(slot, value) {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::*;
 
 /// The most uids in one block. A larger `sectionSize` is cut into several.
-const MAX_BLOCK: u64 = 1024;
+pub const MAX_BLOCK: u64 = 1024;
 /// A smaller block would save less than its own place in the list takes.
 const LEAST_BLOCK: usize = 16;
 /// Few hashes of strings are below this, so a table of those is not searched for dense uids.

@@ -90,3 +90,26 @@ impl<const KEY: usize> Rows<KEY> {
         self.bytes[at..at + N].copy_from_slice(&bytes);
     }
 }
+
+impl Rows<{ size_of::<u64>() }> {
+    /// The first row from `start` on, and round, that has this key or is free. One must be free.
+    #[inline(always)]
+    pub fn search(&self, key: u64, start: usize) -> usize {
+        // With the width known, the loop has no arithmetic left.
+        match self.width {
+            12 => search::<12>(self.bytes.as_chunks().0, key, start),
+            _ => search::<16>(self.bytes.as_chunks().0, key, start),
+        }
+    }
+}
+
+#[inline(always)]
+fn search<const WIDTH: usize>(rows: &[[u8; WIDTH]], key: u64, mut row: usize) -> usize {
+    loop {
+        let (found, offset) = rows[row].split_at(size_of::<u64>());
+        if found == key.to_le_bytes() || *offset == [0; WIDTH][..offset.len()] {
+            return row;
+        }
+        row = if row + 1 == rows.len() { 0 } else { row + 1 };
+    }
+}
