@@ -42,14 +42,7 @@ async fn a_client_that_never_reads_costs_bounded_memory() {
     let server = Server::start("{}").await;
     server.client().next("warm").await.unwrap();
     let before = server.resident_bytes();
-    let echo = encoded(&["ECHO", &"x".repeat(60_000)]);
-    let (_echoes, _lists, _pages) = tokio::join!(
-        flood(server.resp, &echo),
-        // Each of these replies is many times its request.
-        flood(server.resp, b"COMMAND\r\n"),
-        flood(server.http, b"GET /v1/openapi.json HTTP/1.1\r\nhost: pawl\r\n\r\n"),
-    );
-
+    // First, since a stream that finds the callers' memory used up is ended instead.
     let (requests, outgoing) = mpsc::channel(1);
     let _unread = server.sequences().await.stream(ReceiverStream::new(outgoing)).await.unwrap();
     let batch = StreamRequest { uids: vec![1 << 60; 10_000], ..Default::default() };
@@ -58,6 +51,14 @@ async fn a_client_that_never_reads_costs_bounded_memory() {
         sent += 1;
         assert!(sent < 1000, "the endpoint keeps taking batches whose answers are not read");
     }
+
+    let echo = encoded(&["ECHO", &"x".repeat(60_000)]);
+    let (_echoes, _lists, _pages) = tokio::join!(
+        flood(server.resp, &echo),
+        // Each of these replies is many times its request.
+        flood(server.resp, b"COMMAND\r\n"),
+        flood(server.http, b"GET /v1/openapi.json HTTP/1.1\r\nhost: pawl\r\n\r\n"),
+    );
 
     let grown = server.resident_bytes().saturating_sub(before);
     assert!(grown < 64 * MIB, "{} MiB", grown / MIB);
