@@ -42,6 +42,7 @@ impl World {
         let mut last_write = (self.io.kubernetes.past.len(), self.io.time());
         loop {
             self.pass(200 * MS);
+            self.clear_occupied_store();
             if self.io.kubernetes.past.len() != last_write.0 {
                 last_write = (self.io.kubernetes.past.len(), self.io.time());
             }

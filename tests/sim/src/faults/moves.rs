@@ -2,11 +2,12 @@
 
 use pawl_protocol::{
     Quorums, StoreId,
+    arbiter::{MoveStep, Notice},
     table::{Addresses, Site},
 };
 
 use super::Fault;
-use crate::{agenda::MS, io::Disk, message::Node, world::World};
+use crate::{agenda::MS, io::Disk, message::Node, process::Process, world::World};
 
 impl World {
     /// Starts the replicas of a new store, and has the spec ask for it.
@@ -22,6 +23,19 @@ impl World {
             let spec = self.io.kubernetes.edit();
             spec.desired.settings.shape.quorums = quorums;
             spec.policy.sites = vec![Site::new(id, quorums, addresses, String::new())];
+        }
+    }
+
+    /// A person deletes the data in the store that is wanted, once every operator asks for that.
+    pub fn clear_occupied_store(&mut self) {
+        let mut operators = self.hosts.iter().filter(|it| matches!(it.0, Node::Operator(_)));
+        let is_asked = operators.all(|(_, host)| {
+            matches!(&host.process, Some(Process::Operator(operator))
+                if operator.notices.contains(&Notice::Moving(MoveStep::Occupied)))
+        });
+        let wanted = self.io.kubernetes.objects.policy.sites.first().filter(|_| is_asked);
+        for replica in wanted.map(|site| self.io.replicas(site.id)).unwrap_or_default() {
+            self.inflict(Fault::Wipe(replica, MS));
         }
     }
 

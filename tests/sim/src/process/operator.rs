@@ -46,6 +46,8 @@ pub struct Operator {
     route: Route,
     store: StoreClient<Arc<Table>>,
     pub store_state: StoreState,
+    /// What held its last round back.
+    pub notices: Vec<Notice>,
     stage: Stage,
     /// The stage's, whose timer ends it.
     ticket: Ticket,
@@ -80,6 +82,7 @@ impl Operator {
             route: Route::default(),
             store: StoreClient::new(scenario.settings.shape.quorums),
             store_state: StoreState::Formatting,
+            notices: Vec::new(),
             stage: Stage::Pausing(None),
             ticket: io.timer(0),
             probes: Probes::default(),
@@ -271,7 +274,8 @@ impl Operator {
         io: &mut Io,
         RoundOutcome { decision, entry, admit, seal, copy, notices, .. }: RoundOutcome,
     ) {
-        for notice in notices {
+        self.notices = notices;
+        for notice in &self.notices {
             match notice {
                 Notice::Ejected(..) => io.counts.note("round with an ejected owner"),
                 Notice::LeaseHeld(_) => io.counts.note("round with the lease held back"),
