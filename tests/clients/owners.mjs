@@ -14,9 +14,12 @@ test("it follows a move with no reload", async (t) => {
   assert.match(await page.locator("#route").innerText(), /far at .*one hop away/);
   assert.equal(await page.locator(".owned").count(), 2);
 
+  // Whichever joined first has given the other its half already.
+  const moves = page.getByRole("row", { name: /far near 8$/ });
+  const earlier = await moves.count();
   process.kill(Number(FAR_PROCESS), "SIGTERM");
   await page.getByText("near, this sidecar").waitFor();
   await owners.getByText("16").waitFor();
-  await page.getByRole("row", { name: /far near 8$/ }).waitFor();
+  await moves.nth(earlier).waitFor();
   assert.equal(await page.locator(".owned").count(), 1);
 });
