@@ -1,4 +1,4 @@
-//! One stream to one owner. It sends whatever is waiting as one batch, and never waits for more.
+//! One stream to one owner. It sends whatever is waiting as one batch, and sets no timer for more.
 
 use std::{collections::VecDeque, pin::pin, sync::Arc, time::Duration};
 
@@ -12,6 +12,7 @@ use pawl_api::{
 use pawl_protocol::{Moment, SetId, driver::LinkWatch};
 use tokio::{
     sync::mpsc,
+    task::yield_now,
     time::{Instant, sleep, timeout},
 };
 use tokio_stream::wrappers::ReceiverStream;
@@ -147,7 +148,14 @@ impl Task {
                 }
                 () = &mut direct, if is_relayed && !is_ending => is_ending = true,
                 submission = self.waiting.recv(), if has_room => match submission {
-                    Some(submission) => next = self.gather(submission),
+                    Some(submission) => {
+                        // A message costs as much as a hundred calls. Where a stream has several
+                        // callers, those whose requests have arrived already get a turn to join.
+                        if !(in_flight.is_empty() && self.waiting.is_empty()) {
+                            yield_now().await;
+                        }
+                        next = self.gather(submission);
+                    }
                     None => return Ok(()),
                 },
             }
