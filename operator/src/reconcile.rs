@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use pawl_protocol::{SetId, settings::BadSetting};
+use kube::{ResourceExt, api::DynamicObject};
+use pawl_protocol::{SetId, settings::BadSetting, table::Route};
 
 use crate::{
     Context, Error,
@@ -32,10 +33,20 @@ use leftovers::Leftovers;
 pub struct Reconciler {
     applied: Applied,
     arbitration: Arbitration,
+    /// Building them is most of a pass, so they are kept until their source changes.
+    built: Option<(Source, Vec<DynamicObject>)>,
     leftovers: Leftovers,
     /// Why one of its pods is missing or outdated, if the API server has said.
     refused_pod: Option<String>,
     reporter: Reporter,
+}
+
+/// All that a cluster's objects are built from, and that can change while the operator runs.
+#[derive(PartialEq)]
+struct Source {
+    cluster_version: Option<String>,
+    authority: String,
+    routes: Vec<Route>,
 }
 
 impl Reconciler {
@@ -43,6 +54,7 @@ impl Reconciler {
         Self {
             applied: Applied::default(),
             arbitration: Arbitration::default(),
+            built: None,
             leftovers: Leftovers::default(),
             refused_pod: None,
             reporter: Reporter::new(uid, context),
@@ -92,7 +104,14 @@ impl Reconciler {
         let routes = &routes;
         let (installation, authority) =
             (&context.installation, &context.issuer.authority().certificate);
-        let objects = Builder { cluster, installation, authority, routes }.objects();
+        let source = Source {
+            cluster_version: cluster.resource_version(),
+            authority: authority.clone(),
+            routes: routes.clone(),
+        };
+        self.built.take_if(|(last, _)| *last != source);
+        let build = || (source, Builder { cluster, installation, authority, routes }.objects());
+        let (_, objects) = self.built.get_or_insert_with(build);
         self.applied.apply(cluster, objects, &self.leftovers, context).await;
         let tended = workloads::tend(cluster, routes, &sets, context).await;
         self.refused_pod = tended.unwrap_or_else(|error| Some(error.to_string()));

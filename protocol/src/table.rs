@@ -117,7 +117,12 @@ impl Contents {
     /// How many sections each owner has.
     pub fn shares(&self) -> BTreeMap<MemberId, usize> {
         let mut shares = BTreeMap::new();
-        self.owned().for_each(|(_, fence)| *shares.entry(fence.member).or_default() += 1);
+        let mut owners = self.owned().map(|(_, fence)| fence.member).peekable();
+        // Neighbours mostly have one owner, and a run needs only one look in the map.
+        while let Some(owner) = owners.next() {
+            let run = 1 + std::iter::from_fn(|| owners.next_if_eq(&owner)).count();
+            *shares.entry(owner).or_default() += run;
+        }
         shares
     }
 

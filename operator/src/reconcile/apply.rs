@@ -79,7 +79,7 @@ impl Applied {
     pub async fn apply(
         &mut self,
         cluster: &SequenceCluster,
-        desired: Vec<DynamicObject>,
+        desired: &[DynamicObject],
         leftovers: &Leftovers,
         context: &Context,
     ) {
@@ -91,7 +91,7 @@ impl Applied {
             outcome = outcome.and(discard(cluster, unwanted, leftovers, context).await);
         }
         for object in desired {
-            let present = owned.iter().find(|owned| owned.is(&object));
+            let present = owned.iter().find(|owned| owned.is(object));
             outcome = outcome.and(self.apply_one(object, present, context).await);
         }
         self.failure = outcome.err().map(|error| (Instant::now(), error));
@@ -104,16 +104,16 @@ impl Applied {
 
     async fn apply_one(
         &mut self,
-        desired: DynamicObject,
+        desired: &DynamicObject,
         present: Option<&Owned<'_>>,
         context: &Context,
     ) -> Result<(), Error> {
         let (metadata, name) = (&desired.metadata, desired.name_any());
         let mut kinds = context.watches.owned.iter().map(|(kind, _)| kind);
-        let kind = kinds.find(|kind| is_of_kind(&desired, kind)).expect("built kinds are watched");
+        let kind = kinds.find(|kind| is_of_kind(desired, kind)).expect("built kinds are watched");
         let key = (kind.kind.clone(), name.clone());
         if let (Some((applied, revision)), Some(present)) = (self.objects.get(&key), present)
-            && *applied == desired
+            && applied == desired
             && *revision == Revision::from(&present.object.metadata)
         {
             return Ok(());
@@ -138,8 +138,8 @@ impl Applied {
             call(api.patch(&name, &PatchParams::default(), &patch)).await?;
         }
         let params = PatchParams::apply(OPERATOR).force();
-        let result = call(api.patch(&name, &params, &Patch::Apply(&desired))).await?;
-        self.objects.insert(key, (desired, Revision::from(&result.metadata)));
+        let result = call(api.patch(&name, &params, &Patch::Apply(desired))).await?;
+        self.objects.insert(key, (desired.clone(), Revision::from(&result.metadata)));
         Ok(())
     }
 }
