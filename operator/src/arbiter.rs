@@ -94,6 +94,8 @@ pub struct ArbiterInput {
     pub policy: Policy,
     /// Another machine's wall clock, with this process's steady clock as it was then.
     pub reference: Option<Now>,
+    /// Whether another arbiter leads, and answers promptly.
+    pub is_covered: bool,
 }
 
 impl From<Inputs> for ArbiterInput {
@@ -130,6 +132,11 @@ impl SharedState {
             set.writing_since.lock().is_some_and(|since| clock::moment().since(since) > SLOW_WRITE)
         };
         self.input.borrow().inputs.leading && !self.sets.iter().any(is_stuck)
+    }
+
+    /// Ends every prober's pause.
+    fn probe_all(&self) {
+        self.tables.send_modify(|_| ());
     }
 }
 
@@ -221,7 +228,11 @@ impl PodTracker {
         self.assignment.settle(pods, sets.len() as u16);
         for (id, set_arbiter) in (0..).map(SetId).zip(&shared.sets) {
             let is_home = |pod: &Pod| self.assignment.is_home(pod, id);
-            set_arbiter.arbiter.lock().roster.list(clock::moment(), pods, is_home);
+            let roster = &mut set_arbiter.arbiter.lock().roster;
+            roster.list(clock::moment(), pods, is_home);
+            if roster.relax(clock::moment(), input.is_covered && !input.inputs.leading) {
+                shared.probe_all();
+            }
             set_arbiter.news.notify_one();
         }
         self.probers.follow(pods, shared);

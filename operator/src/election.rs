@@ -3,7 +3,7 @@
 //! A node that fails may take the leader and an owner with it, and callers cannot wait out a term.
 //! So the standby also calls the leader itself, and takes over when it stops answering.
 
-use std::{convert::Infallible, net::SocketAddr, time::Duration};
+use std::{convert::Infallible, net::SocketAddr, pin::pin, time::Duration};
 
 use k8s_openapi::{
     api::coordination::v1::{Lease, LeaseSpec},
@@ -16,6 +16,7 @@ use kube::{
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
+    sync::watch,
     time::{Instant, sleep, timeout},
 };
 
@@ -29,6 +30,8 @@ use crate::{
 const TERM: Duration = Duration::from_secs(8);
 const ROUND: Duration = Duration::from_secs(2);
 const PING: Duration = Duration::from_millis(200);
+/// From here on the standby watches the owners closely, so that by the deadline it knows which are gone.
+const PING_LATE: Duration = Duration::from_millis(100);
 const PING_DEADLINE: Duration = Duration::from_millis(500);
 
 pub struct Election {
@@ -73,21 +76,27 @@ impl Election {
                     *leading.borrow() && renewed.elapsed() < TERM
                 }
             };
-            if leading.send_if_modified(|old| std::mem::replace(old, leads) != leads) {
+            if set(leading, leads) {
                 context.metrics.set_leading(leads);
                 tracing::info!(leads, "leadership changed");
             }
-            timeout(ROUND, self.until_rival_falls_silent()).await.ok();
+            timeout(ROUND, self.until_rival_falls_silent(&context.covered)).await.ok();
         }
     }
 
-    async fn until_rival_falls_silent(&mut self) {
+    async fn until_rival_falls_silent(&mut self, covered: &watch::Sender<bool>) {
         let Some(rival) = self.rival.as_mut().filter(|rival| !rival.fell_silent) else {
             return std::future::pending().await;
         };
         loop {
-            let answers =
-                timeout(PING_DEADLINE, ping(&rival.holder)).await.ok().flatten().is_some();
+            let mut answer = pin!(timeout(PING_DEADLINE, ping(&rival.holder)));
+            let prompt = timeout(PING_LATE, &mut answer).await.ok();
+            set(covered, matches!(prompt, Some(Ok(Some(_)))));
+            let answer = match prompt {
+                Some(answer) => answer,
+                None => answer.await,
+            };
+            let answers = matches!(answer, Ok(Some(_)));
             rival.fell_silent = rival.answered && !answers;
             if rival.fell_silent {
                 return;
@@ -135,6 +144,11 @@ impl Election {
         self.rival = None;
         Ok(true)
     }
+}
+
+/// Says whether that changed it.
+fn set(flag: &watch::Sender<bool>, value: bool) -> bool {
+    flag.send_if_modified(|old| std::mem::replace(old, value) != value)
 }
 
 fn holder(lease: &Lease) -> Option<&String> {

@@ -89,6 +89,8 @@ pub struct Context {
     pub issuer: Issuer,
     pub watches: Watches,
     pub leading: watch::Sender<bool>,
+    /// Whether another replica that leads has answered its last ping promptly.
+    pub covered: watch::Sender<bool>,
     pub events: Recorder,
     /// The API server's clock, as last read.
     pub reference_clock: Mutex<Option<Now>>,
@@ -159,6 +161,7 @@ impl Context {
             },
             watches,
             leading: watch::Sender::new(false),
+            covered: watch::Sender::new(false),
             events: Recorder::new(client.clone(), reporter),
             reference_clock: Mutex::new(reference_clock::read(&client).await),
             metrics,

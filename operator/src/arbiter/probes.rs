@@ -141,7 +141,7 @@ fn suspect(address: &str, shared: &SharedState) -> Suspicion {
         gravest = gravest.max(suspicion);
     }
     if gravest == Suspicion::Raised {
-        shared.tables.send_modify(|_| ());
+        shared.probe_all();
     }
     gravest
 }

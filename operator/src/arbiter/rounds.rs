@@ -248,7 +248,7 @@ impl<'a> Rounds<'a> {
     }
 
     fn asked(&self) -> (Desired, Policy, Option<Now>) {
-        let ArbiterInput { inputs, policy, reference } = &*self.shared.input.borrow();
+        let ArbiterInput { inputs, policy, reference, .. } = &*self.shared.input.borrow();
         let (approved, headrooms) =
             inputs.approval.as_deref().and_then(approved).unwrap_or_default();
         let (settings, remembered) = (inputs.settings.clone(), inputs.remembered.clone());

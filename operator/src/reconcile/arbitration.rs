@@ -254,22 +254,24 @@ async fn forward_members(
     input: watch::Sender<ArbiterInput>,
     context: Arc<Context>,
 ) -> Infallible {
-    let (mut changes, mut leading) =
-        (context.watches.membership_changes(), context.leading.subscribe());
+    let mut changes = context.watches.membership_changes();
+    let (mut leading, mut covered) = (context.leading.subscribe(), context.covered.subscribe());
     let mut last_readable = None;
     loop {
         // A cluster that has become unreadable keeps its members, so that failover goes on.
         last_readable = context.watches.cluster(&uid).filter(|it| it.0.is_ok()).or(last_readable);
         let cluster = last_readable.as_ref().and_then(|cluster| cluster.0.as_ref().ok());
         let pods = cluster.map(|cluster| members::of(cluster, &context.watches.pods.state()));
-        input.send_if_modified(|ArbiterInput { inputs, .. }| {
+        input.send_if_modified(|ArbiterInput { inputs, is_covered, .. }| {
             pods.is_some_and(|pods| update(&mut inputs.pods, &pods))
                 | update(&mut inputs.leading, &context.leads())
+                | update(is_covered, &covered.borrow_and_update())
         });
         sleep(PACE).await;
         tokio::select! {
             _ = changes.changed() => {}
             _ = leading.changed() => {}
+            _ = covered.changed() => {}
         }
     }
 }

@@ -86,6 +86,7 @@ pub struct Roster {
     pub(super) seen_tables: SeenTables,
     /// The newest table seen anywhere since a store was first sealed. It says which store to ask.
     pub(super) moved: Option<Arc<Table>>,
+    is_relaxed: bool,
 }
 
 impl Roster {
@@ -125,7 +126,7 @@ impl Roster {
             self.sightings.get(address).is_some_and(|it| !it.opinions.troubled.is_empty());
         let watched = report.owning || report.leaving || !report.leased || complains;
         let often = self.seen_tables.lease().map_or(PROBE_OWNERS, |it| PROBE_OWNERS.min(it / 2));
-        let interval = if watched { often } else { PROBE_OTHERS };
+        let interval = if watched && !self.is_relaxed { often } else { PROBE_OTHERS };
         if let Some(sighting) = self.sightings.get_mut(address) {
             sighting.heard_at = now.moment;
             let same = |last: &Report| last.leased && last.member == report.member;
@@ -140,6 +141,18 @@ impl Roster {
             sighting.report = Some(report);
         }
         interval
+    }
+
+    /// Says whether another arbiter can be relied on to fail over, so that owners need no close watch.
+    ///
+    /// Returns whether that has just ceased. Probe every pod at once then: its answer is due now.
+    pub fn relax(&mut self, now: Moment, is_relaxed: bool) -> bool {
+        let is_roused = std::mem::replace(&mut self.is_relaxed, is_relaxed) && !is_relaxed;
+        for sighting in self.sightings.values_mut().filter(|it| is_roused && it.owns()) {
+            sighting.due_at = sighting.due_at.min(now);
+            sighting.silent_at = sighting.silent_at.min(now + PATIENCE);
+        }
+        is_roused
     }
 
     /// Takes in a probe that failed. Two in a row mean that the port is closed, so that there is no

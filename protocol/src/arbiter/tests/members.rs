@@ -19,6 +19,21 @@ fn a_silent_owner_loses_its_sections_within_600_ms() {
 }
 
 #[test]
+fn a_standby_asks_once_a_second_and_finds_a_silent_owner_400_ms_after_it_is_roused() {
+    let mut story = Story::new();
+    let (now, report) = (story.now(), story.report(2).clone());
+    assert!(!story.arbiter.roster.relax(now.moment, true));
+    assert_eq!(story.arbiter.roster.heard(now, &pod(2).address, report), Duration::from_secs(1));
+
+    story.reports.remove(&2);
+    assert!(story.arbiter.roster.relax(now.moment, false));
+    story.pass(300);
+    assert_eq!(story.shares().len(), 3);
+    story.pass(100);
+    assert_eq!(story.shares(), [(1, 6), (3, 6)]);
+}
+
+#[test]
 fn an_owner_cut_from_the_store_loses_its_sections() {
     let mut story = Story::new();
     story.report(2).leased = false;
