@@ -177,6 +177,9 @@ impl World {
                     self.inflict(Fault::Kill(node, lasting));
                 }
             }
+            // An operator names a new store only after one that a table names. Until then it reads
+            // the oldest volumes, whatever the spec says.
+            Fault::Move(_) if self.io.kubernetes.ledger.is_none() => {}
             Fault::Move(quorums) => self.add_store(quorums),
             Fault::BackUp => self.back_up(),
             Fault::Restore(restore) => self.restore(restore),
