@@ -22,6 +22,9 @@ pub struct Range {
     /// The day on which it runs out at its pace since `paceSince`, unless that is a century away.
     pub runs_out: Option<String>,
     pub pace_since: String,
+    /// Whether that is too recent for a pace.
+    #[serde(default)]
+    pub too_early: bool,
 }
 
 /// How far each range had got when it was first looked at.
@@ -40,12 +43,14 @@ impl FirstLooks {
             let windows =
                 end.saturating_sub(reached) as f64 / reached.saturating_sub(before) as f64;
             let left = Duration::try_from_secs_f64(window.as_secs_f64() * windows).ok();
-            let left = left.filter(|left| window >= LEAST_WINDOW && *left < HORIZON);
+            let too_early = window < LEAST_WINDOW;
+            let left = left.filter(|left| !too_early && *left < HORIZON);
             Range {
                 name,
                 used_percent: (reached as f64 / end as f64 * 1000.0).round() / 10.0,
                 runs_out: left.map(|left| timestamp(now + left).strftime("%F").to_string()),
                 pace_since: format!("{:.0}", timestamp(since)),
+                too_early,
             }
         };
         reached.into_iter().map(range).collect()
@@ -54,6 +59,9 @@ impl FirstLooks {
 
 impl Range {
     pub fn forecast(&self) -> String {
+        if self.too_early {
+            return "too early to tell".into();
+        }
         let day = self.runs_out.as_deref().unwrap_or("not in sight");
         format!("{day}, at the pace since {}", self.pace_since)
     }
@@ -66,7 +74,7 @@ pub fn card(ranges: &[Range]) -> Markup {
             table {
                 tr { th { "Range" } th.number { "Used" } th { "Runs out" } }
                 @for range in ranges {
-                    tr { td { (range.name) } td.number { (range.used_percent) "%" } td.quiet { (range.forecast()) } }
+                    tr { td { (range.name) } td.number { (range.used_percent) "%" } td.quiet.wrap { (range.forecast()) } }
                 }
             }
         }
@@ -88,5 +96,13 @@ mod tests {
         assert_eq!(look(0, 400), [(40.0, None), (0.5, None)]);
         assert_eq!(look(1000, 450)[0], (45.0, None));
         assert_eq!(look(day, 500), [(50.0, Some("1970-01-07".into())), (0.5, None)]);
+    }
+
+    #[test]
+    fn no_end_is_ruled_out_in_the_first_minute() {
+        let looks = FirstLooks::default();
+        let forecast = |at| looks.ranges(WallTime(at), vec![("a".into(), 5, 1000)])[0].forecast();
+        assert_eq!([forecast(0), forecast(59_999)], ["too early to tell"; 2]);
+        assert_eq!(forecast(60_000), "not in sight, at the pace since 1970-01-01T00:00:00Z");
     }
 }
