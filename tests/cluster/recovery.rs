@@ -114,6 +114,21 @@ fn volumes_are_adopted_after_the_ledger_or_the_cluster_is_deleted() {
 }
 
 #[test]
+fn the_volumes_alone_keep_a_cluster_whose_store_was_edited_from_starting_over() {
+    let _turn = shared();
+    let spec = |size| format!("store: {{replicas: 1, storage: {{size: {size}}}}}, {TAGGED}");
+    let namespace = Namespace::with_cluster("edited", &spec("256Mi"));
+    let before = draw(&namespace.caller());
+    namespace.kubectl("delete pod caller --now");
+    namespace.kubectl("delete seqc ids --cascade=foreground");
+    lose_ledger(&namespace);
+
+    namespace.declare("ids", &spec("512Mi")).unwrap();
+    follow(&namespace, "Approve the recovery");
+    assert_above(&namespace.caller(), before);
+}
+
+#[test]
 fn a_saved_cluster_restores_above_its_ceilings_when_all_else_is_gone() {
     let _turn = shared();
     let folder = tempfile::tempdir().unwrap();
