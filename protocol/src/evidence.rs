@@ -7,7 +7,12 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use crate::{replica::Status, settings::MAX_REPLICAS, *};
+use crate::{
+    replica::Status,
+    sabotage::{Flaw, flawed},
+    settings::MAX_REPLICAS,
+    *,
+};
 
 /// How far a replica has written to its disk.
 ///
@@ -81,6 +86,13 @@ impl Inspection {
     /// A status and a standing that were read at one instant, from a replica of this release.
     pub fn new(status: Status, disk: Option<DiskStatus>) -> Self {
         Self { status, disk, revision: Revision::CURRENT }
+    }
+
+    /// Whether a state that was installed is on the disk. Until then a crash loses it.
+    pub(crate) fn is_saved(&self) -> bool {
+        let both = self.status.holds.as_ref().zip(self.disk.as_ref());
+        both.is_none_or(|((held, _), disk)| *held <= disk.mark.position.generation)
+            || flawed(Flaw::UnsavedTrusted)
     }
 }
 

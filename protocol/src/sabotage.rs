@@ -131,6 +131,8 @@ pub enum Flaw {
     RestsThroughSilence,
     /// A ledger that is rebuilt during a move copies the old store again.
     CopiedAgain,
+    /// A store is put to use while its first state is in memory alone.
+    UnsavedTrusted,
 }
 
 impl From<Break> for Flaw {

@@ -133,8 +133,11 @@ impl<'a> Round<'a> {
         self.outcome.notices.push(Notice::Moving(step));
         next.version = self.fresh;
         if store.as_ref().is_some_and(|it| it.holding(|it| it == &**ledger) == it.runs().len()) {
-            // Nothing has been written since the copy, so wherever a replica stands now is current.
             let inspections = self.input.next.into_iter().flat_map(|it| it.1);
+            if !inspections.clone().all(Inspection::is_saved) {
+                return;
+            }
+            // Nothing has been written since the copy, so wherever a replica stands now is current.
             let mark =
                 |it: &Inspection| it.disk.as_ref().map_or_else(Mark::default, |it| it.mark.clone());
             let marks = inspections.map(|it| (it.status.replica, mark(it))).collect();

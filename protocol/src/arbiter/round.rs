@@ -140,6 +140,9 @@ impl Round<'_> {
             }
             StoreState::Lost { .. } | StoreState::Waiting { .. } => (None, None),
             StoreState::Formatting if self.replica_statuses.unformatted().is_empty() => {
+                if !self.input.inspections.iter().all(Inspection::is_saved) {
+                    return;
+                }
                 // A set that served before all had begun would make the others look lost.
                 let lags = |it: &SetHistory| matches!(it, SetHistory::Unknown | SetHistory::None);
                 if is_first_formatting(ledger) && self.input.siblings.iter().any(lags) {

@@ -79,6 +79,23 @@ fn a_crash_at_any_step_of_a_move_costs_no_recovery_and_no_gap() {
 }
 
 #[test]
+fn a_replica_that_crashes_as_the_move_ends_has_the_copy_on_its_disk() {
+    let needs_recovery = |delay: u64| {
+        let mut world = cluster(1);
+        world.pass(delay * 100 * MS);
+        // Some commits take longer than a round.
+        world.io.network.noise.late = 6;
+        world.inflict(Fault::Move(Quorums::majority(1)));
+        world.reach_stage(2);
+        world.inflict(Fault::Kill(Replica(1), MS));
+        world.mend();
+        world.recover().unwrap();
+        world.io.counts.0.contains_key("recovery approved")
+    };
+    assert_eq!(endings(Flaw::UnsavedTrusted, || (0..40).any(needs_recovery)), (false, true));
+}
+
+#[test]
 fn a_move_waits_for_a_sidecar_of_the_last_release() {
     let mut world = cluster(3);
     world.io.network.noise.outdated = 1;
