@@ -333,7 +333,7 @@ fn check_seal(stored: &Table, call: &StoreRequest) -> Result<(), Refusal> {
     let grants = newest.is_sealed() && call.grants() && !flawed(Flaw::SealIgnored);
     // Unique: sealed limits are current for one store only. So a store has one successor, and an
     // etcd that is used again needs a new copy first.
-    let is_for = |next| newest.sealed_for().unwrap_or_else(|| newest.route().id()) == next;
+    let is_for = |next| newest.sealed_for() == Some(next) || newest.route().id() == next;
     if grants || !stored.sealed_for().is_none_or(is_for) { Err(Refusal::Sealed) } else { Ok(()) }
 }
 

@@ -1,6 +1,6 @@
 use super::*;
 use crate::{
-    table::Contents,
+    table::{Addresses, Contents, Draft, Placement, Site},
     testing::{fence, table_of},
 };
 
@@ -54,6 +54,24 @@ fn a_recoverys_barrier_refuses_old_owners_and_forces_the_wait() {
         ask(&mut replica, StoreRequest::Acquire { table, claims: vec![(RECORD, fence(2, 10))] });
     let record = Record { fence: fence(2, 10), raised_by: Some(fence(0, 9)), ..Record::default() };
     assert_eq!(acquired, Ok(StoreResponse::Acquired(vec![record])));
+}
+
+#[test]
+fn a_copy_that_missed_its_switch_takes_the_next_seal_and_no_store_gets_two_successors() {
+    let sealed = |version, from, to| {
+        let (mut draft, addresses) =
+            (Draft::from(&*table_of(version, &[(1, 1)]).seal()), Addresses::Replicas(Vec::new()));
+        let quorums = draft.settings.shape.quorums;
+        let site = |id| Site::new(StoreId(id), quorums, addresses.clone(), String::new());
+        let next = Some(site(to));
+        draft.extension.placement = Some(Placement { next, sealed: true, ..site(from).into() });
+        draft.seal()
+    };
+    let mut copy = Replica::new(ReplicaId(0), BootId(1), Some(State::formatted(sealed(1, 0, 1))));
+    let mut seal = |table| ask(&mut copy, StoreRequest::Acquire { table, claims: Vec::new() });
+    assert_eq!(seal(sealed(2, 0, 2)), Err(Refusal::Sealed));
+    assert_eq!(seal(sealed(3, 1, 2)), Ok(StoreResponse::Acquired(Vec::new())));
+    assert_eq!(seal(sealed(4, 1, 3)), Err(Refusal::Sealed));
 }
 
 #[test]
