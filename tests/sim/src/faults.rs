@@ -208,7 +208,7 @@ impl World {
                 (desired.tags, desired.layouts) = (first.tags.clone(), first.layouts.clone());
                 desired.layouts.iter_mut().for_each(|layout| layout.epoch = layout.epoch + later);
             }
-            Fault::DeleteLedger => self.io.kubernetes.ledger = None,
+            Fault::DeleteLedger => self.delete_ledger(),
             Fault::Fork => {
                 let kubernetes = &mut self.io.kubernetes;
                 match kubernetes.fork.take() {

@@ -112,7 +112,7 @@ impl World {
     /// running may still reach their ceilings.
     fn margin_covers(&self, left: &Backup, restarts: bool) -> bool {
         // The operator looks only at the store that the ledger names, or else at the spec's.
-        let wanted = StoreId(self.io.stores.len() as u16 - 1);
+        let wanted = self.io.kubernetes.objects.policy.sites.first().map_or(StoreId(0), |it| it.id);
         let store = left.ledger.as_ref().map_or(wanted, |it| it.table.route().id());
         let stored = left.disks[self.io.replicas(store)]
             .iter()

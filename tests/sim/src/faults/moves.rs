@@ -3,6 +3,7 @@
 use pawl_protocol::{
     Quorums, StoreId,
     arbiter::{MoveStep, Notice},
+    evidence::LedgerEntry,
     table::{Addresses, Site},
 };
 
@@ -20,10 +21,31 @@ impl World {
         replicas.clone().for_each(|index| self.add_host(Node::Replica(index)));
         if self.scenario.moves {
             let addresses = Addresses::Replicas(replicas.map(|it| it.to_string()).collect());
-            let spec = self.io.kubernetes.edit();
-            spec.desired.settings.shape.quorums = quorums;
-            spec.policy.sites = vec![Site::new(id, quorums, addresses, String::new())];
+            self.want(Site::new(id, quorums, addresses, String::new()));
         }
+    }
+
+    /// With no ledger, an operator finds the store by its volume claims, and not by the spec.
+    pub(super) fn delete_ledger(&mut self) {
+        let kubernetes = &mut self.io.kubernetes;
+        // One that is forked or rolled back may not name the store that served last.
+        let is_last = |it: &LedgerEntry| {
+            let stage = it.table.stage();
+            kubernetes.fork.is_none() && kubernetes.past.iter().all(|it| it.table.stage() <= stage)
+        };
+        let Some(LedgerEntry { table, .. }) = kubernetes.ledger.take().filter(is_last) else {
+            return;
+        };
+        let route = table.route();
+        if let Some(site) = if table.is_sealed() { route.next } else { route.site } {
+            self.want(site);
+        }
+    }
+
+    fn want(&mut self, site: Site) {
+        let spec = self.io.kubernetes.edit();
+        spec.desired.settings.shape.quorums = site.quorums;
+        spec.policy.sites = vec![site];
     }
 
     /// A person deletes the data in the store that is wanted, once every operator asks for that.
