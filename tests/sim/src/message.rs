@@ -66,6 +66,14 @@ pub enum Message {
     Relay(Node, Box<Message>),
 }
 
+impl Message {
+    /// Whether it crosses no network. One from a pod to itself may, if its table lists its address
+    /// as another's.
+    pub fn is_local(&self) -> bool {
+        matches!(self, Self::Timer(_) | Self::Tick | Self::Terminate | Self::Requests(_))
+    }
+}
+
 /// What the arbiter can learn from a member.
 #[derive(Clone, Debug)]
 pub struct ProbeResult {

@@ -46,6 +46,13 @@ fn started(scenario: Scenario) -> World {
 }
 
 #[test]
+fn a_reply_to_a_paused_pod_does_not_reach_the_cluster_that_continues_its_own() {
+    if let Err(failure) = Run::sound(358).verdict() {
+        panic!("{failure}");
+    }
+}
+
+#[test]
 fn fixed_seeds_meet_every_fault_and_keep_every_guarantee() {
     let mut counts = Counts::default();
     for seed in 0..FIXED_SEEDS {

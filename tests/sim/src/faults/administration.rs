@@ -193,13 +193,11 @@ impl World {
         }
         // A restore takes longer than any request lives.
         for happening in self.io.agenda.pending() {
-            let (is_in_flight, message) = match happening {
-                // Also one from a pod to itself, whose table may list its address as a relay's.
-                Happening::Arrival { message, .. } => (true, message),
-                Happening::Delivery { from, to, message } => (from != to, message),
+            let message = match happening {
+                Happening::Arrival { message, .. } | Happening::Delivery { message, .. } => message,
                 _ => continue,
             };
-            if restore.restarts && is_in_flight || matches!(message, Message::Swap { .. }) {
+            if restore.restarts && !message.is_local() || matches!(message, Message::Swap { .. }) {
                 *happening = Happening::Nothing;
             }
         }
