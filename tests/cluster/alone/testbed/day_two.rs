@@ -53,15 +53,18 @@ fn the_store_grows_and_moves_to_etcd_and_back_with_no_error_and_no_jump() {
     assert!(
         namespace.await_condition("StoreMoving", "AwaitingPods").contains(&load.pods()[0].name)
     );
+    leader().signal("KILL");
     load.restart();
     await_only(&namespace, &[]);
-    load.assert_unharmed("from replicas to etcd");
+    load.assert_unharmed("from replicas to etcd, with the operator killed");
 
     edit(&namespace, "etcd: null, replicas: 1, writeQuorum: null");
+    namespace.await_condition("StoreMoving", "True");
+    leader().signal("KILL");
     await_only(&namespace, &["data-ids-store3-0-0", "ids-store3-0"]);
     drop(etcd);
     load.scale(3);
-    load.assert_unharmed("from etcd to one replica");
+    load.assert_unharmed("from etcd to one replica, with the operator killed");
     assert_no_jump(&load);
 
     // With nothing else to go by, the volumes show which store to look for.
